@@ -1,0 +1,1 @@
+//! A declarative test runner for GPU debuggers.
