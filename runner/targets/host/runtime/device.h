@@ -1,0 +1,65 @@
+// The one device and its properties.
+#pragma once
+
+#include <unistd.h>
+
+#include "blocks.h"
+
+hipError_t hipInit(unsigned flags) { return flags ? fail(hipErrorInvalidValue) : hipSuccess; }
+
+hipError_t hipGetDeviceCount(int *count) {
+  if (!count)
+    return fail(hipErrorInvalidValue);
+  *count = 1;
+  return hipSuccess;
+}
+
+hipError_t hipGetDevice(int *device) {
+  if (!device)
+    return fail(hipErrorInvalidValue);
+  *device = 0;
+  return hipSuccess;
+}
+
+hipError_t hipSetDevice(int device) { return device ? fail(hipErrorInvalidDevice) : hipSuccess; }
+
+hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
+  if (!properties)
+    return fail(hipErrorInvalidValue);
+  if (device)
+    return fail(hipErrorInvalidDevice);
+  *properties = {};
+  strcpy(properties->name, "CPU threads");
+  strcpy(properties->gcnArchName, "host");
+  properties->totalGlobalMem = size_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  properties->sharedMemPerBlock = max_shared_bytes;
+  properties->warpSize = warpSize;
+  properties->maxThreadsPerBlock = properties->maxThreadsPerMultiProcessor = max_block_size;
+  for (int axis = 0; axis < 3; axis++) {
+    properties->maxThreadsDim[axis] = max_block_size;
+    properties->maxGridSize[axis] = INT32_MAX;
+  }
+  properties->multiProcessorCount = max_live_blocks;
+  properties->concurrentKernels = properties->canMapHostMemory = properties->managedMemory = 1;
+  return hipSuccess;
+}
+
+hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
+  hipDeviceProp_t properties;
+  if (hipError_t error = hipGetDeviceProperties(&properties, device))
+    return error;
+  auto answer = [&](int known) {
+    *value = known;
+    return hipSuccess;
+  };
+  switch (attribute) {
+  case hipDeviceAttributeMaxThreadsPerBlock: return answer(properties.maxThreadsPerBlock);
+  case hipDeviceAttributeMaxSharedMemoryPerBlock: return answer(properties.sharedMemPerBlock);
+  case hipDeviceAttributeMultiprocessorCount: return answer(properties.multiProcessorCount);
+  case hipDeviceAttributeWarpSize: return answer(properties.warpSize);
+  case hipDeviceAttributeConcurrentKernels: return answer(properties.concurrentKernels);
+  case hipDeviceAttributeManagedMemory: return answer(properties.managedMemory);
+  case hipDeviceAttributeCooperativeLaunch: return answer(properties.cooperativeLaunch);
+  }
+  return fail(hipErrorInvalidValue);
+}
