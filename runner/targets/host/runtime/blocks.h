@@ -194,9 +194,9 @@ void __syncthreads() { this_block().barrier(false); }
 
 int __syncthreads_count(int predicate) { return this_block().barrier(predicate); }
 
-// About 64 cycles a period, as on the hardware. A system call would take far longer.
+// A few cycles a period. A million work-items may each sleep in a loop, so no system call.
 void __builtin_amdgcn_s_sleep(int periods) {
-  for (int cycle = 0; cycle < periods * 64; cycle++)
+  for (int cycle = 0; cycle < periods; cycle++)
     asm volatile("" ::: "memory");
 }
 
