@@ -1,0 +1,71 @@
+//! Reading the files people write, and writing files that others may be reading.
+
+use crate::error::{Context, Result, bail};
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+const MAX_TEXT_BYTES: u64 = 8 << 20;
+
+/// A hand-written file's text, without a BOM and with LF line ends.
+pub fn read_text(path: &Path) -> Result<String> {
+    let metadata = fs::metadata(path).cannot("read", path)?;
+    if !metadata.is_file() {
+        bail!("cannot read {}: it is not a regular file", path.display());
+    }
+    if metadata.len() > MAX_TEXT_BYTES {
+        bail!("{} is larger than the limit of 8 MiB", path.display());
+    }
+    let text = fs::read_to_string(path).cannot("read", path)?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// Replaces `path` in one move, so that no reader and no crash sees half a file.
+pub fn replace(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let file = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        let mut writer = BufWriter::new(file.as_file());
+        write(&mut writer)?;
+        writer.flush()?;
+        drop(writer);
+        file.persist(path)?;
+        Ok(())
+    };
+    attempt().cannot("write", path)
+}
+
+pub fn replace_with(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, |file| file.write_all(bytes.as_ref()))
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).cannot("create", path)
+}
+
+/// Removes a file or a folder, if there is one.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path).cannot("remove", path),
+        Ok(_) => fs::remove_file(path).cannot("remove", path),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Opens a file that exists only to be locked.
+pub fn open_lock(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).append(true).create(true);
+    options.open(path).cannot("open", path)
+}
+
+pub fn text_of(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,68 @@
+//! Ctrl-C, SIGTERM and SIGHUP, as a flag that every wait in the program can see.
+
+use crate::error::{Error, Result};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::Instant;
+
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+/// Never read, so that it stays readable for every thread once a signal has come.
+static WAKER: OnceLock<UnixStream> = OnceLock::new();
+
+pub fn catch_signals() -> Result<()> {
+    let install = || -> std::io::Result<()> {
+        let (reader, writer) = UnixStream::pair()?;
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            if signal == SIGHUP && is_ignored(signal) {
+                continue; // nohup
+            }
+            signal_hook::flag::register_usize(signal, SIGNAL.clone(), signal as usize)?;
+            signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
+        }
+        WAKER.get_or_init(|| reader);
+        Ok(())
+    };
+    install().map_err(|cause| Error(format!("cannot catch signals: {cause}")))
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: with no new action, sigaction only fills in the zeroed struct.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// The signal that asked the run to stop.
+pub fn signal() -> Option<u8> {
+    u8::try_from(SIGNAL.load(Ordering::SeqCst)).ok().filter(|&signal| signal != 0)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Stopped {
+    TimedOut,
+    Cancelled,
+}
+
+/// Waits until one of `wanted` is ready, and gives the index of the first that is.
+pub fn wait_for(wanted: &[(BorrowedFd, PollFlags)], deadline: Instant) -> Result<usize, Stopped> {
+    let waker = WAKER.get().map(|waker| (waker.as_fd(), PollFlags::POLLIN));
+    let all = wanted.iter().copied().chain(waker);
+    let mut fds: Vec<_> = all.map(|(fd, events)| PollFd::new(fd, events)).collect();
+    loop {
+        if signal().is_some() {
+            return Err(Stopped::Cancelled);
+        }
+        let left = deadline.checked_duration_since(Instant::now()).ok_or(Stopped::TimedOut)?;
+        let timeout = PollTimeout::try_from(left.as_millis() + 1).unwrap_or(PollTimeout::MAX);
+        if poll(&mut fds, timeout).is_ok()
+            && let Some(ready) = fds[..wanted.len()].iter().position(|fd| fd.any() != Some(false))
+        {
+            return Ok(ready);
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! TOML to typed steps with source spans; expressions and patterns. Starts no process.
+
+pub mod data;
+pub mod diagnostic;
+pub mod expected;
+pub mod expr;
+mod functions;
+pub mod keys;
+pub mod markers;
+pub mod model;
+pub mod parse;
+mod parse_checks;
+mod parse_step;
+pub mod pattern;
+pub mod reader;
+pub mod source;
+pub mod template;
