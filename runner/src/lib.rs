@@ -1,1 +1,11 @@
 //! A declarative test runner for GPU debuggers.
+#![allow(dead_code)]
+mod build;
+mod debugger;
+mod error;
+mod execute;
+mod files;
+mod plan;
+mod process;
+mod scenario;
+mod target;

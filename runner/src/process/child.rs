@@ -71,6 +71,18 @@ impl Child {
         }
     }
 
+    /// Whether it, or anything it started, is still there.
+    pub fn is_alive(&mut self) -> bool {
+        !matches!(self.keeper.try_wait(), Ok(Some(_)))
+    }
+
+    /// Kills it and all it started, waiting only briefly: a process that is being traced stays
+    /// until its debugger has seen it die.
+    pub fn end(&mut self) {
+        self.leash.let_go();
+        let _ = wait_for(&[(self.leash.ended(), PollFlags::POLLHUP)], Instant::now() + Duration::from_secs(2));
+    }
+
     /// Kills it and all it started. False if something would not die.
     pub fn kill(&mut self) -> bool {
         self.leash.kill_all() && self.keeper.wait().is_ok()

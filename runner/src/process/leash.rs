@@ -1,6 +1,7 @@
 //! The runner's end of a keeper.
 
 use super::{Invocation, keeper};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
 use std::fmt;
 use std::io::{self, Read, Write};
@@ -14,7 +15,8 @@ use std::time::Duration;
 /// How long killed processes get to go. One stuck in a GPU driver never does.
 const DEATH_LIMIT: Duration = Duration::from_secs(30);
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Exit {
     Code(i32),
     Signal(i32),
@@ -77,9 +79,20 @@ impl Leash {
         self.exit();
     }
 
+    /// Whether anything it started is still alive. Ask only after `exit`.
+    pub fn has_survivors(&self) -> bool {
+        let mut fds = [PollFd::new(self.ended(), PollFlags::POLLIN)];
+        poll(&mut fds, PollTimeout::ZERO) != Ok(1)
+    }
+
+    /// Has everything killed.
+    pub fn let_go(&self) {
+        let _ = self.socket.shutdown(Shutdown::Write);
+    }
+
     /// Kills everything and waits for it. False if something would not die.
     pub fn kill_all(&mut self) -> bool {
-        let _ = self.socket.shutdown(Shutdown::Write);
+        self.let_go();
         let gone = match self.socket.read_to_end(&mut Vec::new()) {
             Ok(_) => true,
             Err(error) => error.kind() == io::ErrorKind::ConnectionReset,

@@ -5,7 +5,7 @@ mod child;
 mod keeper;
 mod leash;
 
-pub use child::{Child, Finished, run};
+pub use child::{Child, run};
 pub use leash::{Exit, Leash};
 
 use std::collections::BTreeMap;

@@ -8,7 +8,7 @@ use minijinja::Value;
 use minijinja::value::{Object, ObjectRepr};
 use regex::{Regex, RegexBuilder};
 use regex_syntax::ast::ErrorKind;
-use regex_syntax::hir::{Class, Hir, HirKind};
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -228,6 +228,8 @@ enum Engine {
 pub struct Matcher {
     pub regex: String,
     pub spans_lines: bool,
+    /// It has a `$` or a `\z`.
+    pub looks_for_end: bool,
     engine: Engine,
     careful: OnceLock<Option<Regex>>,
 }
@@ -243,6 +245,7 @@ impl Matcher {
         };
         Ok(Self {
             spans_lines: can_match_newline(&hir),
+            looks_for_end: [Look::End, Look::EndLF, Look::EndCRLF].iter().any(|look| hir.properties().look_set().contains(*look)),
             regex,
             engine,
             careful: OnceLock::new(),

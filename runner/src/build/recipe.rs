@@ -1,0 +1,91 @@
+//! The compiler commands for a request. Pure.
+
+use super::request::Request;
+use super::toolchain::{Toolchain, Tools};
+use crate::files::text_of;
+use crate::scenario::model::Kind;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug)]
+pub struct Step {
+    pub argv: Vec<String>,
+    pub output: PathBuf,
+    /// Where the compiler is to list the headers it read.
+    pub dependencies: Option<PathBuf>,
+    /// The output is preprocessed source whose `<<<>>>` launches are to be rewritten.
+    pub rewrite: bool,
+}
+
+impl Step {
+    pub fn dependency_flags(&self) -> Vec<String> {
+        let flags = |file: &PathBuf| ["-MD".to_string(), "-MF".to_string(), text_of(file)];
+        self.dependencies.iter().flat_map(flags).collect()
+    }
+}
+
+pub struct Recipe {
+    pub steps: Vec<Step>,
+}
+
+impl Recipe {
+    /// One command for one source. Otherwise each source is prepared by itself and then all are
+    /// linked, since `-x` would apply to every input and `-MF` would keep only the last list.
+    pub fn new(request: &Request, tools: &Tools, objects: &[String], folder: &Path) -> Result<Self, String> {
+        let linker = tools.linker();
+        let (libraries, flags): (Vec<String>, Vec<String>) = request.flags.iter().cloned().partition(|flag| is_link_input(flag));
+        let finish = match request.kind {
+            Kind::Object if request.sources.len() > 1 => return Err("an object is built from one source".to_string()),
+            Kind::Object => vec!["-c".to_string()],
+            Kind::CodeObject if !linker.kinds.contains_key(&Kind::CodeObject) => {
+                return Err("a code object is built from HIP source".to_string());
+            }
+            _ => linker.link.clone(),
+        };
+        let command = |toolchain: &Toolchain, inputs: &[String], rest: &[&[String]], output: &Path| {
+            let debug = if request.debug_info { &toolchain.debug[..] } else { &[] };
+            let kind = toolchain.kinds.get(&request.kind).map_or(&[][..], Vec::as_slice);
+            let mut argv = [std::slice::from_ref(&toolchain.compiler), &toolchain.flags, debug, kind, inputs].concat();
+            argv.extend(rest.concat());
+            argv.extend(["-o".to_string(), text_of(output)]);
+            argv
+        };
+        let output = folder.join(request.file_name());
+        let in_one_go = request.sources.len() == 1 && libraries.is_empty() && objects.is_empty() && !linker.rewrite_launches;
+        let (mut steps, mut inputs) = (Vec::new(), Vec::new());
+        for (index, (source, language)) in request.sources.iter().enumerate() {
+            let toolchain = &tools.by_language[language];
+            let source = [&toolchain.source[..], std::slice::from_ref(source)].concat();
+            let (rest, output) = match (in_one_go, toolchain.rewrite_launches) {
+                (true, _) => (finish.clone(), output.clone()),
+                (false, true) => (vec!["-E".to_string()], folder.join(format!("unit-{index}.ii"))),
+                (false, false) => (vec!["-c".to_string()], folder.join(format!("unit-{index}.o"))),
+            };
+            inputs.push(text_of(&output));
+            steps.push(Step {
+                argv: command(toolchain, &source, &[&flags, &rest], &output),
+                output,
+                dependencies: Some(folder.join(format!("unit-{index}.d"))),
+                rewrite: toolchain.rewrite_launches,
+            });
+        }
+        if !in_one_go {
+            let argv = command(linker, &inputs, &[objects, &request.flags, &finish], &output);
+            steps.push(Step { argv, output, dependencies: None, rewrite: false });
+        }
+        Ok(Self { steps })
+    }
+
+    /// The commands that need only a compiler, and the rewritten units that they start from.
+    /// A unit that was never written keeps its command, which is then the one that fails.
+    pub fn without_rewriting(self) -> (Vec<Vec<String>>, Vec<PathBuf>) {
+        let (rewriting, plain): (Vec<_>, Vec<_>) = self.steps.into_iter().partition(|step| step.rewrite && step.output.exists());
+        (
+            plain.into_iter().map(|step| step.argv).collect(),
+            rewriting.into_iter().map(|step| step.output).collect(),
+        )
+    }
+}
+
+fn is_link_input(flag: &str) -> bool {
+    !flag.starts_with('-') && ([".so", ".o", ".a"].iter().any(|end| flag.ends_with(end)) || flag.contains(".so."))
+}

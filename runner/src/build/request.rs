@@ -1,0 +1,84 @@
+//! What to build, with every hole filled.
+
+use crate::files::text_of;
+use crate::plan::test::Test;
+use crate::scenario::expr::{Vars, show};
+use crate::scenario::model::{Build, Kind, Language};
+use crate::scenario::template;
+use minijinja::value::ValueKind;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub name: String,
+    /// Relative to the programs folder, which is how the debugger then shows them.
+    pub sources: Vec<(String, Language)>,
+    pub flags: Vec<String>,
+    pub debug_info: bool,
+    pub kind: Kind,
+}
+
+impl Request {
+    /// `name` is that of a `builds.NAME`; the main program is named after its first source.
+    pub fn new(name: Option<&str>, build: &Build, test: &Test, vars: &Vars) -> Result<Self, String> {
+        let mut sources = Vec::new();
+        for source in template::words(&build.sources, vars)? {
+            let language = build.language_of(&source).ok_or_else(|| format!("cannot tell the language of {source}"))?;
+            let not_an_option = if source.starts_with(['-', '@']) { "./" } else { "" };
+            sources.push((format!("{not_an_option}{source}"), language));
+        }
+        let (first, _) = sources.first().ok_or("there is no `program`")?;
+        let stem = text_of(Path::new(Path::new(first).file_stem().unwrap_or_default()));
+        let mut flags = Vec::new();
+        for (name, data) in &build.defines {
+            let value = test.fixed(name).cloned().map_or_else(|| data.eval(vars), Ok)?;
+            flags.push(match value.kind() {
+                ValueKind::Bool => format!("-D{name}={}", u8::from(value.is_true())),
+                _ => format!("-D{name}={}", show(&value)),
+            });
+        }
+        flags.extend(template::words(&build.flags, vars)?.into_iter().filter(|flag| !flag.is_empty()));
+        Ok(Self {
+            name: name.map_or(stem, str::to_string),
+            sources,
+            flags,
+            debug_info: build.debug_info,
+            kind: build.kind,
+        })
+    }
+
+    pub(super) fn of_support(name: &str, source: PathBuf, language: Language, kind: Kind) -> Self {
+        Self {
+            name: name.to_string(),
+            sources: vec![(text_of(&source), language)],
+            flags: Vec::new(),
+            debug_info: false,
+            kind,
+        }
+    }
+
+    /// Without debug information, so that stepping never enters it.
+    pub(super) fn of_runtime(source: PathBuf) -> Self {
+        Self {
+            flags: ["-std=c++17", "-O1", "-fPIC"].map(String::from).to_vec(),
+            ..Self::of_support("runtime", source, Language::Cxx, Kind::Object)
+        }
+    }
+
+    /// What tells it from another build of the same test.
+    pub fn summary(&self) -> Vec<String> {
+        let sources = self.sources.iter().map(|(source, _)| source.clone());
+        let debug = (!self.debug_info).then(|| "-g0".to_string());
+        [self.file_name()].into_iter().chain(sources).chain(self.flags.clone()).chain(debug).collect()
+    }
+
+    pub fn file_name(&self) -> String {
+        let extension = match self.kind {
+            Kind::Executable => "",
+            Kind::SharedLibrary => ".so",
+            Kind::CodeObject => ".co",
+            Kind::Object => ".o",
+        };
+        format!("{}{extension}", self.name.strip_suffix(extension).unwrap_or(&self.name))
+    }
+}

@@ -1,0 +1,168 @@
+//! Bytes to events. Pure.
+//!
+//! GDB's command line: readline is told to put a secret mark before every prompt it shows, so
+//! output can imitate neither `(gdb) ` nor a question. MI: every command carries a secret token.
+
+use super::Event;
+use memchr::memmem;
+use std::collections::VecDeque;
+
+const MARK_START: u8 = 0o36;
+const PROMPT: &[u8] = b"(gdb) ";
+const QUESTION_ENDS: [&str; 4] = ["(y or n) ", "(y or [n]) ", "([y] or n) ", "without paging--"];
+/// The first line of GDB's menu of overloads, whose prompt is `> `.
+const MENU_START: &[u8] = b"[0] cancel\n";
+
+pub struct Framer {
+    secret: Vec<u8>,
+    is_mi: bool,
+    buffer: Vec<u8>,
+    /// How much of `buffer` is known to hold no line end and no mark.
+    scanned: usize,
+    /// The text of the prompt that is being read.
+    prompt: Option<Vec<u8>>,
+    in_menu: bool,
+    /// MI: the command's result record has come, so the next `(gdb) ` ends its reply.
+    has_result: bool,
+    events: VecDeque<Event>,
+}
+
+/// Readline's settings. The mark is written as escapes, so that printing this file is harmless.
+pub fn inputrc(secret: &str) -> String {
+    let settings = [
+        "show-mode-in-prompt on",
+        &format!(r#"emacs-mode-string "\{MARK_START:03o}[{secret}]""#),
+        "enable-bracketed-paste off",
+        "disable-completion on",
+        "bell-style none",
+        "input-meta on",
+        "output-meta on",
+        "convert-meta off",
+    ];
+    settings.map(|setting| format!("set {setting}\n")).concat()
+}
+
+impl Framer {
+    /// `secret` is a string of digits.
+    pub fn new(secret: &str, is_mi: bool) -> Self {
+        let secret = match is_mi {
+            true => secret.to_string(),
+            false => format!("{}[{secret}]", MARK_START as char),
+        };
+        Self {
+            secret: secret.into_bytes(),
+            is_mi,
+            buffer: Vec::new(),
+            scanned: 0,
+            prompt: None,
+            in_menu: false,
+            has_result: false,
+            events: VecDeque::new(),
+        }
+    }
+
+    pub fn pop(&mut self) -> Option<Event> {
+        self.events.pop_front()
+    }
+
+    pub fn has_prompt(&self) -> bool {
+        self.events.iter().any(|event| !matches!(event, Event::Output(_)))
+    }
+
+    /// Bytes that are held back because their line has not ended.
+    pub fn held(&self) -> usize {
+        self.buffer.len() + self.prompt.as_ref().map_or(0, Vec::len)
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.buffer.extend_from_slice(bytes);
+        while self.read_prompt() {
+            let from = self.scanned.saturating_sub(self.secret.len());
+            let mark = memmem::find(&self.buffer[from..], &self.secret).filter(|_| !self.is_mi);
+            let Some(at) = mark else {
+                let last_line_end = memchr::memrchr(b'\n', &self.buffer[self.scanned..]);
+                self.emit(last_line_end.map_or(0, |at| self.scanned + at + 1));
+                self.scanned = self.buffer.len();
+                return;
+            };
+            self.emit(from + at);
+            self.buffer.drain(..self.secret.len());
+            self.scanned = 0;
+            self.prompt = Some(Vec::new());
+        }
+    }
+
+    /// Gives up waiting for the end of the current line.
+    pub fn flush(&mut self) {
+        let partial = (1..self.secret.len()).rfind(|&length| self.buffer.ends_with(&self.secret[..length]));
+        self.emit(self.buffer.len() - partial.unwrap_or(0));
+        self.scanned = self.buffer.len();
+    }
+
+    /// Takes a prompt's text byte by byte, so that it ends in the same place whatever follows.
+    /// False while it is incomplete.
+    fn read_prompt(&mut self) -> bool {
+        let Some(text) = &mut self.prompt else { return true };
+        let mut bytes = self.buffer.iter().enumerate();
+        let ended = bytes.find_map(|(index, byte)| {
+            text.push(*byte);
+            let asks = QUESTION_ENDS.iter().any(|end| text.ends_with(end.as_bytes()));
+            let event = match text.as_slice() {
+                PROMPT => Event::Prompt,
+                whole if asks || self.in_menu && whole == b"> " => Event::Question(decode(whole)),
+                [indent @ .., b'>'] if !self.in_menu && indent.iter().all(|byte| *byte == b' ') => Event::Continuation,
+                _ => return None,
+            };
+            Some((index + 1, event))
+        });
+        let Some((length, event)) = ended else {
+            self.buffer.clear();
+            return false;
+        };
+        self.buffer.drain(..length);
+        self.events.push_back(event);
+        (self.prompt, self.in_menu) = (None, false);
+        true
+    }
+
+    fn emit(&mut self, length: usize) {
+        if length == 0 {
+            return;
+        }
+        let rest = self.buffer.split_off(length);
+        let bytes = std::mem::replace(&mut self.buffer, rest);
+        self.in_menu |= memmem::find(&bytes, MENU_START).is_some();
+        let text = decode(&bytes);
+        drop(bytes);
+        match self.is_mi {
+            true => text.split_inclusive('\n').for_each(|line| self.mi_line(line)),
+            false => self.events.push_back(Event::Output(text)),
+        }
+    }
+
+    fn mi_line(&mut self, line: &str) {
+        let token = String::from_utf8_lossy(&self.secret);
+        let asks = |end: &&str| line.strip_suffix("\"\n").is_some_and(|line| line.ends_with(end));
+        if let Some(before) = line.strip_suffix("(gdb) \n") {
+            if !before.is_empty() {
+                self.events.push_back(Event::Output(before.to_string()));
+            }
+            if std::mem::take(&mut self.has_result) {
+                self.events.push_back(Event::Prompt);
+            }
+        } else if line.starts_with("~\"") && QUESTION_ENDS.iter().any(asks) {
+            self.events.push_back(Event::Question(line.trim_end().to_string()));
+        } else {
+            self.has_result |= line.contains(&*token);
+            self.events.push_back(Event::Output(line.replacen(&*token, "", 1)));
+        }
+    }
+}
+
+fn decode(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes);
+    match memchr::memchr(b'\r', bytes) {
+        Some(_) => text.replace("\r\n", "\n"),
+        None => text.into_owned(),
+    }
+}

@@ -1,0 +1,278 @@
+//! Commands and their whole replies.
+//!
+//! Everything here is decided by positions in the stream of output, never by how much of it has
+//! been read so far.
+
+use super::transcript::{Record, Transcript};
+use super::{Channel, Event, Input, MAX_REPLY_BYTES, Trouble, mi};
+use crate::process::Exit;
+use crate::scenario::pattern::{Found, Matcher};
+use regex::Regex;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+static INTERNAL_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^(?:[~&]")?[^ \n]+:[0-9]+: internal-(?:error|warning): .*"#).expect("a valid regex")
+});
+
+/// Gives the answer to a question, if one is expected.
+pub type Answerer<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
+
+pub struct Session {
+    pub channel: Box<dyn Channel>,
+    pub is_mi: bool,
+    transcript: Transcript,
+    /// Output since the last command was sent, without prompts.
+    text: String,
+    /// Where the next `wait` starts looking.
+    waited: usize,
+    /// The end of what replies, waits and quiet periods have accounted for.
+    heard: usize,
+    /// A prompt is still to come.
+    is_busy: bool,
+    /// Output has been read past the last prompt, so more of it may be on its way.
+    is_adrift: bool,
+    exit: Option<Exit>,
+    /// Questions that nobody expected. They were answered no.
+    pub unexpected_questions: Vec<String>,
+}
+
+impl Session {
+    pub fn new(channel: Box<dyn Channel>, is_mi: bool, transcript: Transcript) -> Self {
+        Self {
+            channel,
+            is_mi,
+            transcript,
+            text: String::new(),
+            waited: 0,
+            heard: 0,
+            // MI's first prompt carries no token; the reply to a sync stands in for it.
+            is_busy: !is_mi,
+            is_adrift: is_mi,
+            exit: None,
+            unexpected_questions: Vec::new(),
+        }
+    }
+
+    /// What has come since the last command was sent.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Waits until the debugger is ready for a command.
+    pub fn settle(&mut self, deadline: Instant) -> Result<(), Trouble> {
+        if self.is_busy {
+            self.until_prompt(deadline, &mut |_| None)?;
+        }
+        if self.is_adrift {
+            self.put(Input::Sync, deadline)?;
+            self.until_prompt(deadline, &mut |_| None)?;
+            self.is_adrift = false;
+        }
+        self.heard = self.text.len();
+        Ok(())
+    }
+
+    /// Sends a command without waiting for its reply. Its lines go one prompt at a time.
+    pub fn send(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<(), Trouble> {
+        if let Some(control) = command.chars().find(|c| c.is_control() && !"\n\t".contains(*c)) {
+            return Err(Trouble::Broken(format!("the command holds the control character {control:?}")));
+        }
+        self.settle(deadline)?;
+        (self.text, self.waited, self.heard) = (String::new(), 0, 0);
+        let mut lines = command.trim_matches('\n').split('\n');
+        self.put(Input::Line(lines.next().unwrap_or_default().to_string()), deadline)?;
+        let mut is_nested = false;
+        for line in lines {
+            if self.is_busy {
+                is_nested = self.until_prompt(deadline, answerer)? == Event::Continuation;
+            }
+            // At the main prompt an empty line would repeat the one before.
+            if is_nested || !line.trim().is_empty() {
+                self.put(Input::Line(line.to_string()), deadline)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends a command and gives its whole reply.
+    pub fn exchange(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<String, Trouble> {
+        self.send(command, deadline, answerer)?;
+        let quits = matches!(command.split_whitespace().next(), Some("quit" | "q" | "exit" | "-gdb-exit"));
+        match self.is_busy.then(|| self.until_prompt(deadline, answerer)) {
+            Some(Ok(Event::Continuation)) => {
+                let message = "the debugger wants more lines; give the whole block, with its `end`, in one command";
+                return Err(Trouble::Broken(message.to_string()));
+            }
+            Some(Err(Trouble::Died(Exit::Code(0)))) if quits => {}
+            other => drop(other.transpose()?),
+        }
+        self.heard = self.text.len();
+        Ok(match self.is_mi {
+            true => mi::without_echo(&self.text, command),
+            false => self.text.clone(),
+        })
+    }
+
+    /// A command-line command's reply as the command line would give it, in either interpreter.
+    pub fn console(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<String, Trouble> {
+        let reply = self.exchange(command, deadline, answerer)?;
+        if !self.is_mi {
+            return Ok(reply);
+        }
+        let resumed = reply.lines().any(|line| line.ends_with("^running"));
+        let end = if resumed { self.until_stopped(0, deadline)? } else { self.text.len() };
+        Ok(mi::console_text(&mi::without_echo(&self.text[..end], command)))
+    }
+
+    /// Sends Ctrl-C and gives what follows, up to the prompt or MI's stop record.
+    pub fn interrupt(&mut self, deadline: Instant) -> Result<String, Trouble> {
+        if self.is_mi && self.is_busy {
+            self.until_prompt(deadline, &mut |_| None)?;
+        }
+        let start = self.heard;
+        self.put(Input::Interrupt, deadline)?;
+        self.heard = match self.is_mi {
+            true => self.until_stopped(start, deadline)?,
+            false => self.until_prompt(deadline, &mut |_| None).map(|_| self.text.len())?,
+        };
+        Ok(self.text[start..self.heard].to_string())
+    }
+
+    fn until_stopped(&mut self, from: usize, deadline: Instant) -> Result<usize, Trouble> {
+        let stopped = Matcher::new(r"\*stopped(?:,|$)".to_string()).map_err(Trouble::Broken)?;
+        self.is_busy = false;
+        let found = self.seek(&stopped, from, 1, deadline, &mut Vec::new())?;
+        self.heard = line_end(&self.text, found);
+        Ok(self.heard)
+    }
+
+    /// Waits for `count` matches in whole lines, adding each to `found`. Gives the lines gone over.
+    pub fn wait(&mut self, matcher: &Matcher, count: usize, deadline: Instant, found: &mut Vec<Found>) -> Result<&str, Trouble> {
+        let (start, began) = (self.waited, Instant::now());
+        let end = self.seek(matcher, start, count, deadline, found);
+        self.transcript.record(Record::Waited(began.elapsed().as_secs_f64()));
+        self.waited = end?;
+        let end = line_end(&self.text, self.waited);
+        self.heard = self.heard.max(end);
+        Ok(&self.text[start..end])
+    }
+
+    /// Gives the end of the last match.
+    fn seek(&mut self, matcher: &Matcher, mut from: usize, count: usize, deadline: Instant, found: &mut Vec<Found>) -> Result<usize, Trouble> {
+        self.is_adrift = true;
+        // No match lies within the text before `searched`.
+        let (mut end, mut searched) = (from, from);
+        while found.len() < count {
+            let unsearched = searched.min(self.text.len());
+            let whole = self.text[unsearched..].rfind('\n').map(|at| unsearched + at + 1);
+            let next = whole.and_then(|whole| earliest(matcher, &self.text[..whole], from, searched));
+            if let Some(next) = next {
+                end = next.range.end;
+                from = if next.range.is_empty() { line_end(&self.text, end + 1) } else { end };
+                searched = from;
+                found.push(next);
+            } else {
+                searched = whole.unwrap_or(searched);
+                self.pump(deadline, &mut |_| None)?;
+            }
+        }
+        Ok(end)
+    }
+
+    /// Lets time pass, and gives the output that nothing has accounted for yet.
+    pub fn quiet(&mut self, time: Duration) -> Result<&str, Trouble> {
+        self.is_adrift = true;
+        let deadline = Instant::now() + time;
+        loop {
+            match self.pump(deadline, &mut |_| None) {
+                Err(Trouble::TimedOut) => break,
+                other => other?,
+            };
+        }
+        self.transcript.record(Record::Waited(time.as_secs_f64()));
+        let start = std::mem::replace(&mut self.heard, self.text.len());
+        Ok(&self.text[start..])
+    }
+
+    fn put(&mut self, input: Input, deadline: Instant) -> Result<(), Trouble> {
+        if let Some(exit) = self.exit {
+            return Err(Trouble::Died(exit));
+        }
+        self.channel.send(&input, deadline)?;
+        self.transcript.record(Record::Input(input));
+        self.is_busy = true;
+        Ok(())
+    }
+
+    fn until_prompt(&mut self, deadline: Instant, answerer: Answerer) -> Result<Event, Trouble> {
+        loop {
+            if let Some(prompt) = self.pump(deadline, answerer)? {
+                return Ok(prompt);
+            }
+        }
+    }
+
+    /// Takes in one event, and gives it back if it is a prompt.
+    fn pump(&mut self, deadline: Instant, answerer: Answerer) -> Result<Option<Event>, Trouble> {
+        let event = self.channel.next(deadline).inspect_err(|trouble| {
+            if *trouble == Trouble::TimedOut {
+                self.transcript.record(Record::TimedOut);
+            }
+        })?;
+        self.transcript.event(&event);
+        match event {
+            Event::Output(text) => self.append(&text)?,
+            Event::Prompt | Event::Continuation => {
+                self.is_busy = false;
+                return Ok(Some(event));
+            }
+            Event::Question(question) => {
+                self.append(&format!("{question}\n"))?;
+                let answer = answerer(&question).unwrap_or_else(|| {
+                    self.unexpected_questions.push(question);
+                    "n".to_string()
+                });
+                self.put(Input::Answer(answer), deadline)?;
+            }
+            Event::Exited(exit) => {
+                (self.exit, self.is_busy) = (Some(exit), false);
+                return Err(Trouble::Died(exit));
+            }
+        }
+        Ok(None)
+    }
+
+    fn append(&mut self, text: &str) -> Result<(), Trouble> {
+        if self.text.len() + text.len() > MAX_REPLY_BYTES {
+            return Err(Trouble::TooLarge);
+        }
+        self.text += text;
+        let suspect = memchr::memmem::find(text.as_bytes(), b": internal-").is_some();
+        match suspect.then(|| INTERNAL_ERROR.find(text)).flatten() {
+            Some(line) => Err(Trouble::InternalError(line.as_str().to_string())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The end of the line that holds the byte before `at`.
+fn line_end(text: &str, at: usize) -> usize {
+    let Some(last) = at.checked_sub(1) else { return 0 };
+    let rest = text.as_bytes().get(last..).unwrap_or_default();
+    memchr::memchr(b'\n', rest).map_or(text.len(), |offset| last + offset + 1)
+}
+
+/// The match that would be found first if `lines` had arrived one at a time.
+fn earliest(matcher: &Matcher, lines: &str, from: usize, searched: usize) -> Option<Found> {
+    let within = |end: usize, from: usize| matcher.find_at(&lines[..end], from).filter(|found| found.range.start < end);
+    if !matcher.spans_lines {
+        return within(lines.len(), searched);
+    }
+    // One search of everything rules out most waiting, unless `$` could match where a read ended.
+    let (from, first) = match matcher.looks_for_end {
+        true => (from, searched),
+        false => within(lines.len(), from).map(|found| (found.range.start, found.range.start.max(searched)))?,
+    };
+    lines[first..].match_indices('\n').find_map(|(at, _)| within(first + at + 1, from))
+}

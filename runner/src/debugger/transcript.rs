@@ -1,0 +1,244 @@
+//! A test's transcript: the log that people read is also the recording that `--replay` reads.
+//!
+//! One record a line. Output lines begin with `| `, so no output can pass for a record or a result.
+
+use super::{Event, Input};
+use crate::target::facts::Facts;
+use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
+use std::rc::Rc;
+
+pub const FILE: &str = "transcript.log";
+const HEADER: &str = "wavetest transcript ";
+const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    pub test: String,
+    pub target: Facts,
+    pub scratch: String,
+    pub programs: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Product {
+    /// The sources and the scenario's flags.
+    pub from: Vec<String>,
+    pub path: String,
+}
+
+/// What the scenario asks of a process; the target adds the rest.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub args: Vec<String>,
+    /// `None` unsets.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, Option<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Record {
+    Setting(Setting),
+    Built(Product),
+    Debugger(Launch),
+    Input(Input),
+    Event(Event),
+    TimedOut,
+    /// Seconds spent in a `wait` or a `quiet`.
+    Waited(f64),
+    /// Followed by its output and its exit or timeout.
+    Shell(Launch),
+    /// Followed by its output so far and its pid.
+    Spawn(Launch),
+    Pid(i32),
+    Stop(i32),
+    /// A result or a remark, which replay passes over.
+    Note(String),
+}
+
+/// Cheap to clone; all clones write to one file.
+#[derive(Clone)]
+pub struct Transcript(Rc<RefCell<Writer>>);
+
+struct Writer {
+    file: BufWriter<Box<dyn Write>>,
+    lines: usize,
+    in_line: bool,
+    error: Option<io::Error>,
+    /// Every record but output, for `repro.sh`.
+    outline: Vec<Record>,
+}
+
+impl Transcript {
+    pub fn new(file: impl Write + 'static) -> Self {
+        let file: Box<dyn Write> = Box::new(file);
+        let mut writer = Writer {
+            file: BufWriter::with_capacity(1 << 16, file),
+            lines: 0,
+            in_line: false,
+            error: None,
+            outline: Vec::new(),
+        };
+        writer.line(&format!("{HEADER}{VERSION}"));
+        Self(Rc::new(RefCell::new(writer)))
+    }
+
+    pub fn record(&self, record: Record) {
+        let mut writer = self.0.borrow_mut();
+        match &record {
+            Record::Event(Event::Output(text)) => return writer.output(text),
+            Record::Note(text) => return writer.line(text),
+            _ => writer.line(&line_of(&record)),
+        }
+        writer.outline.push(record);
+    }
+
+    pub fn event(&self, event: &Event) {
+        match event {
+            Event::Output(text) => self.0.borrow_mut().output(text),
+            _ => self.record(Record::Event(event.clone())),
+        }
+    }
+
+    /// The number of the line that the next record gets.
+    pub fn next_line(&self) -> usize {
+        let writer = self.0.borrow();
+        writer.lines + if writer.in_line { 3 } else { 1 }
+    }
+
+    /// Gives the outline, or the first error met in writing.
+    pub fn finish(&self) -> io::Result<Vec<Record>> {
+        let mut writer = self.0.borrow_mut();
+        writer.end_line();
+        writer.error.take().map_or_else(|| writer.file.flush(), Err)?;
+        Ok(std::mem::take(&mut writer.outline))
+    }
+}
+
+impl Writer {
+    fn write(&mut self, text: &str) {
+        if let Err(error) = self.file.write_all(text.as_bytes()) {
+            self.error.get_or_insert(error);
+        }
+    }
+
+    fn end_line(&mut self) {
+        if std::mem::take(&mut self.in_line) {
+            self.write("\n(no newline)\n");
+            self.lines += 2;
+        }
+    }
+
+    fn line(&mut self, line: &str) {
+        self.end_line();
+        self.write(line);
+        self.write("\n");
+        self.lines += 1;
+    }
+
+    fn output(&mut self, mut text: &str) {
+        while !text.is_empty() {
+            if !std::mem::replace(&mut self.in_line, true) {
+                self.write("| ");
+            }
+            let Some(end) = memchr::memchr2(b'\n', b'\r', text.as_bytes()) else {
+                return self.write(text);
+            };
+            self.write(&text[..end]);
+            self.write("\n");
+            (self.lines, self.in_line) = (self.lines + 1, false);
+            // Tools that read logs take a bare CR for a line end.
+            if text.as_bytes()[end] == b'\r' {
+                self.line("(carriage return)");
+            }
+            text = &text[end + 1..];
+        }
+    }
+}
+
+fn line_of(record: &Record) -> String {
+    fn tagged(tag: &str, value: &impl Serialize) -> String {
+        format!("({tag}) {}", serde_json::to_string(value).unwrap_or_default())
+    }
+    match record {
+        Record::Setting(setting) => tagged("setting", setting),
+        Record::Built(product) => tagged("built", product),
+        Record::Debugger(launch) => tagged("debugger", launch),
+        Record::Input(Input::Line(line)) => format!("> {line}"),
+        Record::Input(Input::Answer(answer)) => tagged("answer", answer),
+        Record::Input(Input::Sync) => "(sync)".to_string(),
+        Record::Input(Input::Interrupt) => "(interrupt)".to_string(),
+        Record::Event(Event::Prompt) => "(gdb)".to_string(),
+        Record::Event(Event::Continuation) => "(more)".to_string(),
+        Record::Event(Event::Question(question)) => tagged("question", question),
+        Record::Event(Event::Exited(exit)) => tagged("exit", exit),
+        Record::TimedOut => "(time is up)".to_string(),
+        Record::Waited(seconds) => format!("(waited) {seconds:.3}"),
+        Record::Shell(launch) => tagged("shell", launch),
+        Record::Spawn(launch) => tagged("spawn", launch),
+        Record::Pid(pid) => tagged("pid", pid),
+        Record::Stop(pid) => tagged("stop", pid),
+        Record::Event(Event::Output(text)) | Record::Note(text) => text.clone(),
+    }
+}
+
+/// Each record with its line number. Errors begin with a line number too.
+pub fn parse(text: &str) -> Result<Vec<(usize, Record)>, String> {
+    let mut lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+    let version = lines.next().and_then(|(_, line)| line.strip_prefix(HEADER)?.parse::<u32>().ok());
+    match version {
+        Some(1..=VERSION) => {}
+        Some(newer) => return Err(format!("1: transcript format {newer} needs a newer wavetest")),
+        None => return Err("1: this is not a wavetest transcript".to_string()),
+    }
+    let mut records: Vec<(usize, Record)> = Vec::new();
+    for (number, line) in lines {
+        let tag_length = match line.chars().next() {
+            Some('(') => line.find(')').map_or(line.len(), |at| at + 1),
+            Some('|' | '>') => 1,
+            _ => line.len(),
+        };
+        let (tag, rest) = line.split_at(tag_length);
+        // Editors strip the space from an empty "| " line.
+        let rest = rest.strip_prefix(' ').unwrap_or(rest);
+        let output = match records.last_mut() {
+            Some((_, Record::Event(Event::Output(text)))) => Some(text),
+            _ => None,
+        };
+        match (tag, output) {
+            ("|", Some(text)) => text.extend([rest, "\n"]),
+            ("(no newline)", Some(text)) => drop(text.pop()),
+            ("(carriage return)", Some(text)) => drop(text.pop().map(|_| text.push('\r'))),
+            _ => records.push((number, record_of(tag, rest).map_err(|cause| format!("{number}: {cause}"))?)),
+        }
+    }
+    Ok(records)
+}
+
+fn record_of(tag: &str, rest: &str) -> Result<Record, serde_json::Error> {
+    use serde_json::from_str;
+    Ok(match tag {
+        "|" => Record::Event(Event::Output(format!("{rest}\n"))),
+        ">" => Record::Input(Input::Line(rest.to_string())),
+        "(setting)" => Record::Setting(from_str(rest)?),
+        "(built)" => Record::Built(from_str(rest)?),
+        "(debugger)" => Record::Debugger(from_str(rest)?),
+        "(answer)" => Record::Input(Input::Answer(from_str(rest)?)),
+        "(sync)" => Record::Input(Input::Sync),
+        "(interrupt)" => Record::Input(Input::Interrupt),
+        "(gdb)" => Record::Event(Event::Prompt),
+        "(more)" => Record::Event(Event::Continuation),
+        "(question)" => Record::Event(Event::Question(from_str(rest)?)),
+        "(exit)" => Record::Event(Event::Exited(from_str(rest)?)),
+        "(time is up)" => Record::TimedOut,
+        "(waited)" => Record::Waited(from_str(rest)?),
+        "(shell)" => Record::Shell(from_str(rest)?),
+        "(spawn)" => Record::Spawn(from_str(rest)?),
+        "(pid)" => Record::Pid(from_str(rest)?),
+        "(stop)" => Record::Stop(from_str(rest)?),
+        _ if tag.starts_with('(') => return Err(serde::de::Error::custom(format!("unknown record {tag}"))),
+        _ => Record::Note(tag.to_string()),
+    })
+}

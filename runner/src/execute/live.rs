@@ -1,0 +1,144 @@
+//! A test's processes on this machine.
+
+use super::World;
+use super::outcome::{Failure, Kind};
+use crate::build::request::Request;
+use crate::build::{Builder, Built};
+use crate::debugger::pty::{Pty, STANDARD_ARGUMENTS};
+use crate::debugger::transcript::{Launch, Setting};
+use crate::debugger::{Channel, Trouble};
+use crate::files::text_of;
+use crate::process::{Child, Environment, Exit, Invocation};
+use crate::scenario::pattern::Matcher;
+use crate::target::Target;
+use crate::target::devices::Device;
+use crate::target::facts::Facts;
+use std::os::fd::RawFd;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+pub struct Live<'a> {
+    pub builder: &'a Builder,
+    pub test: &'a str,
+    pub scratch: PathBuf,
+    pub devices: &'a [Device],
+    /// The devices' lock files, which the test's processes keep held.
+    pub locks: Vec<RawFd>,
+    pub read_size: usize,
+    pub built: Vec<Built>,
+    pub children: Vec<Child>,
+}
+
+/// The target's environment, pinned to `devices`. A test with none sees none.
+pub fn pinned_environment(target: &Target, devices: &[Device]) -> Environment {
+    let mut env = target.env.clone();
+    let ids = devices.iter().map(|device| device.id.as_str()).collect::<Vec<_>>().join(",");
+    if !target.devices.is_empty() {
+        env.extend(target.spec().devices.variable.iter().map(|name| (name.clone(), ids.clone())));
+    }
+    if !devices.is_empty() {
+        env.insert("WAVETEST_DEVICE".to_string(), ids);
+    }
+    env
+}
+
+pub fn build_failure(built: &Built) -> Option<Failure> {
+    let cause = built.failure.as_ref()?;
+    Some(Kind::Build.failure(format!("the build failed: {cause}")).actual(&built.log))
+}
+
+impl Live<'_> {
+    /// Built, not inherited: the user's terminal, locale, home folder and debuginfod stay out.
+    pub fn invocation(&self, argv: Vec<String>, launch: &Launch) -> Invocation {
+        let scratch = text_of(&self.scratch);
+        let basics = [("TERM", "dumb"), ("NO_COLOR", "1"), ("SHELL", "/bin/sh"), ("HOME", &scratch), ("TMPDIR", &scratch)];
+        let mut env: Environment = basics.map(|(name, value)| (name.to_string(), value.to_string())).into();
+        env.extend(pinned_environment(&self.builder.target, self.devices));
+        for (name, value) in &launch.env {
+            match value {
+                Some(value) => env.insert(name.clone(), value.clone()),
+                None => env.remove(name),
+            };
+        }
+        Invocation { argv, env, folder: self.scratch.clone(), locks: self.locks.clone() }
+    }
+
+    pub fn debugger_invocation(&self, launch: &Launch) -> Invocation {
+        let target = &self.builder.target;
+        let standard = STANDARD_ARGUMENTS.map(String::from);
+        let argv = [&target.wrapper[..], &[text_of(&target.debugger)], &standard, &target.debugger_args, &launch.args];
+        self.invocation(argv.concat(), launch)
+    }
+
+    fn start(&mut self, launch: &Launch) -> Result<&mut Child, Trouble> {
+        let child = Child::spawn(&self.invocation(launch.args.clone(), launch));
+        let program = launch.args.first().map_or("", String::as_str);
+        self.children.push(child.map_err(|cause| Trouble::Broken(format!("cannot start {program}: {cause}")))?);
+        let last = self.children.len() - 1;
+        Ok(&mut self.children[last])
+    }
+}
+
+impl World for Live<'_> {
+    fn setting(&self) -> Setting {
+        let target = &self.builder.target;
+        let mut facts = target.facts.clone();
+        // In a mixed pool, `target.arch` and the features are those of the test's own device.
+        if let [Device { arch: Some(arch), .. }] = self.devices
+            && facts.arch.contains(arch)
+            && let Ok(own) = Facts::new(&target.definition, vec![arch.clone()])
+        {
+            (facts.arch, facts.wave_size, facts.features) = (own.arch, own.wave_size, own.features);
+        }
+        Setting {
+            test: self.test.to_string(),
+            target: facts,
+            scratch: text_of(&self.scratch),
+            programs: text_of(&self.builder.programs),
+        }
+    }
+
+    fn build(&mut self, request: &Request) -> Result<String, Failure> {
+        let built = self.builder.build(request);
+        let outcome = build_failure(&built).map_or_else(|| Ok(text_of(&built.path)), Err);
+        self.built.push(built);
+        outcome
+    }
+
+    fn start_debugger(&mut self, launch: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, Trouble> {
+        let started = Pty::start(self.debugger_invocation(launch), is_mi, &self.scratch.join(".inputrc"), self.read_size);
+        Ok(Box::new(started.map_err(|cause| Trouble::Broken(format!("cannot start the debugger: {cause}")))?))
+    }
+
+    /// What the command leaves in the background lives until the test ends.
+    fn shell(&mut self, launch: &Launch, limit: Duration) -> (String, Result<Exit, Trouble>) {
+        self.children.retain_mut(Child::is_alive);
+        match self.start(launch).map(|child| child.finish(limit)) {
+            Ok(finished) => (finished.output, finished.exit.map_err(Trouble::from)),
+            Err(trouble) => (String::new(), Err(trouble)),
+        }
+    }
+
+    fn spawn(&mut self, launch: &Launch, ready: Option<&Matcher>, limit: Duration) -> (String, Result<i32, Trouble>) {
+        let child = match self.start(launch) {
+            Ok(child) => child,
+            Err(trouble) => return (String::new(), Err(trouble)),
+        };
+        let Some(ready) = ready else { return (String::new(), Ok(child.pid())) };
+        let mut lines = String::new();
+        let waited = child.wait(Instant::now() + limit, |child| {
+            lines = child.output();
+            lines.truncate(lines.rfind('\n').map_or(0, |at| at + 1));
+            ready.find(&lines).is_some()
+        });
+        (lines, waited.map(|_| child.pid()).map_err(Trouble::from))
+    }
+
+    fn stop(&mut self, pid: i32) {
+        self.children.iter_mut().filter(|child| child.pid() == pid).for_each(Child::end);
+    }
+
+    fn finish(&mut self) -> bool {
+        self.children.drain(..).map(|mut child| child.kill()).filter(|gone| !gone).count() == 0
+    }
+}

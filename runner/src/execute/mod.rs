@@ -1,0 +1,161 @@
+//! Steps x debugger -> results. Judging is a pure function of the reply.
+
+mod actions;
+mod checks;
+mod debugging;
+mod explain;
+mod flow;
+mod judge;
+pub mod live;
+mod names;
+pub mod outcome;
+pub mod products;
+pub mod recorded;
+pub mod repro;
+
+use crate::build::request::Request;
+use crate::debugger::session::Session;
+use crate::debugger::transcript::{Launch, Record, Setting, Transcript};
+use crate::debugger::{Channel, Trouble};
+use crate::plan::suite::Suite;
+use crate::plan::test::Test;
+use crate::process::Exit;
+use crate::scenario::expr::Vars;
+use crate::scenario::model::Start;
+use crate::scenario::pattern::Matcher;
+use crate::scenario::source::Span;
+use crate::target::config::Definition;
+use names::Names;
+use outcome::{Failure, Kind, Status, StepResult, Verdict};
+use products::Products;
+use std::time::Duration;
+
+/// Where a test's processes come from: this machine, or a recording.
+pub trait World {
+    fn setting(&self) -> Setting;
+
+    /// Gives the path of what was built.
+    fn build(&mut self, request: &Request) -> Result<String, Failure>;
+
+    fn start_debugger(&mut self, launch: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, Trouble>;
+
+    /// Gives the command's output and how it ended.
+    fn shell(&mut self, launch: &Launch, limit: Duration) -> (String, Result<Exit, Trouble>);
+
+    /// Gives the output up to when it was `ready`, and the pid.
+    fn spawn(&mut self, launch: &Launch, ready: Option<&Matcher>, limit: Duration) -> (String, Result<i32, Trouble>);
+
+    fn stop(&mut self, pid: i32);
+
+    /// Ends every host process. False if one would not die.
+    fn finish(&mut self) -> bool;
+}
+
+/// What does not change from test to test.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub suite: &'a Suite,
+    pub target: &'a Definition,
+    /// The run's factor; the target has its own.
+    pub timeout_factor: f64,
+    pub bless: bool,
+}
+
+struct Executor<'a> {
+    context: Context<'a>,
+    test: &'a Test,
+    world: &'a mut dyn World,
+    transcript: Transcript,
+    vars: Vars,
+    names: Names,
+    products: Products,
+    /// Started by the first step that needs it.
+    session: Option<Session>,
+    /// Earlier debuggers that left something running.
+    retired: Vec<Session>,
+    /// How the next debugger is to start, after a `restart`.
+    restart: Option<&'a Start>,
+    /// The last command sent in the current step.
+    command: Option<String>,
+    /// The transcript line where the current step began.
+    step_line: usize,
+    steps_run: usize,
+    results: Vec<StepResult>,
+}
+
+/// Runs one test. When it returns, nothing that the test started is alive, or a result says so.
+pub fn run(context: Context, test: &Test, world: &mut dyn World, transcript: &Transcript) -> Vec<StepResult> {
+    let setting = world.setting();
+    let mut vars = setting.target.vars(context.target);
+    vars.insert("scratch".to_string(), setting.scratch.as_str().into());
+    vars.insert("programs".to_string(), setting.programs.as_str().into());
+    transcript.record(Record::Setting(setting));
+    let mut executor = Executor {
+        vars: test.vars(context.suite, &vars),
+        names: Names::new(&test.label),
+        context,
+        test,
+        world,
+        transcript: transcript.clone(),
+        products: Products::default(),
+        session: None,
+        retired: Vec::new(),
+        restart: None,
+        command: None,
+        step_line: 1,
+        steps_run: 0,
+        results: Vec::new(),
+    };
+    executor.scenario();
+    executor.clean_up();
+    executor.results
+}
+
+impl Executor<'_> {
+    fn scenario(&mut self) {
+        let scenario = &self.test.scenario;
+        if let Err(failure) = self.set_up() {
+            let span = scenario.program.sources.first().map_or(&scenario.span, |source| &source.span);
+            let name = if failure.kind == Kind::Build { "build" } else { "set-up" };
+            return self.report(name, span, failure.into());
+        }
+        // An early end has been reported by the step that caused it.
+        let _ = self.steps(&scenario.steps, &flow::Inherited::default());
+        if self.results.is_empty() {
+            let verdict = match self.test.skip_reason() {
+                Some(reason) => Verdict::because(Status::Unsupported, reason),
+                None => Kind::NothingChecked.failure("no step gave a result, so the test checked nothing").into(),
+            };
+            self.report("checks", &scenario.span, verdict);
+        }
+    }
+
+    fn set_up(&mut self) -> Result<(), Failure> {
+        let test = self.test;
+        self.products.program(test, &mut self.vars, &mut products::logged(self.world, &self.transcript))?;
+        for (name, data) in test.starting_values(self.context.suite) {
+            self.assign(name, data)?;
+        }
+        Ok(())
+    }
+
+    fn clean_up(&mut self) {
+        let sessions = self.session.iter_mut().chain(&mut self.retired);
+        let survivors = sessions.map(|session| session.channel.kill_all()).filter(|gone| !gone).count();
+        if !self.world.finish() || survivors > 0 {
+            let failure = Kind::Unkillable.failure("a process that the test started survived SIGKILL");
+            self.report("clean-up", &self.test.scenario.span, failure.into());
+        }
+    }
+
+    fn report(&mut self, name: &str, span: &Span, verdict: Verdict) {
+        let name = self.names.unique(name);
+        let mut result = StepResult::new(name, span, verdict);
+        if let Some(failure) = &mut result.failure {
+            failure.command = self.command.take().map(|command| explain::excerpt(&command));
+        }
+        result.log_lines = (self.step_line, self.transcript.next_line());
+        self.transcript.record(Record::Note(result.summary_line(&self.test.id)));
+        self.results.push(result);
+    }
+}

@@ -1,0 +1,74 @@
+//! A test's processes as an earlier run recorded them.
+
+use super::World;
+use super::outcome::{Failure, Kind};
+use crate::build::request::Request;
+use crate::debugger::replay::{Recording, Replay, Take};
+use crate::debugger::transcript::{Launch, Record, Setting};
+use crate::debugger::{Channel, Event, Trouble};
+use crate::process::Exit;
+use crate::scenario::pattern::Matcher;
+use std::collections::VecDeque;
+use std::time::Duration;
+
+fn next_take(takes: &mut VecDeque<Take>, file: &str, launch: &Launch) -> Result<Take, Trouble> {
+    let shown = |launch: &Launch| serde_json::to_string(launch).unwrap_or_default();
+    match takes.pop_front() {
+        Some(take) if take.launch == *launch => Ok(take),
+        Some(take) => Err(format!("at {file}:{}: it starts {} where the scenario starts {}", take.line, shown(&take.launch), shown(launch))),
+        None => Err(format!("before this step: {file} does not start {}", shown(launch))),
+    }
+    .map_err(|place| Trouble::RecordingEnds(format!("the recording ends {place}")))
+}
+
+impl Recording {
+    fn host_command<T>(&mut self, launch: &Launch, end: impl Fn(&Record) -> Option<T>) -> (String, Result<T, Trouble>) {
+        let records = match next_take(&mut self.host_commands, &self.file, launch) {
+            Ok(take) => take.records,
+            Err(trouble) => return (String::new(), Err(trouble)),
+        };
+        let output = records.iter().filter_map(|(_, record)| match record {
+            Record::Event(Event::Output(text)) => Some(text.as_str()),
+            _ => None,
+        });
+        (output.collect(), records.iter().find_map(|(_, record)| end(record)).ok_or(Trouble::TimedOut))
+    }
+}
+
+impl World for Recording {
+    fn setting(&self) -> Setting {
+        self.setting.clone()
+    }
+
+    fn build(&mut self, request: &Request) -> Result<String, Failure> {
+        let wanted = request.summary();
+        let product = self.products.iter().find(|product| product.from == wanted);
+        product.map(|product| product.path.clone()).ok_or_else(|| {
+            Kind::RecordingEnds.failure(format!("the recording ends before this build: {} has none of {wanted:?}", self.file))
+        })
+    }
+
+    fn start_debugger(&mut self, launch: &Launch, _: bool) -> Result<Box<dyn Channel>, Trouble> {
+        Ok(Box::new(Replay::new(&self.file, next_take(&mut self.debuggers, &self.file, launch)?)))
+    }
+
+    fn shell(&mut self, launch: &Launch, _: Duration) -> (String, Result<Exit, Trouble>) {
+        self.host_command(launch, |record| match record {
+            Record::Event(Event::Exited(exit)) => Some(*exit),
+            _ => None,
+        })
+    }
+
+    fn spawn(&mut self, launch: &Launch, _: Option<&Matcher>, _: Duration) -> (String, Result<i32, Trouble>) {
+        self.host_command(launch, |record| match record {
+            Record::Pid(pid) => Some(*pid),
+            _ => None,
+        })
+    }
+
+    fn stop(&mut self, _: i32) {}
+
+    fn finish(&mut self) -> bool {
+        true
+    }
+}

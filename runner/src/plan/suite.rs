@@ -1,0 +1,133 @@
+//! Finding a suite and loading its files.
+
+use super::lint::{Findings, Linter};
+use crate::error::{Context, Error, Result, bail};
+use crate::files::{self, text_of};
+use crate::scenario::diagnostic::{Diagnostic, render_all};
+use crate::scenario::model::Scenario;
+use crate::scenario::parse;
+use crate::scenario::source::Source;
+use crate::target::config::Config;
+use rayon::prelude::*;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use walkdir::WalkDir;
+
+pub struct Suite {
+    pub root: PathBuf,
+    pub config: Config,
+}
+
+/// One scenario file. `scenario` is there only if it has no errors.
+pub struct Loaded {
+    /// Its path under `scenarios/`, without `.toml`.
+    pub id: String,
+    pub scenario: Option<Arc<Scenario>>,
+    pub findings: Findings,
+}
+
+pub fn invalid(diagnostics: &[Diagnostic]) -> Error {
+    let count = match diagnostics.len() {
+        1 => "an error".to_string(),
+        count => format!("{count} errors"),
+    };
+    Error(format!("the suite has {count}\n\n{}", render_all(diagnostics).trim_end()))
+}
+
+impl Suite {
+    /// The suite in `folder`, or by default in the nearest folder upward that has `scenarios/`.
+    pub fn open(folder: Option<&Path>) -> Result<Self> {
+        match folder {
+            Some(folder) if folder.join("scenarios").is_dir() => Self::at(folder),
+            Some(folder) => bail!("{} is not a suite: it has no scenarios/ folder", folder.display()),
+            None => Self::above(Path::new(".")),
+        }
+    }
+
+    pub fn above(folder: &Path) -> Result<Self> {
+        let folder = folder.canonicalize().cannot("open", folder)?;
+        match folder.ancestors().find(|folder| folder.join("scenarios").is_dir()) {
+            Some(root) => Self::at(root),
+            None => bail!(
+                "there is no scenarios/ folder in or above {}\n  help: name a suite with --suite, or make one with `wavetest init`",
+                folder.display()
+            ),
+        }
+    }
+
+    /// The suite rooted at `folder`, whether or not it has any scenario yet.
+    pub fn at(folder: &Path) -> Result<Self> {
+        let root = folder.canonicalize().cannot("open", folder)?;
+        let file = root.join("wavetest.toml");
+        let source = match file.symlink_metadata() {
+            Ok(_) => Some(Source::new("wavetest.toml", files::read_text(&file)?)),
+            Err(_) => None,
+        };
+        let config = Config::load(source).map_err(|errors| invalid(&errors))?;
+        Ok(Self { root, config })
+    }
+
+    pub fn programs(&self) -> PathBuf {
+        self.root.join("programs")
+    }
+
+    pub fn expected(&self) -> PathBuf {
+        self.root.join("expected")
+    }
+
+    /// Every scenario's id, sorted. Hidden files are editors' and file managers' own.
+    pub fn ids(&self) -> Result<Vec<String>> {
+        let folder = self.root.join("scenarios");
+        let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let is_scenario = |path: &Path| path.extension().is_some_and(|kind| kind == "toml") && !is_hidden(path);
+        let walk = WalkDir::new(&folder).follow_links(true).into_iter();
+        let mut ids = Vec::new();
+        for entry in walk.filter_entry(|entry| !is_hidden(entry.path())) {
+            let path = match entry {
+                Ok(entry) if entry.file_type().is_dir() || !is_scenario(entry.path()) => continue,
+                Ok(entry) => entry.into_path(),
+                // A link back up the tree holds nothing that the walk does not find anyway.
+                Err(error) if error.loop_ancestor().is_some() => continue,
+                Err(error) if error.path().is_some_and(|path| path.is_symlink() && !is_scenario(path)) => continue,
+                Err(error) => return Err(error).cannot("list", &folder),
+            };
+            match path.strip_prefix(&folder).unwrap_or(&path).with_extension("").to_str() {
+                Some(id) if !id.contains(char::is_control) => ids.push(id.to_string()),
+                _ => bail!("{path:?} cannot name a test: it must be printable UTF-8"),
+            }
+        }
+        ids.sort();
+        Ok(ids)
+    }
+
+    /// The ids that could hold tests with these full names, found without walking the suite.
+    pub fn ids_of(&self, names: &[String]) -> Vec<String> {
+        let prefixes = names.iter().flat_map(|name| {
+            let ends = name.match_indices('[').map(|(at, _)| at).chain([name.len()]);
+            ends.map(|end| name[..end].to_string())
+        });
+        let is_plain = |id: &String| id.split('/').all(|part| !part.is_empty() && !part.starts_with('.'));
+        let mut ids: Vec<_> = prefixes.filter(|id| is_plain(id) && self.root.join(file_of(id)).is_file()).collect();
+        ids.sort();
+        ids.dedup();
+        ids
+    }
+
+    pub fn load(&self, ids: Vec<String>, linter: &Linter) -> Vec<Loaded> {
+        let load = |id: String| {
+            let path = file_of(&id);
+            let (scenario, errors) = match files::read_text(&self.root.join(&path)) {
+                Ok(text) => parse::scenario(&Source::new(text_of(&path), text)),
+                Err(error) => (None, vec![Diagnostic::unplaced(error)]),
+            };
+            let findings = linter.lint(scenario.as_ref(), errors);
+            let scenario = scenario.filter(|_| findings.errors.is_empty()).map(Arc::new);
+            Loaded { id, scenario, findings }
+        };
+        ids.into_par_iter().map(load).collect()
+    }
+}
+
+fn file_of(id: &str) -> PathBuf {
+    format!("scenarios/{id}.toml").into()
+}

@@ -1,0 +1,42 @@
+//! Toolchains, devices and features: data, probed once and cached.
+
+pub mod config;
+pub mod devices;
+pub mod facts;
+pub mod probe;
+pub mod spec;
+pub mod support;
+pub mod tools;
+
+use crate::process::Environment;
+use config::Definition;
+use devices::Device;
+use facts::Facts;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// A target as found on this machine.
+pub struct Target {
+    pub definition: Arc<Definition>,
+    pub facts: Facts,
+    /// Why this one was chosen.
+    pub reason: String,
+    pub compiler: PathBuf,
+    /// Whether the user named the compiler, on the command line or in wavetest.toml.
+    pub compiler_was_named: bool,
+    /// The wrapper, the debugger and the target's own arguments for it.
+    pub wrapper: Vec<String>,
+    pub debugger: PathBuf,
+    pub debugger_args: Vec<String>,
+    pub env: Environment,
+    /// Empty when there is nothing to share, as on `host`.
+    pub devices: Vec<Device>,
+    /// What `${...}` can use in the target's data.
+    pub vars: crate::scenario::expr::Vars,
+}
+
+impl Target {
+    pub fn spec(&self) -> &spec::Spec {
+        &self.definition.spec
+    }
+}

@@ -1,0 +1,140 @@
+//! The keys of `[targets.NAME]`.
+
+use crate::scenario::expr::Vars;
+use crate::scenario::model::{Kind, Language};
+use crate::scenario::source::Source;
+use crate::scenario::template::{self, Template};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Spec {
+    pub extends: Option<String>,
+    pub description: String,
+    /// Candidates; the first found is used.
+    pub compiler: Words,
+    /// Environment variables that name the compiler.
+    pub compiler_variables: Vec<String>,
+    pub debugger: Words,
+    /// Text that `debugger --configuration` must show.
+    pub debugger_configuration: Option<String>,
+    /// Folders to look for tools in, before PATH.
+    pub search: Vec<String>,
+    pub flags: Vec<String>,
+    pub debugger_args: Vec<String>,
+    pub wrapper: Vec<String>,
+    pub env: BTreeMap<String, toml::Value>,
+    pub pass_env: Vec<String>,
+    pub features: Vec<String>,
+    pub features_when: BTreeMap<String, String>,
+    /// Read apart from the rest, with their places in the file.
+    pub patterns: serde::de::IgnoredAny,
+    pub arch: Words,
+    pub arch_variable: Option<String>,
+    pub wave_size: Option<toml::Value>,
+    pub lane: String,
+    pub timeout: f64,
+    pub timeout_factor: f64,
+    pub devices: DeviceSpec,
+    /// A command that exits 0 on a healthy device. Without one, a small kernel is run.
+    pub health_check: Vec<String>,
+    pub languages: BTreeMap<Language, LanguageSpec>,
+    pub hints: Hints,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct DeviceSpec {
+    /// A command that lists the machine's devices in order.
+    pub list: Vec<String>,
+    /// Matches once for each device.
+    pub pattern: String,
+    /// Built from the pattern's groups; by default the group `arch`.
+    pub arch: Option<String>,
+    /// The variable that masks and pins devices.
+    pub variable: Option<String>,
+    /// A second mask, which counts within the first. It is honoured and then left unset.
+    pub inner_mask: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct LanguageSpec {
+    /// Without its own candidates a language uses the target's compiler and flags.
+    pub compiler: Words,
+    /// The target's flags apply, and so does its compiler if the user named one.
+    pub shares_toolchain: bool,
+    pub flags: Vec<String>,
+    /// Repeated for each architecture.
+    pub arch: Vec<String>,
+    /// Just before a source.
+    pub source: Vec<String>,
+    pub debug: Vec<String>,
+    pub link: Vec<String>,
+    pub kinds: BTreeMap<Kind, Vec<String>>,
+    pub rewrite_launches: bool,
+    /// A C++ source that is linked into every program.
+    pub runtime: Option<String>,
+}
+
+/// How to get what is missing.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hints {
+    pub compiler: String,
+    pub debugger: String,
+    pub devices: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+pub enum Words {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Default for Words {
+    fn default() -> Self {
+        Words::Many(Vec::new())
+    }
+}
+
+impl std::ops::Deref for Words {
+    type Target = [String];
+
+    fn deref(&self) -> &[String] {
+        match self {
+            Words::One(word) => std::slice::from_ref(word),
+            Words::Many(words) => words,
+        }
+    }
+}
+
+/// Lays `layer` over `base`: tables merge, a few lists add up, and everything else is replaced.
+pub fn overlay(base: &mut toml::Table, layer: &toml::Table) {
+    use toml::Value::{Array, Table};
+    for (key, value) in layer {
+        let adds_up = ["flags", "debugger-args", "features", "pass-env"].contains(&key.as_str());
+        match (base.get_mut(key), value) {
+            (Some(Table(below)), Table(above)) => overlay(below, above),
+            (Some(Array(below)), Array(above)) if adds_up => below.extend(above.iter().cloned()),
+            _ => drop(base.insert(key.clone(), value.clone())),
+        }
+    }
+}
+
+/// Fills the holes in words from a target's data.
+pub fn fill(words: &[String], vars: &Vars) -> Result<Vec<String>, String> {
+    let nowhere = Source::new("", "").span(0..0);
+    let parse = |word: &String| Template::parse(word, nowhere.clone()).map_err(|error| error.message);
+    let templates: Result<Vec<_>, _> = words.iter().map(parse).collect();
+    template::words(&templates?, vars)
+}
+
+pub fn fill_value(value: &toml::Value, vars: &Vars) -> Result<String, String> {
+    match value {
+        toml::Value::String(text) => Ok(fill(std::slice::from_ref(text), vars)?.join(" ")),
+        other => Ok(other.to_string()),
+    }
+}

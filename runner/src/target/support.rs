@@ -1,0 +1,38 @@
+//! The built-in targets' files, compiled into the binary.
+
+use crate::error::Result;
+use crate::files;
+use include_dir::{Dir, File, include_dir};
+use std::path::{Path, PathBuf};
+
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/targets");
+
+pub fn text(name: &str) -> &'static str {
+    FILES.get_file(name).and_then(File::contents_utf8).unwrap_or_default()
+}
+
+/// The headers and sources, which compilers need on disk.
+fn sources(folder: &'static Dir) -> Vec<&'static File<'static>> {
+    let own = folder.files().filter(|file| file.path().extension().is_none_or(|kind| kind != "toml"));
+    own.chain(folder.dirs().flat_map(sources)).collect()
+}
+
+/// Named after its contents, so that releases can share a cache.
+pub fn folder(cache: &Path) -> PathBuf {
+    let mut hasher = blake3::Hasher::new();
+    for file in sources(&FILES) {
+        hasher.update(file.path().as_os_str().as_encoded_bytes()).update(file.contents());
+    }
+    cache.join("support").join(&hasher.finalize().to_hex()[..12])
+}
+
+/// Writes whatever is missing or damaged in `folder`.
+pub fn unpack(folder: &Path) -> Result<()> {
+    for file in sources(&FILES) {
+        let path = folder.join(file.path());
+        if !std::fs::read(&path).is_ok_and(|found| found == file.contents()) {
+            files::replace_with(&path, file.contents())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! Finding programs and asking them about themselves.
+
+use crate::files;
+use crate::process::{self, Invocation};
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The first candidate that is an executable. A path with a slash is relative to `base`; a bare
+/// name is looked for in `folders`, then on PATH.
+pub fn find(candidates: &[String], folders: &[String], base: &Path) -> Option<PathBuf> {
+    let own = std::env::join_paths(folders).ok().filter(|_| !folders.is_empty());
+    let mut paths = own.into_iter().chain([std::env::var_os("PATH").unwrap_or_default()]);
+    paths.find_map(|path| candidates.iter().find_map(|name| which::which_in(name, Some(&path), base).ok()))
+}
+
+/// Changes whenever the file is replaced or edited.
+pub fn fingerprint(path: &Path) -> String {
+    let stamp = std::fs::metadata(path).map(|file| (file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()));
+    format!("{path:?} {:?}", stamp.ok())
+}
+
+/// A command's output, or why there is none.
+pub fn ask(invocation: &Invocation) -> Result<String, String> {
+    let failed = |cause: String| format!("`{}` {cause}", invocation.shown());
+    let finished = process::run(invocation, Duration::from_secs(60)).map_err(|cause| failed(format!("cannot start: {cause}")))?;
+    match finished.trouble() {
+        Some(trouble) => Err(failed(format!("{trouble}: {}", finished.output.trim().lines().last().unwrap_or("no output")))),
+        None => Ok(finished.output),
+    }
+}
+
+/// `ask`, remembered in `cache` for as long as the program and `scope` are the same.
+/// With no scope, only a real binary is remembered: a script may stand for anything.
+pub fn ask_once(invocation: &Invocation, cache: &Path, scope: Option<&str>) -> Result<String, String> {
+    let program = Path::new(&invocation.argv[0]);
+    let mut magic = [0; 4];
+    let _ = std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut magic));
+    if scope.is_none() && magic != *b"\x7fELF" {
+        return ask(invocation);
+    }
+    let key = blake3::hash(format!("{} {:?} {scope:?}", fingerprint(program), invocation.argv).as_bytes());
+    let path = cache.join("probes").join(&key.to_hex()[..32]);
+    // As a JSON string, so that a file cut short does not read.
+    if let Some(answer) = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+        return Ok(answer);
+    }
+    let answer = ask(invocation)?;
+    // A cache that cannot be written costs time here, and is reported by the first build.
+    let _ = files::replace_with(&path, serde_json::json!(answer).to_string());
+    Ok(answer)
+}
