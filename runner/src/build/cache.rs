@@ -105,7 +105,8 @@ impl Cache {
         if alone {
             entries("staging").try_for_each(|entry| files::remove(&entry.path()))?;
             // Builds are named RECIPE-INPUTS; a recipe with none left is of no use.
-            let recipe_of = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().split(['-', '.']).next().map(str::to_string);
+            let recipe_of =
+                |entry: &fs::DirEntry| entry.file_name().to_string_lossy().split(['-', '.']).next().map(str::to_string);
             let kept: BTreeSet<_> = entries("builds").map(|entry| recipe_of(&entry)).collect();
             let mut unused = entries("recipes").filter(|entry| !kept.contains(&recipe_of(entry)));
             unused.try_for_each(|entry| files::remove(&entry.path()))?;

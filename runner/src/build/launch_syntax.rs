@@ -18,10 +18,7 @@ const GENERATED_FILE: &[u8] = b"\n# 1 \"<kernel launch>\" 3\n";
 
 /// Rewrites the output of `c++ -E`.
 pub fn rewrite(preprocessed: &[u8]) -> Vec<u8> {
-    let mut unit = Unit {
-        tokens: tokenize(preprocessed),
-        edits: Vec::new(),
-    };
+    let mut unit = Unit { tokens: tokenize(preprocessed), edits: Vec::new() };
     for index in 0..unit.tokens.len() {
         match unit.text(index) {
             b"<" if unit.is_triple(index, b"<") => _ = unit.rewrite_launch(index),
@@ -31,8 +28,7 @@ pub fn rewrite(preprocessed: &[u8]) -> Vec<u8> {
         }
     }
 
-    unit.edits
-        .sort_by_key(|(range, _)| (range.start, range.end));
+    unit.edits.sort_by_key(|(range, _)| (range.start, range.end));
     let mut output = Vec::with_capacity(preprocessed.len());
     let mut copied = 0;
     for (range, replacement) in unit.edits {
@@ -58,12 +54,8 @@ impl<'a> Unit<'a> {
         let kernel = self.join(first..open);
         let (parameters, arguments) = self.forwarding(close + 3)?;
 
-        let before = [
-            b" ::hip_host::launch(",
-            GENERATED_FILE,
-            b"[=](auto __use) -> decltype(__use(",
-            &self.resume_at(first),
-        ];
+        let before =
+            [b" ::hip_host::launch(", GENERATED_FILE, b"[=](auto __use) -> decltype(__use(", &self.resume_at(first)];
         let between = [
             GENERATED_FILE,
             b")) { return __use(",
@@ -125,8 +117,7 @@ impl<'a> Unit<'a> {
     fn launch_close(&self, open: usize) -> Option<usize> {
         let mut close = None;
         let mut at = open + 3;
-        while !matches!(self.text(at), b"" | b";" | b")" | b"]" | b"}") && !self.is_triple(at, b"<")
-        {
+        while !matches!(self.text(at), b"" | b";" | b")" | b"]" | b"}") && !self.is_triple(at, b"<") {
             if self.is_triple(at, b">") && self.text(at + 3) == b"(" {
                 close = Some(at);
             }
@@ -143,9 +134,7 @@ impl<'a> Unit<'a> {
         let (mut start, mut at) = (open + 1, open + 1);
         while at <= close {
             if at < close && self.text(at) != b"," {
-                at = self
-                    .after_template_arguments(at, close)
-                    .or_else(|| self.after_group(at))?;
+                at = self.after_template_arguments(at, close).or_else(|| self.after_group(at))?;
                 continue;
             }
             constants.push(match (at - start, self.text(start)) {
@@ -203,12 +192,8 @@ impl<'a> Unit<'a> {
         let is_plain = self.text(body) == b"{"
             && self.is_name(open - 1)
             && self.text(open.checked_sub(2)?) != b":"
-            && !(self.statement_start(index)..body).any(|at| {
-                matches!(
-                    self.text(at),
-                    b"template" | b"static" | b"friend" | b"auto" | b"="
-                )
-            });
+            && !(self.statement_start(index)..body)
+                .any(|at| matches!(self.text(at), b"template" | b"static" | b"friend" | b"auto" | b"="));
         if !is_plain {
             return None;
         }
@@ -240,12 +225,9 @@ impl<'a> Unit<'a> {
     /// becomes a pointer to the memory that the launch asked for.
     fn rewrite_shared(&mut self, index: usize) {
         self.replace(index..index + 1, b"thread_local");
-        let end = (index..self.tokens.len())
-            .find(|&at| self.text(at) == b";")
-            .unwrap_or(index);
+        let end = (index..self.tokens.len()).find(|&at| self.text(at) == b";").unwrap_or(index);
         let keyword = (self.statement_start(index)..end).find(|&at| self.text(at) == b"extern");
-        let bracket =
-            (index + 2..end).find(|&at| self.text(at) == b"[" && self.text(at + 1) == b"]");
+        let bracket = (index + 2..end).find(|&at| self.text(at) == b"[" && self.text(at + 1) == b"]");
         if let (Some(keyword), Some(bracket)) = (keyword, bracket) {
             let mut pointer = [b"*const ", self.text(bracket - 1)].concat();
             if self.text(bracket + 2) == b"[" {
@@ -290,18 +272,8 @@ impl<'a> Unit<'a> {
     }
 
     fn is_name(&self, index: usize) -> bool {
-        let keywords = [
-            "operator",
-            "if",
-            "else",
-            "for",
-            "while",
-            "do",
-            "return",
-            "constexpr",
-        ];
-        self.tokens.get(index).is_some_and(Token::is_word)
-            && !keywords.map(str::as_bytes).contains(&self.text(index))
+        let keywords = ["operator", "if", "else", "for", "while", "do", "return", "constexpr"];
+        self.tokens.get(index).is_some_and(Token::is_word) && !keywords.map(str::as_bytes).contains(&self.text(index))
     }
 
     fn is_triple(&self, index: usize, sign: &[u8]) -> bool {
@@ -310,9 +282,7 @@ impl<'a> Unit<'a> {
     }
 
     fn statement_start(&self, index: usize) -> usize {
-        (0..index)
-            .rfind(|&at| matches!(self.text(at), b";" | b"{" | b"}"))
-            .map_or(0, |at| at + 1)
+        (0..index).rfind(|&at| matches!(self.text(at), b";" | b"{" | b"}")).map_or(0, |at| at + 1)
     }
 
     /// The token after this one, or after the brackets that it opens.

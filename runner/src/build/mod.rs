@@ -80,7 +80,10 @@ impl Builder {
     pub fn build_ahead(&self, request: &Request) -> Built {
         let built = self.build(request);
         if built.failure.is_some() {
-            self.early_failures.lock().unwrap_or_else(PoisonError::into_inner).insert(format!("{request:?}"), built.clone());
+            self.early_failures
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(format!("{request:?}"), built.clone());
         }
         built
     }
@@ -128,7 +131,13 @@ impl Builder {
         Ok(())
     }
 
-    fn compile(&self, recipe: &Recipe, env: &process::Environment, staging: &Path, built: &mut Built) -> Result<(), Error> {
+    fn compile(
+        &self,
+        recipe: &Recipe,
+        env: &process::Environment,
+        staging: &Path,
+        built: &mut Built,
+    ) -> Result<(), Error> {
         let mut env = env.clone();
         env.insert("TMPDIR".to_string(), text_of(&staging.join(cache::TEMPORARY)));
         for step in &recipe.steps {

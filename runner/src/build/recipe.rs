@@ -32,7 +32,8 @@ impl Recipe {
     /// linked, since `-x` would apply to every input and `-MF` would keep only the last list.
     pub fn new(request: &Request, tools: &Tools, objects: &[String], folder: &Path) -> Result<Self, String> {
         let linker = tools.linker();
-        let (libraries, flags): (Vec<String>, Vec<String>) = request.flags.iter().cloned().partition(|flag| is_link_input(flag));
+        let (libraries, flags): (Vec<String>, Vec<String>) =
+            request.flags.iter().cloned().partition(|flag| is_link_input(flag));
         let finish = match request.kind {
             Kind::Object if request.sources.len() > 1 => return Err("an object is built from one source".to_string()),
             Kind::Object => vec!["-c".to_string()],
@@ -50,7 +51,8 @@ impl Recipe {
             argv
         };
         let output = folder.join(request.file_name());
-        let in_one_go = request.sources.len() == 1 && libraries.is_empty() && objects.is_empty() && !linker.rewrite_launches;
+        let in_one_go =
+            request.sources.len() == 1 && libraries.is_empty() && objects.is_empty() && !linker.rewrite_launches;
         let (mut steps, mut inputs) = (Vec::new(), Vec::new());
         for (index, (source, language)) in request.sources.iter().enumerate() {
             let toolchain = &tools.by_language[language];
@@ -78,11 +80,9 @@ impl Recipe {
     /// The commands that need only a compiler, and the rewritten units that they start from.
     /// A unit that was never written keeps its command, which is then the one that fails.
     pub fn without_rewriting(self) -> (Vec<Vec<String>>, Vec<PathBuf>) {
-        let (rewriting, plain): (Vec<_>, Vec<_>) = self.steps.into_iter().partition(|step| step.rewrite && step.output.exists());
-        (
-            plain.into_iter().map(|step| step.argv).collect(),
-            rewriting.into_iter().map(|step| step.output).collect(),
-        )
+        let (rewriting, plain): (Vec<_>, Vec<_>) =
+            self.steps.into_iter().partition(|step| step.rewrite && step.output.exists());
+        (plain.into_iter().map(|step| step.argv).collect(), rewriting.into_iter().map(|step| step.output).collect())
     }
 }
 

@@ -12,9 +12,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Variables that compilers read, beside the target's own.
-const COMPILER_VARIABLES: &[&str] = &[
-    "HOME", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "CCACHE_*",
-];
+const COMPILER_VARIABLES: &[&str] =
+    &["HOME", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "CCACHE_*"];
 
 #[derive(Debug)]
 pub struct Toolchain {

@@ -20,9 +20,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// How GDB's own test suite starts it.
-pub const STANDARD_ARGUMENTS: [&str; 9] = [
-    "-nw", "-nx", "-q", "-iex", "set height 0", "-iex", "set width 0", "-iex", "set interactive-mode on",
-];
+pub const STANDARD_ARGUMENTS: [&str; 9] =
+    ["-nw", "-nx", "-q", "-iex", "set height 0", "-iex", "set width 0", "-iex", "set interactive-mode on"];
 
 pub struct Pty {
     leash: Leash,

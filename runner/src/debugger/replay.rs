@@ -106,7 +106,11 @@ impl Channel for Replay {
             _ if *input == Input::Sync => self.overdue.push_back(Event::Prompt),
             Some((_, Record::Input(recorded))) if recorded == input => drop(self.records.pop_front()),
             Some((_, Record::Input(recorded))) => {
-                return Err(self.ends(format!("it has {} where the scenario sends {}", describe(recorded), describe(input))));
+                return Err(self.ends(format!(
+                    "it has {} where the scenario sends {}",
+                    describe(recorded),
+                    describe(input)
+                )));
             }
             _ => return Err(self.ends(format!("it has no more commands, and the scenario sends {}", describe(input)))),
         }

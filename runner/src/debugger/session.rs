@@ -148,7 +148,13 @@ impl Session {
     }
 
     /// Waits for `count` matches in whole lines, adding each to `found`. Gives the lines gone over.
-    pub fn wait(&mut self, matcher: &Matcher, count: usize, deadline: Instant, found: &mut Vec<Found>) -> Result<&str, Trouble> {
+    pub fn wait(
+        &mut self,
+        matcher: &Matcher,
+        count: usize,
+        deadline: Instant,
+        found: &mut Vec<Found>,
+    ) -> Result<&str, Trouble> {
         let (start, began) = (self.waited, Instant::now());
         let end = self.seek(matcher, start, count, deadline, found);
         self.transcript.record(Record::Waited(began.elapsed().as_secs_f64()));
@@ -159,7 +165,14 @@ impl Session {
     }
 
     /// Gives the end of the last match.
-    fn seek(&mut self, matcher: &Matcher, mut from: usize, count: usize, deadline: Instant, found: &mut Vec<Found>) -> Result<usize, Trouble> {
+    fn seek(
+        &mut self,
+        matcher: &Matcher,
+        mut from: usize,
+        count: usize,
+        deadline: Instant,
+        found: &mut Vec<Found>,
+    ) -> Result<usize, Trouble> {
         self.is_adrift = true;
         // No match lies within the text before `searched`.
         let (mut end, mut searched) = (from, from);

@@ -36,7 +36,10 @@ impl<'a> Executor<'a> {
     fn assert(&self, condition: &Data) -> Result<Verdict, Failure> {
         let value = condition.eval(&self.vars)?;
         if value.kind() == ValueKind::String {
-            let cause = format!("`{}` is the text {value:?}, not true or false; compare it with something", condition.written());
+            let cause = format!(
+                "`{}` is the text {value:?}, not true or false; compare it with something",
+                condition.written()
+            );
             return Err(cause.into());
         }
         if value.is_true() {
@@ -66,13 +69,24 @@ impl<'a> Executor<'a> {
     }
 
     /// Logs a host command's output and how it came out, and passes on any trouble.
-    fn log_host<T: Copy>(&self, output: &str, end: Result<T, Trouble>, record: impl Fn(T) -> Record) -> Result<T, Failure> {
+    fn log_host<T: Copy>(
+        &self,
+        output: &str,
+        end: Result<T, Trouble>,
+        record: impl Fn(T) -> Record,
+    ) -> Result<T, Failure> {
         self.transcript.record(Record::Event(Event::Output(output.to_string())));
         self.transcript.record(end.as_ref().map_or(Record::TimedOut, |end| record(*end)));
         end.map_err(|trouble| Failure::from(trouble).actual(output))
     }
 
-    fn shell(&mut self, step: &Step, argv: &[Template], exit: Option<&Data>, limit: Duration) -> Result<Verdict, Failure> {
+    fn shell(
+        &mut self,
+        step: &Step,
+        argv: &[Template],
+        exit: Option<&Data>,
+        limit: Duration,
+    ) -> Result<Verdict, Failure> {
         let wanted_code = exit.map_or(Ok(0), |code| code.whole_number(&self.vars))?;
         let (checks, launch) = (self.compile_checks(step)?, self.host_launch(argv)?);
         self.transcript.record(Record::Shell(launch.clone()));
@@ -85,7 +99,13 @@ impl<'a> Executor<'a> {
         self.apply_checks(step, checks, &output)
     }
 
-    fn spawn(&mut self, argv: &[Template], name: &str, ready: Option<&Pattern>, limit: Duration) -> Result<Verdict, Failure> {
+    fn spawn(
+        &mut self,
+        argv: &[Template],
+        name: &str,
+        ready: Option<&Pattern>,
+        limit: Duration,
+    ) -> Result<Verdict, Failure> {
         let ready = ready.map(|pattern| pattern.compile(&self.vars)).transpose()?;
         let launch = self.host_launch(argv)?;
         self.transcript.record(Record::Spawn(launch.clone()));
@@ -93,7 +113,9 @@ impl<'a> Executor<'a> {
         let pid = self.log_host(&output, end, Record::Pid)?;
         self.set(name, Some(context! { pid }), true);
         if let Some(ready) = ready {
-            let failure = || Kind::WrongStop.failure("the process ended before it was ready").expected(&ready.regex).actual(&output);
+            let failure = || {
+                Kind::WrongStop.failure("the process ended before it was ready").expected(&ready.regex).actual(&output)
+            };
             self.capture(ready.find(&output).ok_or_else(failure)?.groups);
         }
         Ok(Verdict::PASS)

@@ -17,8 +17,10 @@ impl Executor<'_> {
         let Some(checks) = step.checks.as_deref() else { return Ok(None) };
         let file = checks.expect_file.as_ref().map(|name| self.expected_file(name)).transpose()?;
         let vars = &self.vars;
-        let compile = |patterns: &[Pattern]| patterns.iter().map(|pattern| pattern.compile(vars)).collect::<Result<Vec<_>, _>>();
-        let bound = |bound: &Option<Data>, default| bound.as_ref().map_or(Ok(default), |bound| bound.whole_number(vars));
+        let compile =
+            |patterns: &[Pattern]| patterns.iter().map(|pattern| pattern.compile(vars)).collect::<Result<Vec<_>, _>>();
+        let bound =
+            |bound: &Option<Data>, default| bound.as_ref().map_or(Ok(default), |bound| bound.whole_number(vars));
         Ok(Some(Wanted {
             expect: compile(&checks.expect)?,
             forbid: compile(&checks.forbid)?,
@@ -45,7 +47,12 @@ impl Executor<'_> {
         Ok(judge::File { name, lines: file.compile(&self.vars)? })
     }
 
-    pub(super) fn apply_checks(&mut self, step: &Step, wanted: Option<Wanted>, reply: &str) -> Result<Verdict, Failure> {
+    pub(super) fn apply_checks(
+        &mut self,
+        step: &Step,
+        wanted: Option<Wanted>,
+        reply: &str,
+    ) -> Result<Verdict, Failure> {
         let (Some(checks), Some(wanted)) = (step.checks.as_deref(), wanted) else { return Ok(Verdict::PASS) };
         let judgement = judge::judge(&wanted, reply)?;
         self.capture(judgement.captures);

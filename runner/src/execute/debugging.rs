@@ -45,7 +45,11 @@ impl Executor<'_> {
     }
 
     /// Does one thing with the debugger, starting it first if need be.
-    fn talk<T>(&mut self, limit: Duration, act: impl FnOnce(&mut Session, Instant) -> Result<T, Trouble>) -> Result<T, Failure> {
+    fn talk<T>(
+        &mut self,
+        limit: Duration,
+        act: impl FnOnce(&mut Session, Instant) -> Result<T, Trouble>,
+    ) -> Result<T, Failure> {
         let session = match self.session.take() {
             Some(session) => session,
             None => self.start_debugger(limit)?,
@@ -55,9 +59,10 @@ impl Executor<'_> {
         let question = std::mem::take(&mut session.unexpected_questions).into_iter().next();
         let failure = match (outcome, question) {
             (Ok(value), None) => return Ok(value),
-            (Ok(_), Some(question)) => {
-                Kind::Question.failure(format!("the debugger asked `{}`, and was told no; add `answer` if that is expected", question.trim()))
-            }
+            (Ok(_), Some(question)) => Kind::Question.failure(format!(
+                "the debugger asked `{}`, and was told no; add `answer` if that is expected",
+                question.trim()
+            )),
             (Err(Trouble::TimedOut), _) => Kind::Timeout.failure(format!("timed out after {limit:?}")),
             (Err(trouble), _) => trouble.into(),
         };
@@ -110,10 +115,17 @@ impl Executor<'_> {
         self.talk(limit, |session, deadline| session.console(command, deadline, &mut answerer))
     }
 
-    fn send_command(&mut self, command: &Command, checks: Option<&judge::Wanted>, limit: Duration) -> Result<String, Failure> {
+    fn send_command(
+        &mut self,
+        command: &Command,
+        checks: Option<&judge::Wanted>,
+        limit: Duration,
+    ) -> Result<String, Failure> {
         let text = command.text.render(&self.vars)?;
         if text.trim().is_empty() && command.text.holes().next().is_some() {
-            return Err(format!("`{}` came out empty, which would repeat the last command", command.text.written()).into());
+            return Err(
+                format!("`{}` came out empty, which would repeat the last command", command.text.written()).into()
+            );
         }
         self.command = Some(text.clone());
         if command.no_wait {
@@ -143,10 +155,15 @@ impl Executor<'_> {
         let mut answers = std::collections::VecDeque::new();
         for answer in &command.answers {
             let question = answer.question.as_ref().map(|pattern| pattern.compile(&self.vars)).transpose()?;
-            answers.push_back((crate::plan::test::one_line(&answer.text.render(&self.vars)?), question, answer.optional));
+            answers.push_back((
+                crate::plan::test::one_line(&answer.text.render(&self.vars)?),
+                question,
+                answer.optional,
+            ));
         }
         let mut answerer = |asked: &str| {
-            let fits = |question: &Option<Matcher>| question.as_ref().is_none_or(|question| question.find(asked).is_some());
+            let fits =
+                |question: &Option<Matcher>| question.as_ref().is_none_or(|question| question.find(asked).is_some());
             let next = answers.iter().position(|(_, question, optional)| fits(question) || !optional)?;
             fits(&answers[next].1).then(|| answers.drain(..=next).next_back())?.map(|(text, ..)| text)
         };
@@ -170,11 +187,15 @@ impl Executor<'_> {
         let hits: Vec<_> = hit.find_all(&reply).collect();
         // Where two breakpoints share a place only the older is reported, but ours is then gone.
         let arrived = hits.iter().any(|hit| hit.group("breakpoint") == Some(&number))
-            || !hits.is_empty() && self.console(&format!("info breakpoints {number}"), None, limit)?.contains("No breakpoint");
+            || !hits.is_empty()
+                && self.console(&format!("info breakpoints {number}"), None, limit)?.contains("No breakpoint");
         self.command = Some("run".to_string());
         match arrived {
             true => Ok(reply),
-            false => Err(Kind::WrongStop.failure("the program did not stop there").expected(&format!("a stop at {location}")).actual(&reply)),
+            false => Err(Kind::WrongStop
+                .failure("the program did not stop there")
+                .expected(&format!("a stop at {location}"))
+                .actual(&reply)),
         }
     }
 

@@ -26,7 +26,9 @@ fn shorten(line: &str) -> String {
     let head = line.char_indices().nth(KEPT_CHARACTERS).map(|(at, _)| at);
     let tail = line.char_indices().nth_back(KEPT_CHARACTERS).map(|(at, _)| at);
     match head.zip(tail) {
-        Some((head, tail)) if head + 40 < tail => format!("{}[... {} bytes ...]{}", &line[..head], tail - head, &line[tail..]),
+        Some((head, tail)) if head + 40 < tail => {
+            format!("{}[... {} bytes ...]{}", &line[..head], tail - head, &line[tail..])
+        }
         _ => line.to_string(),
     }
 }
@@ -41,7 +43,9 @@ pub fn near_miss(regex: &str, reply: &str) -> Vec<String> {
     if reply.trim().is_empty() || reply.len() > MAX_EXPLAINED_BYTES {
         return Vec::new();
     }
-    let reach = |end: usize| RegexBuilder::new(&regex[..end]).multi_line(true).build().ok()?.find(reply).map(|found| found.range());
+    let reach = |end: usize| {
+        RegexBuilder::new(&regex[..end]).multi_line(true).build().ok()?.find(reply).map(|found| found.range())
+    };
     let ends: Vec<usize> = match &Parser::new().parse(regex) {
         Ok(Ast::Concat(concat)) => concat.asts.iter().map(|piece| piece.span().end.offset).collect(),
         _ => vec![regex.len()],

@@ -55,7 +55,9 @@ impl<'a> Executor<'a> {
             Err(Halt::Failed(failure)) => failure.into(),
             Err(Halt::Ended) => return Err(Ended),
         };
-        if let Some((known_bug, reason)) = inherited.excuse.filter(|_| matches!(verdict.status, Status::Pass | Status::Fail)) {
+        if let Some((known_bug, reason)) =
+            inherited.excuse.filter(|_| matches!(verdict.status, Status::Pass | Status::Fail))
+        {
             verdict.reason = Some(reason);
             verdict.status = match (verdict.status, known_bug) {
                 (Status::Pass, true) => Status::Kpass,
@@ -94,11 +96,15 @@ impl<'a> Executor<'a> {
             }
         }
         match &step.action {
-            Action::Group { each, steps } => self.nested(step, inherited, |this, inner| this.repeat(each, steps, inner))?,
+            Action::Group { each, steps } => {
+                self.nested(step, inherited, |this, inner| this.repeat(each, steps, inner))?
+            }
             Action::Call { name, with } => {
                 let procs = ProcScope(&self.test.scenario, &self.context.suite.config.procs);
                 let proc = procs.get(&name.value).ok_or_else(|| format!("there is no proc `{}`", name.value))?;
-                let argument = |(name, data): &'a (String, Data)| Ok((name.as_str(), data.eval(&self.vars)?, self.is_volatile(data)));
+                let argument = |(name, data): &'a (String, Data)| {
+                    Ok((name.as_str(), data.eval(&self.vars)?, self.is_volatile(data)))
+                };
                 let arguments = with.iter().map(argument).collect::<Result<_, String>>()?;
                 self.nested(step, inherited, |this, inner| {
                     this.with_locals(arguments, |this| this.steps(&proc.steps, inner).map_err(|Ended| Halt::Ended))

@@ -43,7 +43,8 @@ pub fn judge(wanted: &Wanted, reply: &str) -> Result<Judgement, Failure> {
             count_matches(matcher, count.unwrap_or((1, usize::MAX)), wanted.collects, reply, &mut judgement)?;
         }
         (matchers, _) => {
-            judgement.captures = in_order(matchers, reply).map_err(|(index, from)| not_found(matchers, index, from, reply))?;
+            judgement.captures =
+                in_order(matchers, reply).map_err(|(index, from)| not_found(matchers, index, from, reply))?;
         }
     }
     if let Some(value) = &wanted.value {
@@ -97,7 +98,13 @@ fn not_found(matchers: &[Matcher], index: usize, from: usize, reply: &str) -> Fa
     failure
 }
 
-fn count_matches(matcher: &Matcher, (min, max): (usize, usize), collects: bool, reply: &str, judgement: &mut Judgement) -> Result<(), Failure> {
+fn count_matches(
+    matcher: &Matcher,
+    (min, max): (usize, usize),
+    collects: bool,
+    reply: &str,
+    judgement: &mut Judgement,
+) -> Result<(), Failure> {
     let mut count = 0;
     for found in matcher.find_all(reply) {
         if collects {
@@ -169,8 +176,12 @@ pub fn stop_in(breakpoint_hit: &Matcher, reply: &str, function: &str) -> Result<
     let is_it = |shown: &str| {
         // A name may be given without its namespace, template arguments or parameters.
         let ends = shown.match_indices(['<', '(']).map(|(at, _)| at).chain([shown.len()]);
-        let mut starts = ends.filter(|&end| !shown[end..].contains(">::") && !shown[end..].contains(")::")).filter_map(|end| shown[..end].strip_suffix(function));
-        starts.any(|start| start.is_empty() || start.ends_with("::") && start.matches('<').count() == start.matches('>').count())
+        let mut starts = ends
+            .filter(|&end| !shown[end..].contains(">::") && !shown[end..].contains(")::"))
+            .filter_map(|end| shown[..end].strip_suffix(function));
+        starts.any(|start| {
+            start.is_empty() || start.ends_with("::") && start.matches('<').count() == start.matches('>').count()
+        })
     };
     if breakpoint_hit.find_all(reply).any(|hit| hit.group("function").is_some_and(is_it)) {
         return Ok(());
@@ -182,7 +193,8 @@ pub fn exit_code(reply: &str, wanted: usize) -> Result<(), Failure> {
     let code = reply.lines().rev().find_map(|line| {
         let (_, how) = line.rsplit_once("[Inferior ")?.1.strip_suffix(']')?.split_once(" exited ")?;
         // GDB gives the code in octal.
-        how.strip_prefix("with code ").map_or((how == "normally").then_some(0), |code| usize::from_str_radix(code, 8).ok())
+        how.strip_prefix("with code ")
+            .map_or((how == "normally").then_some(0), |code| usize::from_str_radix(code, 8).ok())
     });
     let message = match code {
         Some(code) if code == wanted => return Ok(()),
@@ -215,7 +227,8 @@ mod tests {
     #[test]
     fn a_stop_is_in_one_function_only() {
         let config = Config::load(None).unwrap();
-        let hit = Matcher::new(config.targets["host"].patterns.get_attr("breakpoint_hit").unwrap().to_string()).unwrap();
+        let hit =
+            Matcher::new(config.targets["host"].patterns.get_attr("breakpoint_hit").unwrap().to_string()).unwrap();
         for (shown, function, is_it) in [
             ("add_one", "add_one", true),
             ("add_one_more", "add_one", false),

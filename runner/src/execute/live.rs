@@ -51,7 +51,8 @@ impl Live<'_> {
     /// Built, not inherited: the user's terminal, locale, home folder and debuginfod stay out.
     pub fn invocation(&self, argv: Vec<String>, launch: &Launch) -> Invocation {
         let scratch = text_of(&self.scratch);
-        let basics = [("TERM", "dumb"), ("NO_COLOR", "1"), ("SHELL", "/bin/sh"), ("HOME", &scratch), ("TMPDIR", &scratch)];
+        let basics =
+            [("TERM", "dumb"), ("NO_COLOR", "1"), ("SHELL", "/bin/sh"), ("HOME", &scratch), ("TMPDIR", &scratch)];
         let mut env: Environment = basics.map(|(name, value)| (name.to_string(), value.to_string())).into();
         env.extend(pinned_environment(&self.builder.target, self.devices));
         for (name, value) in &launch.env {
@@ -106,7 +107,8 @@ impl World for Live<'_> {
     }
 
     fn start_debugger(&mut self, launch: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, Trouble> {
-        let started = Pty::start(self.debugger_invocation(launch), is_mi, &self.scratch.join(".inputrc"), self.read_size);
+        let started =
+            Pty::start(self.debugger_invocation(launch), is_mi, &self.scratch.join(".inputrc"), self.read_size);
         Ok(Box::new(started.map_err(|cause| Trouble::Broken(format!("cannot start the debugger: {cause}")))?))
     }
 

@@ -46,7 +46,8 @@ impl Names {
         if let Some(name) = &step.name {
             return self.explicit(name, vars);
         }
-        let steady = |template: &Template| fill(template, vars, |hole| hole.variables().any(|(name, _)| self.is_volatile(name)));
+        let steady =
+            |template: &Template| fill(template, vars, |hole| hole.variables().any(|(name, _)| self.is_volatile(name)));
         let words = |argv: &[Template]| argv.iter().map(steady).collect::<Vec<_>>().join(" ");
         let name = match &step.action {
             Action::Command(command) => steady(&command.text),
@@ -62,7 +63,9 @@ impl Names {
             Action::Shell { argv, .. } => words(argv),
             Action::Spawn { name, .. } => format!("spawn {name}"),
             Action::Stop(name) => format!("stop {}", name.value),
-            Action::Let(bindings) => format!("let {}", bindings.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")),
+            Action::Let(bindings) => {
+                format!("let {}", bindings.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "))
+            }
             Action::Assert(condition) => condition.written(),
             Action::Group { .. } => "steps".to_string(),
             Action::Call { name, .. } => name.value.clone(),
@@ -75,9 +78,11 @@ impl Names {
 
     /// The author asked for these values, so only paths, pids and addresses are kept out.
     pub fn explicit(&self, name: &Template, vars: &Vars) -> String {
-        let is_local = |(name, field): (&str, Option<&str>)| PATH_NAMES.contains(&name) || name == "pid" || field == Some("pid");
+        let is_local =
+            |(name, field): (&str, Option<&str>)| PATH_NAMES.contains(&name) || name == "pid" || field == Some("pid");
         fill(name, vars, |hole| {
-            let is_address = || hole.eval(vars).is_ok_and(|value| ADDRESS.is_match(&show(&value)) || show(&value).starts_with('/'));
+            let is_address =
+                || hole.eval(vars).is_ok_and(|value| ADDRESS.is_match(&show(&value)) || show(&value).starts_with('/'));
             hole.variables().any(is_local) || hole.variables().any(|(name, _)| self.is_volatile(name)) && is_address()
         })
     }

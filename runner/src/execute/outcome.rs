@@ -85,7 +85,15 @@ impl Kind {
 
     /// Whether the device may have been left in a bad state.
     pub fn casts_doubt_on_device(self) -> bool {
-        matches!(self, Kind::Timeout | Kind::WrongStop | Kind::DebuggerDied | Kind::InternalError | Kind::Unkillable | Kind::Environment)
+        matches!(
+            self,
+            Kind::Timeout
+                | Kind::WrongStop
+                | Kind::DebuggerDied
+                | Kind::InternalError
+                | Kind::Unkillable
+                | Kind::Environment
+        )
     }
 }
 
@@ -149,7 +157,9 @@ impl From<Trouble> for Failure {
             Trouble::Cancelled => Kind::Interrupted.failure("the run was interrupted"),
             Trouble::TooLarge => Kind::Limit.failure("the reply is larger than the limit of 256 MiB"),
             Trouble::Died(exit) => Kind::DebuggerDied.failure(format!("the debugger {exit}")),
-            Trouble::InternalError(line) => Kind::InternalError.failure(format!("the debugger had an internal error: {line}")),
+            Trouble::InternalError(line) => {
+                Kind::InternalError.failure(format!("the debugger had an internal error: {line}"))
+            }
             Trouble::RecordingEnds(place) => Kind::RecordingEnds.failure(place),
             Trouble::Broken(cause) => Kind::Environment.failure(cause),
         }
@@ -175,7 +185,12 @@ impl Verdict {
 
 impl From<Failure> for Verdict {
     fn from(failure: Failure) -> Self {
-        Self { status: failure.kind.status(), reason: None, ends_test: failure.kind.ends_test(), failure: Some(failure) }
+        Self {
+            status: failure.kind.status(),
+            reason: None,
+            ends_test: failure.kind.ends_test(),
+            failure: Some(failure),
+        }
     }
 }
 

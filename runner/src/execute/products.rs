@@ -17,7 +17,10 @@ use std::collections::{BTreeMap, HashSet};
 /// Builds one product and gives its path.
 pub type Make<'a> = dyn FnMut(&Request) -> Result<String, Failure> + 'a;
 
-pub fn logged<'a>(world: &'a mut dyn World, transcript: &'a Transcript) -> impl FnMut(&Request) -> Result<String, Failure> + 'a {
+pub fn logged<'a>(
+    world: &'a mut dyn World,
+    transcript: &'a Transcript,
+) -> impl FnMut(&Request) -> Result<String, Failure> + 'a {
     move |request| {
         let path = world.build(request)?;
         transcript.record(Record::Built(Product { from: request.summary(), path: path.clone() }));
@@ -45,7 +48,13 @@ impl Products {
     }
 
     /// Builds whatever `templates` name as `builds.NAME`.
-    pub fn prepare<'t>(&mut self, templates: impl IntoIterator<Item = &'t Template>, test: &Test, vars: &mut Vars, make: &mut Make) -> Result<(), Failure> {
+    pub fn prepare<'t>(
+        &mut self,
+        templates: impl IntoIterator<Item = &'t Template>,
+        test: &Test,
+        vars: &mut Vars,
+        make: &mut Make,
+    ) -> Result<(), Failure> {
         for name in named_builds(templates, test) {
             self.named(&name, test, vars, make)?;
         }
@@ -55,9 +64,13 @@ impl Products {
     /// Builds it again if a variable that it depends on has changed.
     pub fn named(&mut self, name: &str, test: &Test, vars: &mut Vars, make: &mut Make) -> Result<String, Failure> {
         let names = test.scenario.builds.iter().map(|(name, _)| name);
-        let build = test.scenario.build(name).ok_or_else(|| with_suggestion(format!("there is no `builds.{name}`"), name, names))?;
+        let build = test
+            .scenario
+            .build(name)
+            .ok_or_else(|| with_suggestion(format!("there is no `builds.{name}`"), name, names))?;
         if self.in_progress.iter().any(|other| other == name) {
-            return Err(Kind::Build.failure(format!("builds need each other in a circle: {} -> {name}", self.in_progress.join(" -> "))));
+            return Err(Kind::Build
+                .failure(format!("builds need each other in a circle: {} -> {name}", self.in_progress.join(" -> "))));
         }
         self.in_progress.push(name.to_string());
         let prepared = self.prepare(build.templates(), test, vars, make);

@@ -15,7 +15,12 @@ fn next_take(takes: &mut VecDeque<Take>, file: &str, launch: &Launch) -> Result<
     let shown = |launch: &Launch| serde_json::to_string(launch).unwrap_or_default();
     match takes.pop_front() {
         Some(take) if take.launch == *launch => Ok(take),
-        Some(take) => Err(format!("at {file}:{}: it starts {} where the scenario starts {}", take.line, shown(&take.launch), shown(launch))),
+        Some(take) => Err(format!(
+            "at {file}:{}: it starts {} where the scenario starts {}",
+            take.line,
+            shown(&take.launch),
+            shown(launch)
+        )),
         None => Err(format!("before this step: {file} does not start {}", shown(launch))),
     }
     .map_err(|place| Trouble::RecordingEnds(format!("the recording ends {place}")))
@@ -44,7 +49,8 @@ impl World for Recording {
         let wanted = request.summary();
         let product = self.products.iter().find(|product| product.from == wanted);
         product.map(|product| product.path.clone()).ok_or_else(|| {
-            Kind::RecordingEnds.failure(format!("the recording ends before this build: {} has none of {wanted:?}", self.file))
+            Kind::RecordingEnds
+                .failure(format!("the recording ends before this build: {} has none of {wanted:?}", self.file))
         })
     }
 

@@ -39,7 +39,9 @@ pub fn write(folder: &Path, support: &str, live: &Live, outline: &[Record]) -> R
     script.session(live, outline);
     script.line("quit");
     let path = folder.join(FILE);
-    fs::write(&path, script.text).and_then(|()| fs::set_permissions(&path, Permissions::from_mode(0o755))).cannot("write", &path)
+    fs::write(&path, script.text)
+        .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(0o755)))
+        .cannot("write", &path)
 }
 
 impl Script {
@@ -50,7 +52,8 @@ impl Script {
     /// One shell word that gives `text`, with this run's paths and pids replaced.
     fn word(&self, text: &str) -> String {
         let is_whole = |at: usize, length: usize| {
-            !text[..at].ends_with(|c: char| c.is_ascii_digit()) && !text[at + length..].starts_with(|c: char| c.is_ascii_digit())
+            !text[..at].ends_with(|c: char| c.is_ascii_digit())
+                && !text[at + length..].starts_with(|c: char| c.is_ascii_digit())
         };
         let places = self.stand_ins.iter().filter_map(|(real, stand_in)| {
             let (at, _) = text.match_indices(real.as_str()).find(|(at, _)| is_whole(*at, real.len()))?;
@@ -102,8 +105,12 @@ impl Script {
                 Record::Input(Input::Line(text) | Input::Answer(text)) => format!("send {}", self.word(text)),
                 Record::Input(Input::Interrupt) => r#"sleep 1; kill -INT "$debugger""#.to_string(),
                 Record::Waited(seconds) => format!("{settle}sleep {}", (seconds + 0.5).ceil()),
-                Record::Shell(launch) => format!("{settle}{} || true", self.command(&live.invocation(launch.args.clone(), launch))),
-                Record::Spawn(launch) => format!("{settle}{} 3>&- &", self.command(&live.invocation(launch.args.clone(), launch))),
+                Record::Shell(launch) => {
+                    format!("{settle}{} || true", self.command(&live.invocation(launch.args.clone(), launch)))
+                }
+                Record::Spawn(launch) => {
+                    format!("{settle}{} 3>&- &", self.command(&live.invocation(launch.args.clone(), launch)))
+                }
                 Record::Pid(pid) => {
                     self.stand_ins.push((pid.to_string(), format!(r#""${{pid_{pid}}}""#)));
                     format!(r#"pid_{pid}=$!; spawned="$spawned $!"; sleep 1"#)

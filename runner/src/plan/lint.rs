@@ -53,7 +53,8 @@ impl<'a> Linter<'a> {
     pub fn new(suite: &'a Suite, targets: impl IntoIterator<Item = &'a Definition>, blessing: bool) -> Self {
         let view = |definition: &'a Definition| {
             let spec = &definition.spec;
-            let with = |features| Facts { name: definition.name().to_string(), features, ..Facts::default() }.vars(definition);
+            let with =
+                |features| Facts { name: definition.name().to_string(), features, ..Facts::default() }.vars(definition);
             let extremes = [facts::features(spec, []), facts::features(spec, spec.features_when.keys())];
             View { definition, extremes: extremes.map(with) }
         };
@@ -84,7 +85,8 @@ impl<'a> Linter<'a> {
             .scenario();
         }
         for list in [&mut findings.errors, &mut findings.warnings] {
-            let place = |found: &Diagnostic| found.span.as_ref().map(|span| (span.source.path.clone(), span.range.start));
+            let place =
+                |found: &Diagnostic| found.span.as_ref().map(|span| (span.source.path.clone(), span.range.start));
             list.sort_by_cached_key(|found| (place(found), found.message.clone()));
             list.dedup_by_key(|found| (place(found), found.message.clone()));
         }
@@ -221,7 +223,8 @@ impl<'a> Pass<'a> {
     }
 
     fn group(&mut self, each: &'a Bindings, steps: &'a [Step], runs: &[Runs], depth: usize) {
-        let fresh: Vec<_> = each.iter().map(|(name, _)| name.as_str()).filter(|name| !self.known.contains(name)).collect();
+        let fresh: Vec<_> =
+            each.iter().map(|(name, _)| name.as_str()).filter(|name| !self.known.contains(name)).collect();
         self.bind(each, runs);
         if !each.is_empty() {
             // One round may set what the next one reads.
@@ -260,18 +263,24 @@ impl<'a> Pass<'a> {
 
     fn learn_all(&mut self, steps: &'a [Step], with_locals: bool) {
         let procs = self.procs;
-        procs.any(steps, |_| true, |step| {
-            self.learn_captures(step);
-            let own = match &step.action {
-                Action::Let(bindings) => Some(bindings),
-                Action::Group { each: locals, .. } | Action::Call { with: locals, .. } if with_locals => Some(locals),
-                _ => None,
-            };
-            let cases = step.checks.iter().flat_map(|checks| &checks.cases);
-            let bindings = cases.map(|case| &case.bindings).chain(own).flatten();
-            self.known.extend(bindings.map(|(name, _)| name.as_str()));
-            false
-        });
+        procs.any(
+            steps,
+            |_| true,
+            |step| {
+                self.learn_captures(step);
+                let own = match &step.action {
+                    Action::Let(bindings) => Some(bindings),
+                    Action::Group { each: locals, .. } | Action::Call { with: locals, .. } if with_locals => {
+                        Some(locals)
+                    }
+                    _ => None,
+                };
+                let cases = step.checks.iter().flat_map(|checks| &checks.cases);
+                let bindings = cases.map(|case| &case.bindings).chain(own).flatten();
+                self.known.extend(bindings.map(|(name, _)| name.as_str()));
+                false
+            },
+        );
     }
 
     fn learn_captures(&mut self, step: &'a Step) {

@@ -111,7 +111,8 @@ impl Test {
             }
         }
         let checks = |step: &Step| step.gives_result() && !matches!(step.action, Action::Todo(_));
-        self.is_idle = !ProcScope(&scenario, &suite.config.procs).any(&scenario.steps, |step| may_run(step, target), checks);
+        self.is_idle =
+            !ProcScope(&scenario, &suite.config.procs).any(&scenario.steps, |step| may_run(step, target), checks);
         Ok(())
     }
 

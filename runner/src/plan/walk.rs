@@ -46,7 +46,12 @@ impl<'a> ProcScope<'a> {
 
     /// The first step that is sure to be nested too deep. Recursion behind a condition or a loop
     /// may end in time, and is left to the run.
-    pub fn too_deep(self, steps: &'a [Step], depth: usize, deepest_call: &mut HashMap<&'a str, usize>) -> Option<&'a Step> {
+    pub fn too_deep(
+        self,
+        steps: &'a [Step],
+        depth: usize,
+        deepest_call: &mut HashMap<&'a str, usize>,
+    ) -> Option<&'a Step> {
         steps.iter().filter(|step| guards(step).next().is_none()).find_map(|step| {
             let inner = match &step.action {
                 Action::Group { each, steps } if each.is_empty() => steps,

@@ -65,10 +65,7 @@ impl Child {
 
     pub fn finish(&mut self, limit: Duration) -> Finished {
         let exit = self.wait(Instant::now() + limit, |_| false);
-        Finished {
-            exit: exit.and_then(|exit| exit.ok_or(Stopped::TimedOut)),
-            output: self.output(),
-        }
+        Finished { exit: exit.and_then(|exit| exit.ok_or(Stopped::TimedOut)), output: self.output() }
     }
 
     /// Whether it, or anything it started, is still there.

@@ -61,7 +61,7 @@ fn prepare_child(open: &[RawFd]) -> io::Result<()> {
 /// process group; end of file ends everything.
 fn keep(child: Pid, socket: BorrowedFd) {
     let _ = prctl::set_name(c"keeper");
-    let tell = |number: i32| drop(unistd::write(socket, &number.to_ne_bytes()));
+    let tell = |number: i32| _ = unistd::write(socket, &number.to_ne_bytes());
     let mut child_alive = true;
     tell(child.as_raw());
     if let Ok(exits) = SignalFd::new(&SigSet::from(Signal::SIGCHLD)) {

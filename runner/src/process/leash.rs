@@ -43,10 +43,7 @@ pub struct Leash {
 
 impl Leash {
     /// `spawn` forks and execs the command it is given. Its fork is the keeper, which the caller reaps.
-    pub fn start<T>(
-        invocation: &Invocation,
-        spawn: impl FnOnce(Command) -> io::Result<T>,
-    ) -> io::Result<(Self, T)> {
+    pub fn start<T>(invocation: &Invocation, spawn: impl FnOnce(Command) -> io::Result<T>) -> io::Result<(Self, T)> {
         let (mut socket, far_end) = UnixStream::pair()?;
         let (fd, locks) = (far_end.as_raw_fd(), invocation.locks.clone());
         let mut command = invocation.command();

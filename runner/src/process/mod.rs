@@ -52,6 +52,7 @@ pub fn inherited(names: &[String]) -> Environment {
             None => name == pattern,
         })
     };
-    let text = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let text =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     text.filter(|(name, _)| wanted(name)).collect()
 }

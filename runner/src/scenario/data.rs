@@ -94,9 +94,7 @@ impl Reader {
         Some(match node.get_ref() {
             DeValue::String(_) => Data::Text(self.template(node)?),
             DeValue::Array(_) => Data::List(self.list(Some(node), Self::data)),
-            DeValue::Table(_) => {
-                Data::Table(self.entries(Some(node), |reader, entry| reader.data(entry.node)))
-            }
+            DeValue::Table(_) => Data::Table(self.entries(Some(node), |reader, entry| reader.data(entry.node))),
             DeValue::Datetime(_) => return self.wrong_type(node, "a string, number or boolean"),
             _ => Data::Constant(self.value(node)?),
         })
@@ -115,8 +113,8 @@ impl Reader {
             });
         }
         let span = self.span(node);
-        let expr = Expr::parse(text.trim())
-            .map_err(|cause| Diagnostic::error(&span, format!("invalid expression: {cause}")));
+        let expr =
+            Expr::parse(text.trim()).map_err(|cause| Diagnostic::error(&span, format!("invalid expression: {cause}")));
         let parts = vec![Part::Hole(self.keep(expr)?)];
         Some(Data::Text(Template { parts, span }))
     }
@@ -155,11 +153,7 @@ impl Reader {
     }
 
     /// A table that sets variables.
-    pub fn bindings(
-        &mut self,
-        node: Option<&Node>,
-        read: fn(&mut Self, &Node) -> Option<Data>,
-    ) -> Vec<(String, Data)> {
+    pub fn bindings(&mut self, node: Option<&Node>, read: fn(&mut Self, &Node) -> Option<Data>) -> Vec<(String, Data)> {
         self.entries(node, |reader, entry: &Entry| {
             reader.variable_name(entry.key, &entry.key_span);
             // Keep the name after an error, so that its uses are not reported as well.

@@ -13,27 +13,16 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn error(span: &Span, message: impl Into<String>) -> Self {
-        Self {
-            span: Some(span.clone()),
-            ..Self::unplaced(message.into())
-        }
+        Self { span: Some(span.clone()), ..Self::unplaced(message.into()) }
     }
 
     pub fn warning(span: &Span, message: impl Into<String>) -> Self {
-        Self {
-            is_error: false,
-            ..Self::error(span, message)
-        }
+        Self { is_error: false, ..Self::error(span, message) }
     }
 
     /// An error about a whole file, which the message names.
     pub fn unplaced(message: impl ToString) -> Self {
-        Self {
-            is_error: true,
-            message: message.to_string(),
-            span: None,
-            hint: None,
-        }
+        Self { is_error: true, message: message.to_string(), span: None, hint: None }
     }
 
     pub fn hint(mut self, hint: impl Into<Option<String>>) -> Self {
@@ -43,11 +32,7 @@ impl Diagnostic {
 
     /// With ANSI styles, which the output stream strips where they are unwanted.
     pub fn render(&self) -> String {
-        let level = if self.is_error {
-            Level::ERROR
-        } else {
-            Level::WARNING
-        };
+        let level = if self.is_error { Level::ERROR } else { Level::WARNING };
         let mut group = Group::with_title(level.primary_title(&self.message));
         if let Some(span) = &self.span {
             let (lines, range) = span.lines();
@@ -82,11 +67,7 @@ pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) ->
 }
 
 /// A message with its suggestion on one line, for errors found at run time.
-pub fn with_suggestion<S: AsRef<str>>(
-    message: String,
-    name: &str,
-    known: impl IntoIterator<Item = S>,
-) -> String {
+pub fn with_suggestion<S: AsRef<str>>(message: String, name: &str, known: impl IntoIterator<Item = S>) -> String {
     match suggest(name, known) {
         Some(hint) => format!("{message}; {hint}"),
         None => message,

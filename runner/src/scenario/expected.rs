@@ -145,7 +145,8 @@ impl Expected {
             let pattern = self.lines.iter().find(|wanted| !is_literal && wanted.accepts(line));
             (false, pattern.map_or(*line, Line::written).to_string())
         };
-        let old: Vec<_> = self.lines.iter().map(|line| (matches!(line, Line::AnyLines), line.written().to_string())).collect();
+        let old: Vec<_> =
+            self.lines.iter().map(|line| (matches!(line, Line::AnyLines), line.written().to_string())).collect();
         let new: Vec<_> = reply.iter().map(key_of).collect();
         let mut pairs = Vec::new();
         for op in similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new) {
@@ -153,11 +154,16 @@ impl Expected {
             let is_equal = tag == similar::DiffTag::Equal;
             for index in wanted {
                 let line = &self.lines[index];
-                pairs.push((Some(index), match line {
-                    Line::AnyLines => Some(std::mem::replace(&mut actual, 0..0)),
-                    _ if is_equal || actual.clone().next().is_some_and(|at| line.accepts(reply[at])) => actual.next().map(|at| at..at + 1),
-                    _ => None,
-                }));
+                pairs.push((
+                    Some(index),
+                    match line {
+                        Line::AnyLines => Some(std::mem::replace(&mut actual, 0..0)),
+                        _ if is_equal || actual.clone().next().is_some_and(|at| line.accepts(reply[at])) => {
+                            actual.next().map(|at| at..at + 1)
+                        }
+                        _ => None,
+                    },
+                ));
             }
             pairs.extend(actual.map(|at| (None, Some(at..at + 1))));
         }

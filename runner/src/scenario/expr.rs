@@ -18,11 +18,7 @@ const MAX_ITEMS: usize = 1_000_000;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Use {
     /// `name` or `name.field`. `optional` when the expression asks whether it is defined.
-    Variable {
-        name: String,
-        field: Option<String>,
-        optional: bool,
-    },
+    Variable { name: String, field: Option<String>, optional: bool },
     /// `line(...)` or `at(...)` with constant arguments.
     Marker { text: String, file: Option<String> },
 }
@@ -53,10 +49,7 @@ impl Expr {
                 _ => {}
             }
         }
-        Ok(Self {
-            text: text.to_string(),
-            uses,
-        })
+        Ok(Self { text: text.to_string(), uses })
     }
 
     /// The variables it reads, each with the field that is taken from it.
@@ -147,9 +140,7 @@ fn describe(error: &Error) -> String {
 fn variable(name: &str, after: &[&Instruction]) -> Use {
     let (field, after) = match after {
         [Instruction::GetAttr(field), rest @ ..] => (Some(field.to_string()), rest),
-        [Instruction::LoadConst(key), Instruction::GetItem, rest @ ..] => {
-            (key.as_str().map(str::to_string), rest)
-        }
+        [Instruction::LoadConst(key), Instruction::GetItem, rest @ ..] => (key.as_str().map(str::to_string), rest),
         _ => (None, after),
     };
     let optional = matches!(
@@ -157,11 +148,7 @@ fn variable(name: &str, after: &[&Instruction]) -> Use {
         [Instruction::PerformTest("defined" | "undefined", ..), ..]
             | [_, Instruction::ApplyFilter("default" | "d", ..), ..]
     );
-    Use::Variable {
-        name: name.to_string(),
-        field,
-        optional,
-    }
+    Use::Variable { name: name.to_string(), field, optional }
 }
 
 fn marker(arguments: &[&Instruction]) -> Option<Use> {
@@ -171,10 +158,7 @@ fn marker(arguments: &[&Instruction]) -> Option<Use> {
     };
     let texts: Option<Vec<_>> = arguments.iter().map(constant).collect();
     let mut texts = texts?.into_iter();
-    Some(Use::Marker {
-        text: texts.next()?,
-        file: texts.next(),
-    })
+    Some(Use::Marker { text: texts.next()?, file: texts.next() })
 }
 
 /// Makes lazy sequences real, and refuses values that are undefined or past the limits.
@@ -189,9 +173,7 @@ fn settle(value: Value, budget: &mut usize, depth: usize) -> Result<Value, Strin
         ValueKind::String if value.as_str().is_some_and(|text| text.len() > MAX_TEXT_BYTES) => {
             Err("the text is longer than 256 MiB".to_string())
         }
-        ValueKind::Seq | ValueKind::Iterable => {
-            items()?.map(|item| settle(item, budget, depth + 1)).collect()
-        }
+        ValueKind::Seq | ValueKind::Iterable => items()?.map(|item| settle(item, budget, depth + 1)).collect(),
         ValueKind::Map => {
             for key in items()? {
                 settle(value.get_item(&key).unwrap_or_default(), budget, depth + 1)?;

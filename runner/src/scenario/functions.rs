@@ -13,10 +13,38 @@ pub const MARKER_FUNCTIONS: [&str; 2] = ["line()", "at()"];
 
 const FUNCTIONS: &[&str] = &["line", "at", "range", "dict"];
 const COMMON_FILTERS_AND_TESTS: &[&str] = &[
-    "abs", "default", "first", "float", "hex", "int", "join", "last", "length", "lines", "list",
-    "lower", "map", "max", "min", "reject", "rejectattr", "replace", "reverse", "select",
-    "selectattr", "sort", "split", "string", "sum", "trim", "unique", "upper", "defined",
-    "matching", "startingwith", "endingwith",
+    "abs",
+    "default",
+    "first",
+    "float",
+    "hex",
+    "int",
+    "join",
+    "last",
+    "length",
+    "lines",
+    "list",
+    "lower",
+    "map",
+    "max",
+    "min",
+    "reject",
+    "rejectattr",
+    "replace",
+    "reverse",
+    "select",
+    "selectattr",
+    "sort",
+    "split",
+    "string",
+    "sum",
+    "trim",
+    "unique",
+    "upper",
+    "defined",
+    "matching",
+    "startingwith",
+    "endingwith",
 ];
 const MAX_RANGE: i64 = 1_000_000;
 
@@ -110,7 +138,11 @@ fn int(value: Value) -> Result<i128, Error> {
 }
 
 /// Jinja's `map` turns a misspelt attribute into undefined items, which `length` would count.
-fn strict_map(state: &mut State, list: Value, arguments: Rest<minijinja::value::ValueOrKwargs>) -> Result<Vec<Value>, Error> {
+fn strict_map(
+    state: &mut State,
+    list: Value,
+    arguments: Rest<minijinja::value::ValueOrKwargs>,
+) -> Result<Vec<Value>, Error> {
     let given: Vec<Value> = arguments.iter().cloned().map(Value::from).collect();
     let items = minijinja::filters::map(state, list, arguments)?;
     if items.iter().any(Value::is_undefined) {

@@ -1,8 +1,20 @@
 //! The language's vocabulary.
 
 pub const SCENARIO: &[&str] = &[
-    "description", "tags", "builds", "args", "env", "debugger-args", "interpreter", "vars",
-    "matrix", "requires", "gpu", "timeout", "procs", "steps",
+    "description",
+    "tags",
+    "builds",
+    "args",
+    "env",
+    "debugger-args",
+    "interpreter",
+    "vars",
+    "matrix",
+    "requires",
+    "gpu",
+    "timeout",
+    "procs",
+    "steps",
 ];
 
 /// Keys of the main program and of each `builds.NAME`.
@@ -10,9 +22,7 @@ pub const BUILD: &[&str] = &["program", "language", "defines", "flags", "debug-i
 
 pub const EVERY_STEP: &[&str] = &["name", "when", "requires", "timeout", "xfail", "kfail"];
 
-pub const CHECKS: &[&str] = &[
-    "expect", "value", "forbid", "count", "collect", "expect-file", "cases",
-];
+pub const CHECKS: &[&str] = &["expect", "value", "forbid", "count", "collect", "expect-file", "cases"];
 
 pub const CASE: &[&str] = &["expect", "result", "reason", "let", "end"];
 pub const RESTART: &[&str] = &["debugger-args", "env", "interpreter", "build"];

@@ -38,10 +38,8 @@ impl Markers {
     }
 
     pub fn install(&self, vars: &mut Vars) {
-        let forms: [fn(String, usize) -> Value; 2] = [
-            |_, number| number.into(),
-            |name, number| format!("{name}:{number}").into(),
-        ];
+        let forms: [fn(String, usize) -> Value; 2] =
+            [|_, number| number.into(), |name, number| format!("{name}:{number}").into()];
         for (name, form) in MARKER_FUNCTIONS.into_iter().zip(forms) {
             let markers = self.clone();
             let function = move |marker: &str, file: Option<&str>| {

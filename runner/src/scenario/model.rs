@@ -271,9 +271,11 @@ impl Step {
                 patterns.extend(command.answers.iter().flat_map(|answer| &answer.question));
                 data.extend(&command.limit);
             }
-            Action::Print(text) | Action::Break(text) | Action::RunTo(text) | Action::ContinueTo(text) | Action::Todo(text) => {
-                texts.push(text)
-            }
+            Action::Print(text)
+            | Action::Break(text)
+            | Action::RunTo(text)
+            | Action::ContinueTo(text)
+            | Action::Todo(text) => texts.push(text),
             Action::ContinueToExit(value) | Action::Assert(value) => data.push(value),
             Action::Restart(start) => texts.extend(start.templates()),
             Action::Shell { argv, exit } => {

@@ -135,10 +135,7 @@ impl Reader {
                 }),
                 steps: self.steps(Some(node), depth + 1),
             },
-            "call" => Action::Call {
-                with: self.bindings(table.get("with"), Self::data),
-                name: self.text(node)?,
-            },
+            "call" => Action::Call { with: self.bindings(table.get("with"), Self::data), name: self.text(node)? },
             "todo" => Action::Todo(self.template(node)?),
             _ => self.only_true(node).map(|()| Action::End)?,
         })

@@ -19,8 +19,7 @@ const EDGE: &str = r"(?-u:\b{start-half}|\b{end-half})";
 const AFTER: &str = r"(?:\z|[^.\w]|\.(?:[^0-9]|\z)|\b{start-half})";
 const MAX_COMPILED_BYTES: usize = 32 << 20;
 
-static GROUP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)\(\?P?<(\w+)>").expect("a valid regex"));
+static GROUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\(\?P?<(\w+)>").expect("a valid regex"));
 
 /// The value of `re.NAME`: the only kind of value that enters a pattern as a regex.
 #[derive(Debug)]
@@ -71,10 +70,10 @@ pub struct Pattern {
 impl Pattern {
     pub fn new(template: Template) -> Result<Self, Diagnostic> {
         let error = |(message, hint): Mistake| {
-            Diagnostic::error(&template.span, format!("invalid pattern: {message}"))
-                .hint(hint.map(str::to_string))
+            Diagnostic::error(&template.span, format!("invalid pattern: {message}")).hint(hint.map(str::to_string))
         };
-        let escapes_hole = |pair: &[Part]| matches!(pair, [Part::Text(text), Part::EscapedOpening] if text.ends_with('\\'));
+        let escapes_hole =
+            |pair: &[Part]| matches!(pair, [Part::Text(text), Part::EscapedOpening] if text.ends_with('\\'));
         if template.parts.windows(2).any(escapes_hole) {
             let hint = "for a `$` before a hole, write `[$]${...}`";
             return Err(error(("`$${` is a literal `${`".to_string(), Some(hint))));
@@ -125,10 +124,7 @@ impl Reader {
     }
 }
 
-fn assemble(
-    template: &Template,
-    mut hole: impl FnMut(&Expr) -> Result<String, String>,
-) -> Result<String, String> {
+fn assemble(template: &Template, mut hole: impl FnMut(&Expr) -> Result<String, String>) -> Result<String, String> {
     let piece = |part: &Part| match part {
         Part::Text(text) => Ok(text.clone()),
         Part::EscapedOpening => Ok(r"\$\{".to_string()),
@@ -154,9 +150,7 @@ fn hint(error: &regex_syntax::ast::Error) -> Option<&'static str> {
         ErrorKind::UnsupportedLookAround => {
             "there is no look-ahead or look-behind; use `forbid` for what must not appear, and a list in `expect` for what must follow"
         }
-        ErrorKind::UnsupportedBackreference => {
-            "capture with `(?<name>...)` and use `${name}` in a later step"
-        }
+        ErrorKind::UnsupportedBackreference => "capture with `(?<name>...)` and use `${name}` in a later step",
         ErrorKind::RepetitionCountDecimalEmpty
         | ErrorKind::RepetitionCountUnclosed
         | ErrorKind::RepetitionCountInvalid => r"write `\{` for a literal brace",
@@ -245,7 +239,9 @@ impl Matcher {
         };
         Ok(Self {
             spans_lines: can_match_newline(&hir),
-            looks_for_end: [Look::End, Look::EndLF, Look::EndCRLF].iter().any(|look| hir.properties().look_set().contains(*look)),
+            looks_for_end: [Look::End, Look::EndLF, Look::EndCRLF]
+                .iter()
+                .any(|look| hir.properties().look_set().contains(*look)),
             regex,
             engine,
             careful: OnceLock::new(),
@@ -304,10 +300,7 @@ fn captures(regex: &Regex, text: &str, from: usize, whole: usize) -> Option<Foun
         let text = found.name(name).map_or("", |group| group.as_str());
         (name.to_string(), text.to_string())
     };
-    Some(Found {
-        range: found.get(whole)?.range(),
-        groups: regex.capture_names().flatten().map(group).collect(),
-    })
+    Some(Found { range: found.get(whole)?.range(), groups: regex.capture_names().flatten().map(group).collect() })
 }
 
 /// Whether `at` lies inside a word, or inside a number such as `1.5` or `-1`.

@@ -35,10 +35,7 @@ pub struct Reader {
 
 impl Reader {
     /// Parses `source` and hands its root to `read`. Any error on the way fails the whole file.
-    pub fn document<T>(
-        source: &Arc<Source>,
-        read: impl FnOnce(&mut Reader, &Node) -> T,
-    ) -> Result<T, Vec<Diagnostic>> {
+    pub fn document<T>(source: &Arc<Source>, read: impl FnOnce(&mut Reader, &Node) -> T) -> Result<T, Vec<Diagnostic>> {
         match Self::partial_document(source, read) {
             (Some(value), errors) if errors.is_empty() => Ok(value),
             (_, errors) => Err(errors),
@@ -50,10 +47,7 @@ impl Reader {
         source: &Arc<Source>,
         read: impl FnOnce(&mut Reader, &Node) -> T,
     ) -> (Option<T>, Vec<Diagnostic>) {
-        let mut reader = Reader {
-            source: source.clone(),
-            errors: Vec::new(),
-        };
+        let mut reader = Reader { source: source.clone(), errors: Vec::new() };
         let value = match DeTable::parse(&source.text) {
             Ok(root) => {
                 let root = Spanned::new(0..0, DeValue::Table(root.into_inner()));
@@ -70,8 +64,7 @@ impl Reader {
     fn syntax_error(&mut self, error: &toml::de::Error) {
         let span = self.source.span(error.span().unwrap_or(0..0));
         let hint = error.message().contains("escape").then(|| {
-            "a backslash starts an escape in double quotes; write regexes in single quotes, as in '\\d+'"
-                .to_string()
+            "a backslash starts an escape in double quotes; write regexes in single quotes, as in '\\d+'".to_string()
         });
         let message = format!("invalid TOML: {}", error.message());
         self.errors.push(Diagnostic::error(&span, message).hint(hint));
@@ -116,10 +109,7 @@ impl Reader {
         let Some(text) = node.get_ref().as_str() else {
             return self.wrong_type(node, "a string");
         };
-        Some(Located {
-            value: text.to_string(),
-            span: self.span(node),
-        })
+        Some(Located { value: text.to_string(), span: self.span(node) })
     }
 
     /// A table whose keys the author chooses.
@@ -151,11 +141,7 @@ impl Reader {
     }
 
     /// Each item of a list; items that fail are reported and left out.
-    pub fn list<T>(
-        &mut self,
-        node: Option<&Node>,
-        mut item: impl FnMut(&mut Self, &Node) -> Option<T>,
-    ) -> Vec<T> {
+    pub fn list<T>(&mut self, node: Option<&Node>, mut item: impl FnMut(&mut Self, &Node) -> Option<T>) -> Vec<T> {
         let Some(node) = node else { return Vec::new() };
         match node.get_ref().as_array() {
             Some(items) => items.iter().filter_map(|node| item(self, node)).collect(),

@@ -13,11 +13,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self {
-            path: path.into(),
-            text: text.into(),
-            line_starts: OnceLock::new(),
-        })
+        Arc::new(Self { path: path.into(), text: text.into(), line_starts: OnceLock::new() })
     }
 
     pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
@@ -25,10 +21,7 @@ impl Source {
             let mut before = (0..=at.min(self.text.len())).rev();
             before.find(|&i| self.text.is_char_boundary(i)).unwrap_or(0)
         };
-        Span {
-            source: self.clone(),
-            range: boundary(range.start)..boundary(range.end),
-        }
+        Span { source: self.clone(), range: boundary(range.start)..boundary(range.end) }
     }
 
     /// The number of the line that holds `offset`, from 1, and where that line starts.

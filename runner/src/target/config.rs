@@ -130,7 +130,10 @@ impl Layers {
         self.vars = reader.bindings(defaults.get("vars"), Reader::data);
         let mut rest = table.get("defaults")?.clone();
         if let toml::de::DeValue::Table(keys) = rest.get_mut() {
-            *keys = std::mem::take(keys).into_iter().filter(|(key, _)| known[2..].contains(&key.get_ref().as_ref())).collect();
+            *keys = std::mem::take(keys)
+                .into_iter()
+                .filter(|(key, _)| known[2..].contains(&key.get_ref().as_ref()))
+                .collect();
         }
         self.defaults = target_keys(reader, &rest)?;
         Some(())
@@ -157,7 +160,10 @@ impl Layers {
             let parent = own.iter().rev().find_map(|layer| layer.extends.as_ref()).unwrap_or(&host);
             if lineage.contains(&parent.value) {
                 let circle = format!("{} -> {}", lineage.join(" -> "), parent.value);
-                return Err(Diagnostic::error(&parent.span, format!("targets extend each other in a circle: {circle}")));
+                return Err(Diagnostic::error(
+                    &parent.span,
+                    format!("targets extend each other in a circle: {circle}"),
+                ));
             }
             own = self.find(parent)?;
             lineage.push(parent.value.clone());

@@ -58,10 +58,7 @@ pub struct Prober<'a> {
 
 impl Prober<'_> {
     pub fn choose(&self, config: &Config) -> Result<Target> {
-        let named = [
-            (&self.overrides.target, "as asked"),
-            (&config.default_target, "the default in wavetest.toml"),
-        ];
+        let named = [(&self.overrides.target, "as asked"), (&config.default_target, "the default in wavetest.toml")];
         if let Some((name, reason)) = named.into_iter().find_map(|(name, reason)| Some((name.as_ref()?, reason))) {
             return self.probe(config.target(name)?, reason.to_string()).map_err(|Lack { problem, hint }| {
                 let help = if hint.is_empty() { hint } else { format!("\n  help: {hint}") };
@@ -176,7 +173,8 @@ impl Probe<'_> {
         let spec = &self.definition.spec;
         let ask = |option: &str| {
             let invocation = self.invocation(vec![text_of(debugger), option.to_string()]);
-            tools::ask_once(&invocation, self.prober.cache, nextest_run().as_deref()).map_err(lack(&spec.hints.debugger))
+            tools::ask_once(&invocation, self.prober.cache, nextest_run().as_deref())
+                .map_err(lack(&spec.hints.debugger))
         };
         if let Some(needed) = spec.debugger_configuration.as_ref().filter(|text| !text.is_empty())
             && !ask("--configuration")?.contains(needed)

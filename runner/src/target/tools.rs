@@ -17,16 +17,20 @@ pub fn find(candidates: &[String], folders: &[String], base: &Path) -> Option<Pa
 
 /// Changes whenever the file is replaced or edited.
 pub fn fingerprint(path: &Path) -> String {
-    let stamp = std::fs::metadata(path).map(|file| (file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()));
+    let stamp = std::fs::metadata(path)
+        .map(|file| (file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()));
     format!("{path:?} {:?}", stamp.ok())
 }
 
 /// A command's output, or why there is none.
 pub fn ask(invocation: &Invocation) -> Result<String, String> {
     let failed = |cause: String| format!("`{}` {cause}", invocation.shown());
-    let finished = process::run(invocation, Duration::from_secs(60)).map_err(|cause| failed(format!("cannot start: {cause}")))?;
+    let finished =
+        process::run(invocation, Duration::from_secs(60)).map_err(|cause| failed(format!("cannot start: {cause}")))?;
     match finished.trouble() {
-        Some(trouble) => Err(failed(format!("{trouble}: {}", finished.output.trim().lines().last().unwrap_or("no output")))),
+        Some(trouble) => {
+            Err(failed(format!("{trouble}: {}", finished.output.trim().lines().last().unwrap_or("no output"))))
+        }
         None => Ok(finished.output),
     }
 }

@@ -43,13 +43,7 @@ pub(super) fn tokenize(source: &[u8]) -> Vec<Token<'_>> {
             directive.len() + usize::from(has_newline)
         } else {
             let text = &rest[..token_length(rest)];
-            tokens.push(Token {
-                text,
-                start: at,
-                line,
-                file,
-                in_system_header,
-            });
+            tokens.push(Token { text, start: at, line, file, in_system_header });
             line += text.iter().filter(|&&byte| byte == b'\n').count();
             text.len()
         };
@@ -80,11 +74,7 @@ fn token_length(text: &[u8]) -> usize {
         byte if is_word_byte(byte) => {
             let (word, rest) = text.split_at(length_while(text, is_word_byte));
             let raw = matches!(word, b"R" | b"LR" | b"uR" | b"UR" | b"u8R");
-            if raw && rest.starts_with(b"\"") {
-                word.len() + raw_string_length(rest)
-            } else {
-                word.len()
-            }
+            if raw && rest.starts_with(b"\"") { word.len() + raw_string_length(rest) } else { word.len() }
         }
         _ => 1,
     }
@@ -107,7 +97,5 @@ fn quoted_length(text: &[u8]) -> usize {
 fn raw_string_length(text: &[u8]) -> usize {
     let delimiter = &text[1..length_while(text, |byte| byte != b'(')];
     let closing = [b")", delimiter, b"\""].concat();
-    text.windows(closing.len())
-        .position(|window| window == closing)
-        .map_or(text.len(), |start| start + closing.len())
+    text.windows(closing.len()).position(|window| window == closing).map_or(text.len(), |start| start + closing.len())
 }
