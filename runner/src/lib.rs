@@ -5,6 +5,7 @@ mod debugger;
 mod error;
 mod execute;
 mod files;
+mod import;
 mod plan;
 mod process;
 mod scenario;

@@ -1,0 +1,180 @@
+//! Questions about the machine, the compiler and the debugger.
+//!
+//! The first two are answered when importing, for a native run on the platform named on the
+//! command line. The debugger is asked when the scenario runs.
+
+use super::checks::ANYTHING;
+use crate::import::eval::{Arg, Commands, Interp, Outcome, Stop, done, flag, glob_matches, optional};
+use crate::import::steps::{Action, Case, Check, Command};
+
+#[derive(clap::Args, Clone, Debug)]
+pub struct Platform {
+    /// The machine that `istarget` and its kin are answered for
+    #[arg(long, default_value = "x86_64-pc-linux-gnu")]
+    pub triplet: String,
+    /// The compiler that `test_compiler_info` is answered for
+    #[arg(long, value_name = "ID", default_value = "gcc-12-2-0")]
+    pub compiler_id: String,
+}
+
+const TRUE: [&str; 14] = [
+    "allow_cplus_tests",
+    "allow_hip_tests",
+    "allow_hipcc_tests",
+    "allow_shlib_tests",
+    "allow_stl_tests",
+    "allow_float_test",
+    "can_spawn_for_attach",
+    "gdb_is_target_native",
+    "gdb_protocol_is_native",
+    "is_elf_target",
+    "isnative",
+    "support_complex_tests",
+    "supports_process_attach",
+    "target_can_use_run_cmd",
+];
+
+const FALSE: [&str; 16] = [
+    "gdb_debug_enabled",
+    "gdb_is_target_remote",
+    "gdb_protocol_is_remote",
+    "gdb_skip_bogus_test",
+    "gdb_skip_float_test",
+    "gdb_skip_stdio_test",
+    "get_compiler_info",
+    "is_remote",
+    "isremote",
+    "skip_cplus_tests",
+    "skip_hip_tests",
+    "skip_hipcc_tests",
+    "skip_shlib_tests",
+    "skip_stl_tests",
+    "target_is_gdbserver",
+    "use_gdb_stub",
+];
+
+/// Guards with one answer on every native GNU/Linux machine. A scenario that builds HIP needs no
+/// guard for it: each target builds it in its own way.
+pub fn constant(name: &str) -> Option<bool> {
+    [(&TRUE[..], true), (&FALSE[..], false)]
+        .into_iter()
+        .find(|(names, _)| names.contains(&name))
+        .map(|(_, value)| value)
+}
+
+pub const COMMANDS: Commands = &[
+    ("istarget", triplet),
+    ("ishost", triplet),
+    ("isbuild", triplet),
+    ("is_lp64_target", |interp, _| flag(interp.is_target("*64*-*") || interp.is_target("s390x-*"))),
+    ("is_ilp32_target", |interp, _| flag(!(interp.is_target("*64*-*") || interp.is_target("s390x-*")))),
+    ("is_amd64_regs_target", |interp, _| flag(interp.is_target("x86_64-*"))),
+    ("is_x86_64_m64_target", |interp, _| flag(interp.is_target("x86_64-*"))),
+    ("is_x86_like_target", |interp, _| flag(interp.is_target("i?86-*"))),
+    ("is_aarch32_target", |interp, _| flag(interp.is_target("arm*-*"))),
+    ("is_aarch64_target", |interp, _| flag(interp.is_target("aarch64*-*"))),
+    ("support_nested_function_tests", |interp, _| interp.invoke_with("test_compiler_info", &["gcc-*"])),
+    ("test_compiler_info", |interp, args| {
+        interp.suite.questions += 1;
+        match interp.holes.known(optional(args, 0))?.as_str() {
+            "" => Ok(interp.suite.platform.compiler_id.clone()),
+            glob => flag(glob_matches(glob, &interp.suite.platform.compiler_id)),
+        }
+    }),
+    ("target_info", |_, args| board_setting(args)),
+    ("host_info", |_, args| board_setting(args)),
+    ("board_info", |_, args| board_setting(args.get(1..).unwrap_or_default())),
+    ("allow_python_tests", |interp, _| probe(interp, "python", "python print(6 * 7)", "^42$")),
+    ("skip_python_tests", |interp, _| interp.expression(&interp.arg("![allow_python_tests]"))),
+    ("hip_devices_support_debug_multi_process", |interp, _| interp.when("'multi-process' in target.features")),
+    ("hip_devices_support_precise_memory", |interp, _| interp.when("'precise-memory' in target.features")),
+    ("hip_devices_support_cooperative_groups", |interp, _| interp.when("'cooperative-groups' in target.features")),
+    ("require", require),
+];
+
+fn triplet(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    match interp.holes.known(optional(args, 0))?.as_str() {
+        "" => Ok(interp.suite.platform.triplet.clone()),
+        glob => flag(interp.is_target(glob)),
+    }
+}
+
+/// A native run's board has no settings.
+fn board_setting(args: &[Arg]) -> Outcome {
+    match optional(args, 0) {
+        "exists" => flag(false),
+        "name" => Ok("unix".into()),
+        _ => done(),
+    }
+}
+
+/// 1 if the debugger's reply to `command` matches, else 0.
+fn probe(interp: &mut Interp, feature: &str, command: &str, pattern: &str) -> Outcome {
+    let name = interp.fresh_name(None, &format!("has_{feature}"));
+    interp.declare(&name, "0".into());
+    let cases = vec![Case { set: Some((name.clone(), 1)), ..Case::new(pattern, "pass") }, Case::new(ANYTHING, "pass")];
+    interp.emit(Action::Command(Command {
+        text: command.into(),
+        answer: None,
+        collect: None,
+        check: Check::Cases(cases),
+    }))?;
+    interp.when(&format!("{name} == 1"))
+}
+
+/// `require allow_x !y {z 1}`, or before GDB 14 `require x 0` and `require x != -1`.
+fn require(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let tests: Vec<(String, &str, String)> = match args {
+        [call, value] if crate::import::tcl::integer(value).is_some() => {
+            vec![(format!("[{}] == {}", call.text, value.text), "untested", format!("{} != {}", call.text, value.text))]
+        }
+        [call, operator, value] if matches!(&**operator, "==" | "!=") => {
+            vec![(
+                format!("[{}] {} {}", call.text, operator.text, value.text),
+                "untested",
+                format!("{} != {}", call.text, value.text),
+            )]
+        }
+        _ => args
+            .iter()
+            .map(|arg| {
+                let call = arg.trim_start_matches('!');
+                let test = format!("{}[lindex [{call}] 0]", &arg[..arg.len() - call.len()]);
+                (test, "unsupported", format!("require failed: {}", arg.text))
+            })
+            .collect(),
+    };
+    require_each(interp, &tests)
+}
+
+fn require_each(interp: &mut Interp, tests: &[(String, &str, String)]) -> Outcome {
+    let Some(((test, verdict, message), rest)) = tests.split_first() else { return done() };
+    let truth = interp.condition(&interp.arg(test))?;
+    interp.branch(truth, &mut |interp| require_each(interp, rest), &mut |interp| {
+        interp.invoke_with(verdict, &[message])?;
+        Err(Stop::Return("0".into()))
+    })
+}
+
+impl Interp<'_> {
+    pub(super) fn is_target(&mut self, glob: &str) -> bool {
+        self.suite.questions += usize::from(glob != "*-*-*");
+        glob_matches(glob, &self.suite.platform.triplet)
+    }
+
+    /// Says in a comment that the platform ruled out a branch with checks in it.
+    pub fn note_left_out(&mut self, test: &Arg, answer: &str, branch: &[Arg]) {
+        let has_checks = branch.iter().any(|body| ["gdb_", "test", "fail "].iter().any(|word| body.contains(word)));
+        if has_checks && !self.in_library {
+            let test = test
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .replace(crate::import::eval::holes::is_mark, "...");
+            let note = format!("# A branch is left out: {{{test}}} is {answer} on this platform.");
+            if !self.comments.contains(&note) {
+                self.comment(&[note]);
+            }
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Starting the debugger, and running the program in it.
+
+use super::checks::{ANYTHING, PROMPT};
+use crate::import::eval::state::Sent;
+use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, optional, todo};
+use crate::import::steps::{Action, Answer, Case, Check, Load, Restart, Step};
+
+pub const COMMANDS: Commands = &[
+    ("gdb_exit", |interp, _| {
+        (interp.state.debugger_running, interp.state.sent) = (false, None);
+        done()
+    }),
+    ("gdb_start", |interp, _| interp.ensure_debugger().and_then(|()| flag(false))),
+    ("gdb_reinitialize_dir", |_, _| done()),
+    ("clean_restart", clean_restart),
+    ("gdb_load", load),
+    ("gdb_file_cmd", load),
+    ("gdb_reload", |_, _| flag(false)),
+    ("delete_breakpoints", |interp, _| {
+        let step = delete_breakpoints(interp)?;
+        interp.emit(step).and_then(|()| done())
+    }),
+    ("gdb_breakpoint", |interp, args| {
+        let (step, failed) = breakpoint(interp, args)?;
+        interp.emit(step)?;
+        interp.binary("==", &failed, "0").or(Ok(failed))
+    }),
+    ("runto", run_to),
+    ("runto_main", |interp, args| run_to(interp, &[&[interp.arg("main"), interp.arg("qualified")], args].concat())),
+    ("gdb_run_cmd", |interp, args| start(interp, "run", optional(args, 0))),
+    ("gdb_start_cmd", |interp, args| start(interp, "start", optional(args, 0))),
+    ("gdb_starti_cmd", |interp, args| start(interp, "starti", optional(args, 0))),
+    ("gdb_continue_to_breakpoint", |interp, args| {
+        let place = args.get(1).map_or(ANYTHING, |place| place);
+        let sent = interp.send("continue")?;
+        let regex = interp.regex(&format!("(?:Breakpoint|Temporary breakpoint) .* (at|in) {place}\r\n{PROMPT}"))?;
+        let pattern = interp.pattern(regex.whole_reply(&interp.context(&sent)))?;
+        interp.check(&sent, &format!("continue to breakpoint: {}", optional(args, 0)), Check::Expect(vec![pattern]))
+    }),
+    ("gdb_continue_to_end", |interp, args| {
+        let name = match optional(args, 0) {
+            "" => "continue until exit".into(),
+            place => format!("continue until exit at {place}"),
+        };
+        let extra = if matches!(optional(args, 2), "" | "0" | "false") { "" } else { ANYTHING };
+        let pattern = format!(r"Continuing\.[\r\n0-9]+{extra}{} normally.*", interp.read("::inferior_exited_re")?);
+        interp.invoke_with("gdb_test", &[args.get(1).map_or("continue", |command| command), &pattern, &name])
+    }),
+];
+
+fn yes_if_asked() -> Option<Answer> {
+    Some(Answer { text: "y".into(), question: None, optional: true })
+}
+
+/// A step that prepares for the checks. DejaGnu reports it only if it fails.
+fn set_up(interp: &mut Interp, command: &str, name: &str, check: Check) -> Outcome<Step> {
+    let sent = Sent { answer: yes_if_asked(), ..interp.send(command)? };
+    interp.command_step(&sent, name, check)
+}
+
+fn expect(pattern: &str) -> Check {
+    Check::Expect(vec![pattern.into()])
+}
+
+impl Interp<'_> {
+    pub(super) fn ensure_debugger(&mut self) -> Outcome<()> {
+        if self.state.debugger_running {
+            return Ok(());
+        }
+        if self.state.get("::INTERNAL_GDBFLAGS").is_some() || self.state.get("::GDB").is_some() {
+            return todo("the script changes how the debugger is started");
+        }
+        let flags = self.holes.split(&self.read("::GDBFLAGS")?)?;
+        let debugger_args = flags.iter().map(|flag| self.template(flag)).collect::<Outcome<_>>()?;
+        let mut env: Vec<_> = self.state.elements("::unset_env").into_iter().map(|(name, _)| (name, None)).collect();
+        for (name, value) in self.state.elements("::env") {
+            env.retain(|(unset, _)| *unset != name);
+            env.push((name, Some(self.template(&value)?)));
+        }
+        self.emit(Action::Restart(Restart { load: Load::Nothing, debugger_args, env }))?;
+        self.state.debugger_running = true;
+        Ok(())
+    }
+
+    /// The last step, if it starts the debugger whenever the next step runs.
+    fn fresh_start(&mut self) -> Option<&mut Restart> {
+        let when = self.out.when();
+        match self.out.steps.last_mut() {
+            Some(Step { action: Action::Restart(restart), when: own, .. }) if *own == when => Some(restart),
+            _ => None,
+        }
+    }
+}
+
+fn clean_restart(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    interp.invoke("gdb_exit", &[])?;
+    interp.ensure_debugger()?;
+    match optional(args, 0) {
+        "" => flag(false),
+        name => load(interp, &[interp.arg(super::host::output_file(name))]),
+    }
+}
+
+fn load(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let path = optional(args, 0);
+    if path.is_empty() {
+        return flag(false);
+    }
+    interp.ensure_debugger()?;
+    let product = interp.loadable(path);
+    match (interp.fresh_start().filter(|restart| restart.load == Load::Nothing), product) {
+        (Some(restart), Some(product)) => restart.load = product,
+        _ => {
+            let kill = set_up(interp, "kill", "kill before loading", expect(ANYTHING))?;
+            let file = set_up(interp, &format!("file {path}"), "load the program", expect("Reading symbols from"))?;
+            interp.emit(kill)?;
+            interp.emit(file)?;
+        }
+    }
+    flag(false)
+}
+
+fn delete_breakpoints(interp: &mut Interp) -> Outcome<Step> {
+    set_up(
+        interp,
+        "delete breakpoints",
+        "delete all breakpoints in delete_breakpoints",
+        expect(r"\A(Delete all .*\n)?\z"),
+    )
+}
+
+/// Newer scripts write these options with a hyphen.
+fn has_option(args: &[Arg], option: &str) -> bool {
+    args.iter().skip(1).any(|arg| arg.trim_start_matches('-') == option)
+}
+
+/// The step, and a value that is 0 if it passes.
+fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome<(Step, String)> {
+    let has = |option| has_option(args, option);
+    let location = format!("{}{}", if has("qualified") { "-qualified " } else { "" }, optional(args, 0));
+    let name = format!("gdb_breakpoint: set breakpoint at {}", optional(args, 0));
+    let (verb, reply) = if has("temporary") { ("tbreak", "Temporary breakpoint") } else { ("break", "Breakpoint") };
+    let mut sent = interp.send(&format!("{verb} {location}"))?;
+    if has("no-message") {
+        return todo("a breakpoint is allowed to fail");
+    }
+    if has("allow-pending") && !has("temporary") && !interp.wanted {
+        let action = Action::Break(interp.template(&location)?);
+        let step = Step { name: Some(interp.template(&name)?), ..action.into() };
+        return Ok((step, interp.with_outcome(Check::Silent)?.1));
+    }
+    let mut pattern = format!(r"{reply} \d+ at");
+    if has("allow-pending") {
+        sent.answer = yes_if_asked();
+        pattern = format!(r"{reply} \d+ (at|\(.*\) pending)");
+    }
+    let (check, failed) = interp.with_outcome(expect(&pattern))?;
+    Ok((interp.command_step(&sent, &name, check)?, failed))
+}
+
+/// A failure ends the scenario, so the script may take success for granted.
+fn run_to(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    interp.wanted = false;
+    interp.ensure_debugger()?;
+    let mut steps = Vec::new();
+    if interp.fresh_start().is_none() {
+        steps.push(delete_breakpoints(interp)?);
+    }
+    steps.push(breakpoint(interp, args)?.0);
+    let stopped = Case::new(r"(?s)Break.* at .*:\d+|Breakpoint [\d.]+, \w+ in", "pass");
+    let check = Check::Cases(vec![stopped, Case { end: true, ..Case::new(ANYTHING, "fail") }]);
+    steps.push(set_up(interp, "run", &format!("runto: run to {}", optional(args, 0)), check)?);
+    if optional(args, 0) == "main" && !has_option(args, "message") {
+        interp.emit(Action::RunToMain(steps))?;
+    } else {
+        steps.into_iter().try_for_each(|step| interp.emit(step))?;
+    }
+    flag(true)
+}
+
+/// Sends the command and leaves its reply to the next check.
+fn start(interp: &mut Interp, command: &str, arguments: &str) -> Outcome {
+    let sent = interp.send(format!("{command} {arguments}").trim_end())?;
+    interp.state.sent = Some(Sent { answer: yes_if_asked(), ..sent });
+    flag(false)
+}

@@ -1,0 +1,119 @@
+//! Moves a pattern from CRLF text to LF text.
+//!
+//! A CR becomes the empty position before the LF. Most patterns spell `\r\n` and simply lose the
+//! `\r`, but any atom that matches CR may stand for that position: `done.\n` matches "done\r\n".
+
+use super::{Item, Node, Repeat};
+
+/// What the next required character can be.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Next {
+    NotLf,
+    OnlyLf,
+    MaybeLf,
+}
+
+pub fn to_lf(nodes: &[Node]) -> Vec<Node> {
+    sequence(nodes, Next::NotLf)
+}
+
+fn sequence(nodes: &[Node], after: Next) -> Vec<Node> {
+    let mut lowered: Vec<Node> = Vec::new();
+    let mut next = after;
+    for (at, node) in nodes.iter().enumerate().rev() {
+        let is_wildcard = *node == Node::Any && next == Next::MaybeLf && !spans_line_end(nodes, at);
+        let new = lower(node, if is_wildcard { Next::NotLf } else { next });
+        let before_lf = lowered.last().is_some_and(|n| *n.atom() == Node::Char('\n') && !n.is_optional());
+        let before_anything = lowered.last().is_some_and(Node::is_anything);
+        let redundant = match &new {
+            Node::LineEnd => before_lf,
+            Node::Repeat(r) if r.min == 0 && r.node == Node::Any => before_anything,
+            Node::Repeat(r) if r.min == 0 && r.node == Node::Char('\n') => {
+                lowered.last() == Some(&Node::Char('\n').repeat(1, None))
+            }
+            _ => node.is_optional() && *node.atom() == Node::Char('\r'),
+        };
+        if !redundant {
+            lowered.push(new);
+        }
+        next = first(node, next);
+    }
+    lowered.reverse();
+    lowered
+}
+
+/// Two dots may be meant for a CRLF. After a space, or in a longer run, they are wildcards.
+fn spans_line_end(nodes: &[Node], at: usize) -> bool {
+    let before = at.checked_sub(1).map(|i| &nodes[i]);
+    !matches!(before, Some(Node::Any | Node::Char(' '))) && nodes.get(at + 2) != Some(&Node::Any)
+}
+
+fn first(node: &Node, after: Next) -> Next {
+    match node {
+        _ if node.is_optional() => after,
+        Node::Repeat(repeat) => first(&repeat.node, after),
+        Node::Group { branches, .. } => branches
+            .iter()
+            .map(|nodes| nodes.iter().rfold(after, |next, node| first(node, next)))
+            .reduce(|a, b| if a == b { a } else { Next::MaybeLf })
+            .unwrap_or(after),
+        _ if !node.accepts('\n') => Next::NotLf,
+        _ if node.is_newline() => Next::OnlyLf,
+        _ => Next::MaybeLf,
+    }
+}
+
+fn lower(node: &Node, next: Next) -> Node {
+    let lowered = match node {
+        Node::Group { capture, branches } => {
+            let branches = branches.iter().map(|nodes| sequence(nodes, next)).collect();
+            return Node::Group { capture: *capture, branches };
+        }
+        Node::Repeat(repeat) => lower_repeat(repeat, next),
+        atom => without_cr(atom),
+    };
+    let may_be_cr = node.atom().accepts('\r') && !node.is_optional() && lowered != Node::LineEnd;
+    match (next, lowered) {
+        (Next::OnlyLf, Node::Repeat(r)) if may_be_cr => {
+            Node::Repeat(Box::new(Repeat { min: r.min - 1, count: None, ..*r }))
+        }
+        (Next::OnlyLf, atom) if may_be_cr => atom.repeat(0, Some(1)),
+        (Next::MaybeLf, lowered) if may_be_cr && matches!(node, Node::Repeat(r) if r.min > 1) => lowered,
+        (Next::MaybeLf, lowered) if may_be_cr => Node::either(vec![vec![lowered], vec![Node::LineEnd]]),
+        (_, lowered) => lowered,
+    }
+}
+
+fn lower_repeat(repeat: &Repeat, next: Next) -> Node {
+    let node = match &repeat.node {
+        group @ Node::Group { .. } => lower(group, next),
+        atom => without_cr(atom),
+    };
+    if node == Node::LineEnd {
+        return if repeat.min == 0 { Node::either(vec![Vec::new()]) } else { node };
+    }
+    let mut lowered = Repeat { node, ..repeat.clone() };
+    if repeat.node.is_newline() && repeat.node.accepts('\r') {
+        (lowered.min, lowered.max, lowered.count) =
+            (repeat.min.div_ceil(2), repeat.max.map(|max| max.div_ceil(2)), None);
+    }
+    Node::Repeat(Box::new(lowered))
+}
+
+fn without_cr(atom: &Node) -> Node {
+    const CR: Item = Item::Range('\r', '\r');
+    const LF: Item = Item::Range('\n', '\n');
+    match atom {
+        _ if atom.is_newline() && atom.accepts('\n') => Node::Char('\n'),
+        _ if atom.is_newline() => Node::LineEnd,
+        Node::Set { negated, items } if items.contains(&CR) => {
+            let mut items: Vec<_> = items.iter().copied().filter(|item| *item != CR).collect();
+            // What cannot pass a CR cannot leave its line.
+            if *negated && !items.contains(&LF) {
+                items.push(LF);
+            }
+            Node::Set { negated: *negated, items }
+        }
+        other => other.clone(),
+    }
+}

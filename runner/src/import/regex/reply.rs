@@ -1,0 +1,325 @@
+//! Fits a parsed pattern to the text that a scenario's check sees.
+
+use super::render::{Names, render};
+use super::{Node, Regex, Repeat, echo, is_word, newlines};
+
+const PROMPT: &str = "(gdb)";
+
+/// What came before the reply in Expect's buffer.
+#[derive(Default)]
+pub struct Context {
+    /// The echoed input, ending in a newline.
+    pub echo: String,
+    /// The reply holds a question, which had already left Expect's buffer.
+    pub answered: bool,
+    /// The command always prints something.
+    pub never_empty: bool,
+    pub names: Names,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Translation {
+    pub pattern: String,
+    /// Part of the original is gone, because the echoed command always satisfied it.
+    pub used_echo: bool,
+}
+
+type Result<T> = std::result::Result<T, String>;
+
+impl Regex {
+    /// The same regex for ordinary text, as `regexp` and `regsub` use it.
+    pub fn plain(&self) -> String {
+        format!("(?s{}){}", if self.ignore_case { "i" } else { "" }, render(&self.nodes, &Names::new()))
+    }
+
+    pub fn ends_at_prompt(&self) -> bool {
+        cut_prompt(&self.nodes).is_some()
+    }
+
+    pub fn is_anchored(&self) -> bool {
+        flatten(&self.nodes, &Names::new()).first() == Some(&Node::Start)
+    }
+
+    /// Whether capture group `number` can only match an integer.
+    pub fn captures_integer(&self, number: usize) -> bool {
+        let mut text = String::new();
+        Node::either(vec![self.nodes.clone()]).visit(&mut |node| {
+            if let Node::Group { capture, branches } = node
+                && *capture == Some(number)
+                && let [nodes] = &branches[..]
+            {
+                text = render(nodes, &Names::new());
+            }
+        });
+        let digits = text.trim_start_matches("-?").trim_start_matches(r"[\-]*").trim_end_matches(['+', '*']);
+        matches!(digits, "${re.hex}" | "${re.decimal}" | "[0-9]" | r"\d")
+            || (digits.starts_with("0x[") && digits.ends_with(']'))
+    }
+
+    /// Translates a pattern that ends at the prompt.
+    pub fn whole_reply(&self, context: &Context) -> Result<Translation> {
+        let nodes = cut_prompt(&self.nodes).ok_or("a pattern does not end at the prompt")?;
+        self.translate(nodes, context, false)
+    }
+
+    /// Translates a pattern that matches part of a reply, and leaves the rest to later patterns.
+    pub fn fragment(&self, context: &Context) -> Result<Translation> {
+        let mut nodes = self.nodes.clone();
+        for node in &mut nodes {
+            if let Node::Repeat(repeat) = node {
+                repeat.lazy |= repeat.node == Node::Any;
+            }
+        }
+        self.translate(nodes, context, true)
+    }
+
+    /// Translates a pattern for a question, which ends where the debugger waits.
+    pub fn question(&self, context: &Context) -> Result<String> {
+        let mut nodes = flatten(&self.nodes, &context.names);
+        while nodes.pop_if(|node| matches!(node, Node::End | Node::Char(' ')) || node.is_anything()).is_some() {}
+        let pattern = self.translate(nodes, context, true)?.pattern;
+        Ok(pattern.strip_suffix("..*?").map_or(pattern.clone(), |rest| format!("{rest}.")))
+    }
+
+    /// The value, if this pattern only asks that `print` shows one literal value.
+    pub fn printed_value(&self) -> Option<String> {
+        let nodes = newlines::to_lf(&flatten(&cut_prompt(&self.nodes)?, &Names::new()));
+        let [body @ .., newline, Node::End] = &nodes[..] else { return None };
+        let equals = body.windows(2).position(|pair| pair == [Node::Char('='), Node::Char(' ')])?;
+        let lead = render(&body[..equals], &Names::new());
+        let lead = lead.trim_start_matches(".*").trim_end();
+        let history = [r"\$[0-9]*", r"\$[0-9]+", ".[0-9]*", ".[0-9]+", "[$]${re.decimal}", ".${re.decimal}", ""];
+        if *newline.atom() != Node::Char('\n') || !history.contains(&lead) || self.ignore_case {
+            return None;
+        }
+        let literal = |node: &Node| match node {
+            Node::Char(c) if !c.is_control() => Some(*c),
+            Node::Hole { expr, mark, .. } if !expr.starts_with("re.") => Some(*mark),
+            _ => None,
+        };
+        let value: String = body[equals + 2..].iter().map(literal).collect::<Option<_>>()?;
+        // Unbalanced, it would be the tail of a larger value.
+        let balanced = value.matches('{').count() == value.matches('}').count();
+        (balanced && !value.is_empty() && value.trim() == value).then_some(value)
+    }
+
+    fn translate(&self, nodes: Vec<Node>, context: &Context, fragment: bool) -> Result<Translation> {
+        let names = &context.names;
+        let mut nodes = newlines::to_lf(&flatten(&nodes, names));
+        if render(&nodes, names).contains(r"\(gdb\) ") {
+            return Err("a pattern spans more than one prompt".into());
+        }
+        let led_by_anything = nodes.first().is_some_and(Node::is_anything);
+        if names.is_empty() {
+            nodes = without_optional_start(&nodes).to_vec();
+        }
+        let (mut nodes, used_echo) = absorb_echo(nodes, context)?;
+        let trailing_anything = cut_open_end(&mut nodes);
+        if context.answered && nodes.first() == Some(&Node::Start) {
+            nodes.splice(..1, after_question());
+        }
+        if matches!(&nodes[..], [] | [Node::LineStart] | [Node::LineStart, Node::End]) {
+            return Ok(Translation { pattern: ".*".into(), used_echo });
+        }
+        let mut flags = String::from(if crosses_lines(&nodes) { "s" } else { "" });
+        flags += if self.ignore_case { "i" } else { "" };
+        let flags = if flags.is_empty() { flags } else { format!("(?{flags})") };
+        // A scenario's match never starts or ends inside a word, and Expect's may.
+        let lazy = if fragment || !names.is_empty() { "?" } else { "" };
+        let opens_word = may_cut_word(nodes.iter()) && (led_by_anything || used_echo || !starts_sentence(&nodes));
+        let lead = if opens_word && !nodes[0].is_anything() { format!(".*{lazy}") } else { String::new() };
+        let tail = match may_cut_word(nodes.iter().rev()) {
+            true if fragment => ".*?",
+            true if trailing_anything => ".*",
+            _ => "",
+        };
+        Ok(Translation { pattern: format!("{flags}{lead}{}{tail}", render(&nodes, names)), used_echo })
+    }
+}
+
+/// Replaces a final `\(gdb\) $` with the end of the text.
+fn cut_prompt(nodes: &[Node]) -> Option<Vec<Node>> {
+    let mut nodes = nodes.to_vec();
+    nodes.pop_if(|node| *node == Node::End);
+    nodes.pop_if(|node| *node.atom() == Node::Char(' ') || node.is_anything());
+    let prompt: Vec<_> = PROMPT.chars().map(Node::Char).collect();
+    if let Some(before) = nodes.strip_suffix(&prompt[..]) {
+        return Some([before, &[Node::End]].concat());
+    }
+    let Node::Group { branches, .. } = nodes.last_mut()? else { return None };
+    *branches = branches.iter().map(|branch| cut_prompt(branch)).collect::<Option<_>>()?;
+    Some(nodes)
+}
+
+/// Removes parentheses that neither choose, repeat nor capture anything wanted.
+fn flatten(nodes: &[Node], names: &Names) -> Vec<Node> {
+    let mut flat = Vec::new();
+    for node in nodes {
+        match node {
+            Node::Group { capture, branches }
+                if branches.len() == 1 && !capture.is_some_and(|n| names.contains_key(&n)) =>
+            {
+                flat.extend(flatten(&branches[0], names));
+            }
+            other => flat.push(other.clone()),
+        }
+    }
+    flat
+}
+
+/// A search finds the same texts without what is optional at its start.
+fn without_optional_start(nodes: &[Node]) -> &[Node] {
+    &nodes[nodes.iter().take_while(|node| node.is_optional()).count()..]
+}
+
+/// Adds the matches that would have begun in the echo, in the plainest form that covers them all.
+fn absorb_echo(mut nodes: Vec<Node>, context: &Context) -> Result<(Vec<Node>, bool)> {
+    let anchored = nodes.first() == Some(&Node::Start);
+    let mut remainders = echo::remainders(&nodes, &context.echo)?;
+    if context.echo.is_empty() {
+        return Ok((nodes, false));
+    }
+    if !anchored {
+        absorb_echoed_newline(&mut nodes, &mut remainders);
+    }
+    if context.never_empty && !anchored {
+        remainders.retain(
+            |rest| !matches!(&rest[..], [blank, Node::End] if blank.is_optional() && blank.atom().is_newline()),
+        );
+    }
+    if !context.names.is_empty() {
+        // Captures come from the reply, so the echo may only supply what precedes them.
+        remainders.retain(|rest| anchored && captures(rest, context) == captures(&nodes, context));
+        remainders.truncate(1);
+    }
+    let mut choices: Vec<Vec<Node>> = remainders
+        .iter()
+        .map(|rest| match rest.iter().take_while(|node| node.is_optional()).any(Node::is_anything) {
+            true if context.names.is_empty() => without_optional_start(rest).to_vec(),
+            _ => [&[Node::Start], &rest[..]].concat(),
+        })
+        .collect();
+    if !anchored {
+        choices.insert(0, nodes.clone());
+    }
+    // A search for the tail of a choice finds all that the choice would.
+    let mut kept: Vec<Vec<Node>> = Vec::new();
+    choices.sort_by_key(Vec::len);
+    for choice in choices {
+        if !kept.iter().any(|shorter| choice.ends_with(shorter)) {
+            kept.push(choice);
+        }
+    }
+    let used_echo = !anchored && !kept.contains(&nodes);
+    let Some(shortest) = kept.first() else {
+        return Err("a pattern is anchored before the echoed command and does not match it".into());
+    };
+    if kept.len() == 1 {
+        return Ok((kept.remove(0), used_echo));
+    }
+    let shared = (0..=shortest.len())
+        .map(|at| &shortest[at..])
+        .find(|tail| kept.iter().all(|c| c.ends_with(tail)))
+        .unwrap_or(&[]);
+    let heads = kept.iter().map(|choice| choice[..choice.len() - shared.len()].to_vec()).collect();
+    Ok(([&[Node::either(heads)], shared].concat(), used_echo))
+}
+
+/// A pattern that starts with a line end may use the echo's, so it also matches on the first line.
+fn absorb_echoed_newline(nodes: &mut [Node], remainders: &mut Vec<Vec<Node>>) {
+    let Some((first, rest)) = nodes.split_first_mut() else { return };
+    let repeats = matches!(first, Node::Repeat(r) if r.max.is_none());
+    if !first.atom().accepts('\n')
+        || (repeats && *first.atom() == Node::Any)
+        || matches!(first, Node::Repeat(r) if r.min != 1)
+    {
+        return;
+    }
+    let again = [&[first.atom().clone().repeat(0, None)], &*rest].concat();
+    remainders.retain(|remainder| remainder != rest && *remainder != again);
+    match first.atom() {
+        Node::Char(_) => *first = Node::LineStart,
+        // Scripts write a dot for the `$` of `$1 = 2`.
+        Node::Any if rest.first().is_some_and(|next| next.atom().accepts('1') || matches!(next, Node::Hole { .. })) => {
+        }
+        _ => *first = Node::either(vec![vec![Node::LineStart], vec![first.clone()]]),
+    }
+}
+
+fn captures(nodes: &[Node], context: &Context) -> usize {
+    let mut count = 0;
+    for node in nodes {
+        node.visit(&mut |node| {
+            count += usize::from(matches!(node, Node::Group { capture: Some(n), .. } if context.names.contains_key(n)));
+        });
+    }
+    count
+}
+
+/// Removes a final `.*` together with the end anchor that it makes idle.
+fn cut_open_end(nodes: &mut Vec<Node>) -> bool {
+    let keep = match &nodes[..] {
+        [rest @ .., any, Node::End] if any.is_anything() => rest.len(),
+        [rest @ .., any, newline, Node::End] if any.is_anything() && *newline.atom() == Node::Char('\n') => {
+            // After a line end, the final newline asks for one more line.
+            if rest.last().is_some_and(|last| last.atom().is_newline() || *last == Node::Start) {
+                return false;
+            }
+            rest.len()
+        }
+        _ => return false,
+    };
+    nodes.truncate(keep);
+    true
+}
+
+/// Where the reply goes on after `(y or n) ` was answered.
+fn after_question() -> Vec<Node> {
+    let answer = Node::Set { negated: true, items: vec![super::Item::Shorthand('s')] }.repeat(0, None);
+    let answered = vec![Node::Char(')'), Node::Char(' '), answer, Node::Char('\n')];
+    vec![Node::either(vec![vec![Node::Start], answered])]
+}
+
+/// Whether some dot may have to match a newline.
+fn crosses_lines(nodes: &[Node]) -> bool {
+    let (mut dots, mut crosses) = (false, false);
+    for node in nodes {
+        node.visit(&mut |node| {
+            dots |= *node == Node::Any;
+            crosses |= *node == Node::LineEnd
+                || matches!(node, Node::Repeat(r) if matches!(**r, Repeat { node: Node::Any | Node::Group { .. }, .. }) && r.max != Some(1));
+        });
+    }
+    dots && crosses
+}
+
+/// Whether the edge that `nodes` walks in from could lie inside a word or a number.
+fn may_cut_word<'a>(mut nodes: impl Iterator<Item = &'a Node>) -> bool {
+    match nodes.next() {
+        None | Some(Node::Start | Node::End | Node::LineStart | Node::LineEnd) => false,
+        Some(node) if node.is_optional() => true,
+        Some(Node::Group { branches, .. })
+            if branches.first().is_some_and(|b| *b == [Node::LineStart] || *b == [Node::Start]) =>
+        {
+            branches.iter().any(|branch| may_cut_word(branch.iter()) || branch.is_empty())
+        }
+        Some(node) => match node.atom() {
+            atom @ (Node::Char(_) | Node::Set { .. }) => {
+                ('!'..='z').any(|c| atom.accepts(c) && (is_word(c) || c == '.' || c == '-'))
+            }
+            _ => true,
+        },
+    }
+}
+
+/// GDB's messages start with a capitalised word or `type =`, and never in the middle of a word.
+fn starts_sentence(nodes: &[Node]) -> bool {
+    if let Some(Node::Group { branches, .. }) = nodes.first() {
+        return branches.iter().all(|branch| starts_sentence(branch));
+    }
+    let text: String = nodes.iter().map_while(|node| if let Node::Char(c) = node { Some(*c) } else { None }).collect();
+    let mut chars = text.chars();
+    text.starts_with("type =")
+        || (chars.next().is_some_and(|c| c.is_ascii_uppercase())
+            && chars.next().is_some_and(|c| c.is_ascii_lowercase()))
+}
