@@ -4,7 +4,7 @@ use crate::error::{Context, Result, bail};
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const MAX_TEXT_BYTES: u64 = 8 << 20;
 
@@ -63,4 +63,10 @@ pub fn open_lock(path: &Path) -> Result<File> {
 
 pub fn text_of(path: &Path) -> String {
     path.to_string_lossy().into_owned()
+}
+
+/// Relative to the working folder if it is inside that.
+pub fn shown_path(path: &Path) -> PathBuf {
+    let inside = std::env::current_dir().ok().and_then(|here| Some(path.strip_prefix(here).ok()?.to_path_buf()));
+    inside.filter(|inside| inside.file_name().is_some()).unwrap_or_else(|| path.to_path_buf())
 }

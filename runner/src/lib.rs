@@ -1,12 +1,48 @@
 //! A declarative test runner for GPU debuggers.
-#![allow(dead_code)]
+//!
+//! To run a suite under `cargo test`, give a test target `harness = false` and this file:
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     wavetest::harness()
+//! }
+//! ```
+
 mod build;
+mod cli;
 mod debugger;
 mod error;
 mod execute;
 mod files;
+mod harness;
+#[allow(dead_code)]
 mod import;
 mod plan;
 mod process;
+mod report;
+mod run;
 mod scenario;
+mod schedule;
 mod target;
+
+use std::process::ExitCode;
+
+/// Runs the nearest suite's scenarios as this test binary's tests.
+///
+/// It takes libtest's flags. The options of `wavetest run` come from `WAVETEST_*` variables.
+pub fn harness() -> ExitCode {
+    exit_code(harness::main())
+}
+
+/// The `wavetest` command.
+#[doc(hidden)]
+pub fn command_line() -> ExitCode {
+    exit_code(cli::main().map(ExitCode::from))
+}
+
+fn exit_code(outcome: error::Result<ExitCode>) -> ExitCode {
+    outcome.unwrap_or_else(|error| {
+        report::console::complain(error);
+        ExitCode::from(process::cancel::signal().map_or(2, |signal| 128 + signal))
+    })
+}

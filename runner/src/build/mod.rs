@@ -15,9 +15,8 @@ use crate::target::{Target, support};
 use cache::Cache;
 use recipe::Recipe;
 use request::Request;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 use toolchain::Toolchains;
 
@@ -48,8 +47,6 @@ pub struct Builder {
     pub support: PathBuf,
     toolchains: Toolchains,
     unpacked: OnceLock<Result<(), Error>>,
-    /// Failures met while building ahead, each kept until its test asks.
-    early_failures: Mutex<HashMap<String, Built>>,
 }
 
 impl Builder {
@@ -61,29 +58,13 @@ impl Builder {
             cache,
             toolchains: Toolchains::default(),
             unpacked: OnceLock::new(),
-            early_failures: Mutex::default(),
         }
     }
 
     pub fn build(&self, request: &Request) -> Built {
-        let early = self.early_failures.lock().unwrap_or_else(PoisonError::into_inner).remove(&format!("{request:?}"));
-        early.unwrap_or_else(|| {
-            let mut built = Built::default();
-            if let Err(cause) = self.try_build(request, &mut built) {
-                built.failure = Some(cause.0);
-            }
-            built
-        })
-    }
-
-    /// Builds before the test starts, so that a failure is not compiled twice.
-    pub fn build_ahead(&self, request: &Request) -> Built {
-        let built = self.build(request);
-        if built.failure.is_some() {
-            self.early_failures
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(format!("{request:?}"), built.clone());
+        let mut built = Built::default();
+        if let Err(cause) = self.try_build(request, &mut built) {
+            built.failure = Some(cause.0);
         }
         built
     }
@@ -108,7 +89,8 @@ impl Builder {
             built.needs.push(runtime);
         }
         let recipe_in = |folder: &Path| Recipe::new(request, &tools, &objects, folder).map_err(Error);
-        let key = format!("{:?} {:?} {}", recipe_in(Path::new(""))?.steps, self.programs, tools.identity());
+        let suite = Some(&self.programs).filter(|_| !request.is_support);
+        let key = format!("{:?} {suite:?} {}", recipe_in(Path::new(""))?.steps, tools.identity());
         let slot = self.cache.slot(&key)?;
         let folder = match slot.find(&request.file_name()) {
             Some(folder) => folder,

@@ -8,7 +8,7 @@ use crate::scenario::template;
 use minijinja::value::ValueKind;
 use std::path::{Path, PathBuf};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Request {
     pub name: String,
     /// Relative to the programs folder, which is how the debugger then shows them.
@@ -16,6 +16,8 @@ pub struct Request {
     pub flags: Vec<String>,
     pub debug_info: bool,
     pub kind: Kind,
+    /// One of the runner's own sources, which is the same for every suite.
+    pub is_support: bool,
 }
 
 impl Request {
@@ -44,6 +46,7 @@ impl Request {
             flags,
             debug_info: build.debug_info,
             kind: build.kind,
+            is_support: false,
         })
     }
 
@@ -54,6 +57,7 @@ impl Request {
             flags: Vec::new(),
             debug_info: false,
             kind,
+            is_support: true,
         }
     }
 

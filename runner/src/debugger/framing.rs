@@ -8,7 +8,8 @@ use memchr::memmem;
 use std::collections::VecDeque;
 
 const MARK_START: u8 = 0o36;
-const PROMPT: &[u8] = b"(gdb) ";
+/// Also that of a vendor's `(cuda-gdb) `.
+const PROMPT_END: &str = "gdb) ";
 const QUESTION_ENDS: [&str; 4] = ["(y or n) ", "(y or [n]) ", "([y] or n) ", "without paging--"];
 /// The first line of GDB's menu of overloads, whose prompt is `> `.
 const MENU_START: &[u8] = b"[0] cancel\n";
@@ -108,7 +109,7 @@ impl Framer {
             text.push(*byte);
             let asks = QUESTION_ENDS.iter().any(|end| text.ends_with(end.as_bytes()));
             let event = match text.as_slice() {
-                PROMPT => Event::Prompt,
+                [b'(', name @ ..] if name.ends_with(PROMPT_END.as_bytes()) && !name.contains(&b'\n') => Event::Prompt,
                 whole if asks || self.in_menu && whole == b"> " => Event::Question(decode(whole)),
                 [indent @ .., b'>'] if !self.in_menu && indent.iter().all(|byte| *byte == b' ') => Event::Continuation,
                 _ => return None,

@@ -155,7 +155,8 @@ pub fn shown_value(reply: &str) -> Result<&str, Failure> {
     let leads = |at: &usize| *at == 0 || reply[..*at].ends_with('\n') || reply[..*at].ends_with("Value returned is ");
     let dollars = || reply.match_indices('$').map(|(at, _)| at);
     // The program's own output comes first, and may not end its line.
-    let value = dollars().filter(leads).filter_map(after_number).last().or_else(|| dollars().find_map(after_number));
+    let value =
+        dollars().filter(leads).filter_map(after_number).next_back().or_else(|| dollars().find_map(after_number));
     let value = value.ok_or_else(|| Kind::Mismatch.failure("no value was shown").actual(reply))?;
     let mut ends = value.match_indices('\n').map(|(at, _)| at);
     let end = ends.find(|at| !value[at + 1..].starts_with([' ', '\t', '}']));

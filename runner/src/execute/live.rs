@@ -12,7 +12,6 @@ use crate::process::{Child, Environment, Exit, Invocation};
 use crate::scenario::pattern::Matcher;
 use crate::target::Target;
 use crate::target::devices::Device;
-use crate::target::facts::Facts;
 use std::os::fd::RawFd;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -25,6 +24,9 @@ pub struct Live<'a> {
     /// The devices' lock files, which the test's processes keep held.
     pub locks: Vec<RawFd>,
     pub read_size: usize,
+    /// What was built before the test started.
+    pub ready: &'a [(Request, Built)],
+    /// What the test has asked for.
     pub built: Vec<Built>,
     pub children: Vec<Child>,
 }
@@ -83,14 +85,13 @@ impl Live<'_> {
 impl World for Live<'_> {
     fn setting(&self) -> Setting {
         let target = &self.builder.target;
-        let mut facts = target.facts.clone();
         // In a mixed pool, `target.arch` and the features are those of the test's own device.
-        if let [Device { arch: Some(arch), .. }] = self.devices
-            && facts.arch.contains(arch)
-            && let Ok(own) = Facts::new(&target.definition, vec![arch.clone()])
-        {
-            (facts.arch, facts.wave_size, facts.features) = (own.arch, own.wave_size, own.features);
-        }
+        let facts = match self.devices {
+            [Device { arch: Some(arch), .. }] if target.facts.arch.contains(arch) => {
+                target.facts.on(&target.definition, arch)
+            }
+            _ => target.facts.clone(),
+        };
         Setting {
             test: self.test.to_string(),
             target: facts,
@@ -100,7 +101,8 @@ impl World for Live<'_> {
     }
 
     fn build(&mut self, request: &Request) -> Result<String, Failure> {
-        let built = self.builder.build(request);
+        let ready = self.ready.iter().find(|(ready, _)| ready == request);
+        let built = ready.map_or_else(|| self.builder.build(request), |(_, built)| built.clone());
         let outcome = build_failure(&built).map_or_else(|| Ok(text_of(&built.path)), Err);
         self.built.push(built);
         outcome

@@ -58,6 +58,7 @@ pub struct Context<'a> {
     pub target: &'a Definition,
     /// The run's factor; the target has its own.
     pub timeout_factor: f64,
+    #[expect(dead_code)]
     pub bless: bool,
 }
 
@@ -116,7 +117,7 @@ impl Executor<'_> {
         let scenario = &self.test.scenario;
         if let Err(failure) = self.set_up() {
             let span = scenario.program.sources.first().map_or(&scenario.span, |source| &source.span);
-            let name = if failure.kind == Kind::Build { "build" } else { "set-up" };
+            let name = if failure.kind == Kind::Build { products::PROGRAM } else { "set-up" };
             return self.report(name, span, failure.into());
         }
         // An early end has been reported by the step that caused it.

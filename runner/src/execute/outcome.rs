@@ -60,6 +60,8 @@ pub enum Kind {
     Timeout,
     Expression,
     NothingChecked,
+    /// The scenario file does not load.
+    Invalid,
     Build,
     DebuggerDied,
     InternalError,

@@ -14,6 +14,9 @@ use crate::scenario::template::Template;
 use minijinja::Value;
 use std::collections::{BTreeMap, HashSet};
 
+/// The name of the main program's result, when its build gives one.
+pub const PROGRAM: &str = "build";
+
 /// Builds one product and gives its path.
 pub type Make<'a> = dyn FnMut(&Request) -> Result<String, Failure> + 'a;
 
@@ -118,7 +121,7 @@ pub fn build_ahead(suite: &Suite, test: &Test, target: &Vars, make: &mut Make) -
     let (mut products, mut vars) = (Products::default(), test.vars(suite, target));
     let mut outcomes = Vec::new();
     if !scenario.program.sources.is_empty() {
-        outcomes.push(("build".to_string(), products.program(test, &mut vars, make)));
+        outcomes.push((PROGRAM.to_string(), products.program(test, &mut vars, make)));
     }
     let is_wanted = |(name, _): &&(String, Build)| here.contains(name) || !anywhere.contains(name);
     for (name, _) in scenario.builds.iter().filter(is_wanted) {

@@ -5,3 +5,118 @@ pub mod select;
 pub mod suite;
 pub mod test;
 pub mod walk;
+
+use crate::error::{Result, bail};
+use crate::scenario::diagnostic::{Diagnostic, with_suggestion};
+use crate::scenario::expr::Vars;
+use crate::target::config::Definition;
+use crate::target::facts::Facts;
+use lint::Linter;
+use rayon::prelude::*;
+use select::Selection;
+use suite::{Loaded, Suite};
+use test::{Test, expand, has_define};
+use walkdir::WalkDir;
+
+/// What the tests are planned for.
+pub enum On<'a> {
+    Target(&'a Definition, &'a Facts),
+    /// Only their names are wanted, so no skip is decided.
+    Anything,
+}
+
+pub struct Plan {
+    /// Sorted by scenario; a matrix is in the order written.
+    pub tests: Vec<Test>,
+    pub broken: Vec<Broken>,
+    /// For a shard: what all shards were cut from.
+    pub digest: Option<String>,
+}
+
+/// A scenario file with errors.
+pub struct Broken {
+    pub id: String,
+    pub errors: Vec<Diagnostic>,
+}
+
+pub fn make(suite: &Suite, selection: &Selection, on: &On, blessing: bool) -> Result<Plan> {
+    let by_name = selection.exact && !selection.filters.is_empty();
+    let ids = if by_name { suite.ids_of(&selection.filters) } else { suite.ids()? };
+    let (definition, views) = match *on {
+        On::Target(definition, facts) => (Some(definition), views(definition, facts)),
+        On::Anything => (None, Vec::new()),
+    };
+    let loaded = suite.load(ids, &Linter::new(suite, definition, blessing));
+    if !by_name {
+        check_defines(&loaded, selection)?;
+    }
+    let defines: Vec<_> = selection.defines().cloned().collect();
+    let tests_of = |Loaded { id, scenario, findings }| {
+        let Some(scenario) = scenario else { return Err(Broken { id, errors: findings.errors }) };
+        let mut tests = expand(&id, &scenario, &defines);
+        tests.retain(|test| selection.takes(test));
+        match tests.iter_mut().try_for_each(|test| test.decide_skip(suite, &views)) {
+            Ok(()) => Ok(tests),
+            Err(error) => Err(Broken { id, errors: vec![error] }),
+        }
+    };
+    let mut plan = Plan { tests: Vec::new(), broken: Vec::new(), digest: None };
+    for file in loaded.into_par_iter().map(tests_of).collect::<Vec<_>>() {
+        match file {
+            Ok(tests) => plan.tests.extend(tests),
+            Err(broken) => plan.broken.push(broken),
+        }
+    }
+    if let Some(shard) = selection.shard {
+        plan.digest = Some(digest(suite, &plan.tests));
+        let dealt = plan.tests.into_iter().enumerate().filter(|(position, _)| shard.holds(*position));
+        plan.tests = dealt.map(|(_, test)| test).collect();
+    }
+    Ok(plan)
+}
+
+impl Plan {
+    /// The error for a suite with broken files.
+    pub fn refuse_broken(&self) -> Result<()> {
+        let mut errors: Vec<_> = self.broken.iter().flat_map(|file| file.errors.clone()).collect();
+        // An error in a shared proc is found once for each caller.
+        let mut seen = std::collections::HashSet::new();
+        errors.retain(|error| seen.insert(error.render()));
+        if errors.is_empty() { Ok(()) } else { Err(suite::invalid(&errors)) }
+    }
+}
+
+/// The target's variables on each of its architectures.
+fn views(definition: &Definition, facts: &Facts) -> Vec<(String, Vars)> {
+    let view = |arch: &String| (arch.clone(), facts.on(definition, arch).vars(definition));
+    match facts.arch.len() {
+        0 | 1 => vec![(String::new(), facts.vars(definition))],
+        _ => facts.arch.iter().map(view).collect(),
+    }
+}
+
+/// A misspelt `--define` would otherwise give a green run of the wrong thing.
+fn check_defines(loaded: &[Loaded], selection: &Selection) -> Result<()> {
+    let scenarios = || loaded.iter().filter_map(|file| file.scenario.as_deref());
+    let is_unknown = |name: &&String| !scenarios().any(|scenario| has_define(scenario, name));
+    match selection.defines().map(|define| &define.name).find(is_unknown) {
+        Some(name) if scenarios().count() == loaded.len() => {
+            let builds = scenarios().flat_map(|scenario| scenario.all_builds());
+            let known = builds.flat_map(|build| &build.defines).map(|(name, _)| name);
+            bail!("{}", with_suggestion(format!("no scenario has the define `{name}`"), name, known))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn digest(suite: &Suite, tests: &[Test]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for test in tests {
+        hasher.update(test.name.as_bytes()).update(test.scenario.span.source.text.as_bytes());
+    }
+    let programs = WalkDir::new(suite.programs()).sort_by_file_name().into_iter().flatten();
+    for path in programs.map(walkdir::DirEntry::into_path).chain([suite.root.join("wavetest.toml")]) {
+        hasher.update(&std::fs::read(path).unwrap_or_default());
+    }
+    hasher.finalize().to_hex()[..16].to_string()
+}

@@ -24,10 +24,19 @@ pub struct Selection {
     pub shard: Option<Shard>,
     /// Override a define in the scenarios that have it
     #[arg(long, value_name = "K=V", env = "WAVETEST_DEFINE")]
-    pub define: Vec<Define>,
+    pub define: Vec<Defines>,
 }
 
 impl Selection {
+    pub fn defines(&self) -> impl Iterator<Item = &Define> {
+        self.define.iter().flat_map(|defines| &defines.0)
+    }
+
+    /// Whether no name or tag narrows it.
+    pub fn is_everything(&self) -> bool {
+        self.filters.is_empty() && self.skip.is_empty() && self.tag.is_empty()
+    }
+
     /// Everything but the shard.
     pub fn takes(&self, test: &Test) -> bool {
         let names = |text: &String| match self.exact {
@@ -68,16 +77,39 @@ impl FromStr for Shard {
 #[derive(Debug, Clone)]
 pub struct Define {
     pub name: String,
+    pub text: String,
     pub value: Value,
 }
 
-impl FromStr for Define {
+impl std::fmt::Display for Define {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}={}", self.name, self.text)
+    }
+}
+
+/// `A=1,B=2`. A comma that no `NAME=` follows is part of the value.
+#[derive(Debug, Clone)]
+pub struct Defines(Vec<Define>);
+
+impl FromStr for Defines {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (name, text) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
-        let number = text.parse::<i64>().map(Value::from);
-        let value = number.or_else(|_| text.parse::<bool>().map(Value::from)).unwrap_or_else(|_| text.into());
-        Ok(Self { name: name.to_string(), value })
+        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let mut pairs: Vec<(&str, String)> = Vec::new();
+        for piece in text.split(',') {
+            match (piece.split_once('=').filter(|(name, _)| is_name(name)), pairs.last_mut()) {
+                (Some((name, text)), _) => pairs.push((name, text.to_string())),
+                (None, Some((_, text))) => text.extend([",", piece]),
+                (None, None) => return Err("expected NAME=VALUE".to_string()),
+            }
+        }
+        let define = |(name, text): (&str, String)| {
+            let number = text.parse::<i64>().map(Value::from);
+            let value =
+                number.or_else(|_| text.parse::<bool>().map(Value::from)).unwrap_or_else(|_| text.as_str().into());
+            Define { name: name.to_string(), text, value }
+        };
+        Ok(Self(pairs.into_iter().map(define).collect()))
     }
 }

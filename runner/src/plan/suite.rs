@@ -40,19 +40,18 @@ impl Suite {
         match folder {
             Some(folder) if folder.join("scenarios").is_dir() => Self::at(folder),
             Some(folder) => bail!("{} is not a suite: it has no scenarios/ folder", folder.display()),
-            None => Self::above(Path::new(".")),
+            None => match Self::root_above(Path::new("."))? {
+                Some(root) => Self::at(&root),
+                None => bail!(
+                    "there is no scenarios/ folder here or above\n  help: name a suite with --suite, or make one with `wavetest init`"
+                ),
+            },
         }
     }
 
-    pub fn above(folder: &Path) -> Result<Self> {
+    pub fn root_above(folder: &Path) -> Result<Option<PathBuf>> {
         let folder = folder.canonicalize().cannot("open", folder)?;
-        match folder.ancestors().find(|folder| folder.join("scenarios").is_dir()) {
-            Some(root) => Self::at(root),
-            None => bail!(
-                "there is no scenarios/ folder in or above {}\n  help: name a suite with --suite, or make one with `wavetest init`",
-                folder.display()
-            ),
-        }
+        Ok(folder.ancestors().find(|folder| folder.join("scenarios").is_dir()).map(Path::to_path_buf))
     }
 
     /// The suite rooted at `folder`, whether or not it has any scenario yet.

@@ -9,6 +9,7 @@ use crate::scenario::diagnostic::Diagnostic;
 use crate::scenario::expr::{Vars, show};
 use crate::scenario::markers::{Markers, file_name};
 use crate::scenario::model::{Action, Scenario, Step};
+use crate::target::devices::Device;
 use minijinja::Value;
 use std::sync::Arc;
 
@@ -26,6 +27,8 @@ pub struct Test {
     pub skip: Option<String>,
     /// True when every check in it is known to be skipped on this target.
     pub is_idle: bool,
+    /// In a mixed pool: the architectures on which its `requires` is false.
+    pub unfit: Vec<String>,
 }
 
 pub fn has_define(scenario: &Scenario, wanted: &str) -> bool {
@@ -56,6 +59,7 @@ pub fn expand(id: &str, scenario: &Arc<Scenario>, defines: &[Define]) -> Vec<Tes
             fixed,
             skip: None,
             is_idle: false,
+            unfit: Vec::new(),
         }
     };
     combinations.into_iter().map(test).collect()
@@ -102,18 +106,29 @@ impl Test {
         vars
     }
 
-    pub fn decide_skip(&mut self, suite: &Suite, target: &Vars) -> Result<(), Diagnostic> {
+    /// `views` has the target's variables on each of its architectures.
+    pub fn decide_skip(&mut self, suite: &Suite, views: &[(String, Vars)]) -> Result<(), Diagnostic> {
         let scenario = self.scenario.clone();
         if let Some(requires) = &scenario.requires {
             let span = requires.templates().first().map_or(&scenario.span, |template| &template.span);
-            if !requires.holds(&self.vars(suite, target)).map_err(|cause| Diagnostic::error(span, cause))? {
+            for (arch, target) in views {
+                if !requires.holds(&self.vars(suite, target)).map_err(|cause| Diagnostic::error(span, cause))? {
+                    self.unfit.push(arch.clone());
+                }
+            }
+            if !views.is_empty() && self.unfit.len() == views.len() {
                 self.skip = Some(format!("requires {}", requires.written()));
             }
         }
+        let procs = ProcScope(&scenario, &suite.config.procs);
         let checks = |step: &Step| step.gives_result() && !matches!(step.action, Action::Todo(_));
-        self.is_idle =
-            !ProcScope(&scenario, &suite.config.procs).any(&scenario.steps, |step| may_run(step, target), checks);
+        let checks_on = |(_, target): &(String, Vars)| procs.any(&scenario.steps, |step| may_run(step, target), checks);
+        self.is_idle = !views.is_empty() && !views.iter().any(checks_on);
         Ok(())
+    }
+
+    pub fn can_use(&self, device: &Device) -> bool {
+        device.arch.as_ref().is_none_or(|arch| !self.unfit.contains(arch))
     }
 
     /// Why running it here would check nothing.

@@ -61,7 +61,8 @@ pub static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     });
     environment.add_function("range()", range);
     environment.add_function("in", contains);
-    let comparisons: [(_, fn(Ordering) -> bool); 6] = [
+    type Holds = fn(Ordering) -> bool;
+    let comparisons: [(_, Holds); 6] = [
         ("==", Ordering::is_eq),
         ("!=", Ordering::is_ne),
         ("<", Ordering::is_lt),

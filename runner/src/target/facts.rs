@@ -46,6 +46,14 @@ impl Facts {
         })
     }
 
+    /// The same target on one of its architectures.
+    pub fn on(&self, definition: &Definition, arch: &str) -> Self {
+        match Self::new(definition, vec![arch.to_string()]) {
+            Ok(Self { arch, wave_size, features, .. }) => Self { arch, wave_size, features, ..self.clone() },
+            Err(_) => self.clone(),
+        }
+    }
+
     /// The variables `target`, `debugger` and `re`.
     pub fn vars(&self, definition: &Definition) -> Vars {
         let target = context! {
@@ -79,7 +87,7 @@ pub fn features<'a>(spec: &Spec, conditional: impl IntoIterator<Item = &'a Strin
 
 /// The banner line of `gdb --version` and its version numbers.
 pub fn debugger_version(output: &str) -> (String, Vec<u64>) {
-    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
+    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains("warning: "));
     let banner = lines.clone().find(|line| line.contains("gdb")).or(lines.next()).unwrap_or_default();
     // A vendor's debugger names the GDB that it is based on further down.
     let gnu = output.lines().find(|line| line.contains("GNU gdb")).unwrap_or(banner);
@@ -104,5 +112,6 @@ mod tests {
         ] {
             assert_eq!(debugger_version(output).1, version, "{output}");
         }
+        assert_eq!(debugger_version("/usr/bin/gdb: warning: no home\nGNU gdb 13.1").0, "GNU gdb 13.1");
     }
 }

@@ -207,7 +207,8 @@ impl Probe<'_> {
             return Ok((Vec::new(), arch));
         }
         // An emulator's wrapper brings its own device, and --devices vouches for some.
-        let can_do_without = !arch.is_empty() && !(spec.wrapper.is_empty() && overrides.devices.is_empty());
+        let is_vouched_for = !spec.wrapper.is_empty() || !overrides.devices.is_empty();
+        let can_do_without = is_vouched_for && !arch.is_empty();
         let lacks = lack(&spec.hints.devices);
         let found = match self.list_devices() {
             Err(problem) if !can_do_without => return Err(lacks(problem)),

@@ -1,0 +1,31 @@
+//! The `wavetest` command: one file a subcommand. Each gives its exit code.
+
+mod doctor;
+mod list;
+mod run;
+
+use crate::error::Result;
+use clap::{Parser, Subcommand};
+
+/// A declarative test runner for GPU debuggers
+#[derive(Parser)]
+#[command(name = "wavetest", version, max_term_width = 100)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(Box<run::Arguments>),
+    List(list::Arguments),
+    Doctor(doctor::Arguments),
+}
+
+pub fn main() -> Result<u8> {
+    match CommandLine::parse().command {
+        Command::Run(arguments) => run::main(*arguments),
+        Command::List(arguments) => list::main(arguments),
+        Command::Doctor(arguments) => doctor::main(arguments),
+    }
+}

@@ -1,0 +1,163 @@
+//! What a person sees: a line a test, a progress bar on a terminal, and the failures last.
+
+use super::results::Results;
+use super::{counted, failure};
+use crate::files::shown_path;
+use crate::schedule::event::{Ending, Event, Outcome, Run, TestResult};
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+const BOLD: Style = Style::new().bold();
+
+/// Prints a line. A reader that has gone away is no reason to stop testing.
+pub fn say(text: impl std::fmt::Display) {
+    let _ = writeln!(anstream::stdout().lock(), "{text}");
+}
+
+/// The same, on standard error.
+pub fn remark(text: impl std::fmt::Display) {
+    let _ = writeln!(anstream::stderr().lock(), "{text}");
+}
+
+pub fn warn(text: impl std::fmt::Display) {
+    let style = AnsiColor::Yellow.on_default().bold();
+    remark(format!("{style}warning{style:#}: {text}"));
+}
+
+pub fn complain(text: impl std::fmt::Display) {
+    let style = AnsiColor::Red.on_default().bold();
+    remark(format!("{style}error{style:#}: {text}"));
+}
+
+pub struct Console {
+    /// Draws only on a terminal.
+    bar: ProgressBar,
+    running: Vec<String>,
+    began: Instant,
+}
+
+impl Console {
+    /// `count` tests are to come.
+    pub fn new(count: usize) -> Self {
+        let style = ProgressStyle::with_template("{elapsed_precise} [{bar:24}] {pos}/{len} {wide_msg}");
+        let bar = ProgressBar::new(count as u64).with_style(style.expect("a valid template").progress_chars("=> "));
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(250));
+        }
+        Self { bar, running: Vec::new(), began: Instant::now() }
+    }
+
+    pub fn show(&mut self, event: &Event) {
+        match event {
+            Event::Began(run) => self.bar.suspend(|| say(introduction(run))),
+            Event::Started(name) if !self.running.contains(name) => self.running.push(name.clone()),
+            Event::Notice(text) => self.bar.suspend(|| say(text)),
+            Event::Retired(retirement) => self.bar.suspend(|| warn(retirement.describe())),
+            Event::Finished(test) => {
+                self.running.retain(|name| *name != test.name);
+                self.bar.suspend(|| say(test_line(test)));
+                self.bar.inc(1);
+            }
+            Event::Started(_) | Event::Ended(_) => {}
+        }
+        self.bar.set_message(self.running.join(", "));
+    }
+
+    pub fn finish(self, results: &Results, out: &Path) {
+        self.bar.finish_and_clear();
+        conclude(results, out, Some(self.began.elapsed()));
+    }
+}
+
+/// The target, and why it was chosen.
+pub fn introduction(run: &Run) -> String {
+    let target = &run.target;
+    let devices = (!run.devices.is_empty()).then(|| format!("devices {}", run.devices.join(",")));
+    let parts = [target.arch.join(","), devices.unwrap_or_default(), target.debugger.clone()];
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    let mut text = format!("{BOLD}target {}{BOLD:#} ({})\n  {}", target.name, run.target_reason, parts.join("; "));
+    text.extend(run.mode.caveat().map(|caveat| format!("\n  {caveat}")));
+    text
+}
+
+fn painted(outcome: Outcome, width: usize) -> String {
+    let color = match outcome {
+        Outcome::Passed => AnsiColor::Green,
+        Outcome::Failed | Outcome::Inconsistent => AnsiColor::Red,
+        _ => AnsiColor::Yellow,
+    };
+    let style = color.on_default().bold();
+    format!("{style}{:>width$}{style:#}", outcome.word())
+}
+
+fn test_line(test: &TestResult) -> String {
+    let skipped = test.steps().iter().filter(|step| step.status.is_skip()).count();
+    let remark = match test.outcome {
+        Outcome::Passed if skipped > 0 => format!(" ({skipped} of {} skipped)", counted(test.steps().len(), "step")),
+        Outcome::Passed | Outcome::Failed => String::new(),
+        _ => format!(" ({})", failure::visible(&failure::headline(test))),
+    };
+    format!("{} [{:>7.2}s] {}{remark}", painted(test.outcome, 5), test.seconds(), test.name)
+}
+
+/// The failures, whatever else needs attention, and the totals.
+pub fn conclude(results: &Results, out: &Path, took: Option<Duration>) {
+    let out = shown_path(out);
+    let failed = || results.tests.iter().filter(|test| test.outcome.fails_run());
+    for test in failed() {
+        say(format!(
+            "\n{BOLD}---- {} ----{BOLD:#}\n\n{}",
+            test.name,
+            failure::describe(test, &results.run, &out).trim_end()
+        ));
+    }
+    say("");
+    for test in results.tests.iter().filter(|test| test.outcome <= Outcome::Flaky) {
+        say(format!("{} {}: {}", painted(test.outcome, 0), test.name, failure::visible(&failure::headline(test))));
+    }
+    attention(results).into_iter().for_each(say);
+    let took = took.map(|took| format!(" in {:.1}s", took.as_secs_f64())).unwrap_or_default();
+    let caveat = results.run.mode.caveat().map(|caveat| format!(" ({caveat})")).unwrap_or_default();
+    say(format!("{BOLD}{}{took}{BOLD:#}{caveat}", totals(results)));
+    let steps: Vec<_> = results.statuses().iter().map(|(status, count)| format!("{count} {}", status.word())).collect();
+    if !steps.is_empty() {
+        say(format!("steps: {}", steps.join(", ")));
+    }
+    say(format!("results: {}", out.display()));
+    match (&results.ending, results.exit_code()) {
+        (Ending::Error(cause), _) => complain(cause),
+        (_, 4) => complain("nothing was checked: no test ran, or all were skipped"),
+        _ => {}
+    }
+}
+
+/// What a green or red count does not tell.
+pub fn attention(results: &Results) -> Vec<String> {
+    let mut lines: Vec<_> = results.retired_devices.iter().map(|retirement| retirement.describe()).collect();
+    lines.extend(
+        results.stale_entries().iter().map(|entry| format!("{entry} is listed as a known failure but no longer fails")),
+    );
+    if let count @ 1.. = results.unfinished().len() {
+        lines.push(format!("{} did not run: {}; --resume runs them", counted(count, "test"), results.why_unfinished()));
+    }
+    lines
+}
+
+/// "3 tests: 1 failed, 2 passed".
+pub fn totals(results: &Results) -> String {
+    let word = |outcome| match outcome {
+        Outcome::Failed => "failed",
+        Outcome::Inconsistent => "inconsistent",
+        Outcome::Flaky => "flaky",
+        Outcome::KnownFailure => "failed as known",
+        Outcome::Passed => "passed",
+        Outcome::Skipped => "skipped",
+    };
+    let counts: Vec<_> =
+        results.outcomes().into_iter().map(|(outcome, count)| format!("{count} {}", word(outcome))).collect();
+    let tests = counted(results.tests.len(), "test");
+    if counts.is_empty() { tests } else { format!("{tests}: {}", counts.join(", ")) }
+}

@@ -1,0 +1,129 @@
+//! A failed test in words: the step in its file, the command, what was expected and what came.
+//! The text has ANSI styles, which its reader strips where they are unwanted.
+
+use super::counted;
+use crate::debugger::transcript;
+use crate::execute::outcome::{Details, Kind, StepResult};
+use crate::schedule::attempt::BUILD_LOG;
+use crate::schedule::event::{Attempt, Outcome, Run, TestResult};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
+use std::path::Path;
+
+/// Later failures mostly follow from the first; `gdb.sum` and the transcript have them all.
+const MAX_SHOWN: usize = 5;
+const LABEL_WIDTH: usize = 10;
+
+/// Why the test did not simply pass, on one line.
+pub fn headline(test: &TestResult) -> String {
+    match (test.outcome, &test.known_failure) {
+        (Outcome::Passed, _) => String::new(),
+        (Outcome::Skipped, _) => test.skip_reason().to_string(),
+        (Outcome::Flaky, _) => format!("passed on attempt {}", test.counted().count()),
+        (Outcome::KnownFailure, Some(listing)) => format!("known failure: {}", listing.reason),
+        (Outcome::Inconsistent, _) => {
+            let failed = test.counted().filter(|attempt| attempt.failed()).count();
+            let steps = test.disagreements().first().map(|step| format!("; they first differ at: {step}"));
+            format!("failed in {failed} of {}{}", counted(test.counted().count(), "round"), steps.unwrap_or_default())
+        }
+        _ => {
+            let first = test.deciding().and_then(|attempt| attempt.failures().next());
+            first
+                .map(|step| format!("{}: {}", step.name, message(step).lines().next().unwrap_or_default()))
+                .unwrap_or_default()
+        }
+    }
+}
+
+/// All that a person needs to act on it. `out` is the results folder as they would name it.
+pub fn describe(test: &TestResult, run: &Run, out: &Path) -> String {
+    let Some(attempt) = test.deciding() else { return String::new() };
+    let mut text = steps(attempt);
+    if test.outcome == Outcome::Inconsistent {
+        text += &field("rounds", &headline(test));
+    }
+    if let Some(folder) = &attempt.folder {
+        let first = attempt.failures().next();
+        let log = match first.and_then(|step| step.failure.as_ref()).map(|failure| failure.kind) {
+            Some(Kind::Build) => BUILD_LOG.to_string(),
+            _ => format!("{}:{}", transcript::FILE, first.map_or(1, |step| step.log_lines.0)),
+        };
+        text += &field("log", &out.join(folder).join(log).display().to_string());
+    }
+    text + &field("rerun", &run.rerun_command(&test.name))
+}
+
+/// The steps that fail the attempt.
+pub fn steps(attempt: &Attempt) -> String {
+    let mut text: String = attempt.failures().take(MAX_SHOWN).map(|failing| step(failing) + "\n").collect();
+    if let Some(more @ 1..) = attempt.failures().count().checked_sub(MAX_SHOWN) {
+        text += &format!("... and {}\n\n", counted(more, "more failed step"));
+    }
+    text
+}
+
+/// A step that passed against expectation has no failure to quote.
+pub fn message(step: &StepResult) -> String {
+    match &step.failure {
+        Some(failure) => failure.message.clone(),
+        None => format!("it passed, but is expected to fail: {}", step.reason.as_deref().unwrap_or_default()),
+    }
+}
+
+fn step(step: &StepResult) -> String {
+    let title = visible(&step.name);
+    let mut group = Group::with_title(Level::ERROR.with_name(step.status.word()).primary_title(&title));
+    let quote = step.source.as_ref().filter(|quote| quote.text.get(quote.start..quote.end).is_some());
+    group = match quote {
+        Some(quote) => {
+            let snippet = Snippet::source(&quote.text).path(&step.file).line_start(step.line);
+            group.element(snippet.annotation(AnnotationKind::Primary.span(quote.start..quote.end)))
+        }
+        None => group.element(annotate_snippets::Origin::path(&step.file).line(step.line)),
+    };
+    let mut text = Renderer::styled().render(&[group]) + "\n";
+    text += &field("cause", &message(step));
+    text + &step.failure.as_deref().map(details).unwrap_or_default()
+}
+
+fn details(failure: &Details) -> String {
+    let mut text = failure.command.as_ref().map(|command| field("command", command)).unwrap_or_default();
+    match &failure.diff {
+        Some(diff) => {
+            text +=
+                &labelled("diff", ["- expected, + actual".to_string()].into_iter().chain(diff.lines().map(diff_line)))
+        }
+        None => {
+            let parts = [("expected", &failure.expected), ("actual", &failure.actual)];
+            text.extend(parts.into_iter().filter_map(|(label, part)| Some(field(label, part.as_ref()?))));
+        }
+    }
+    text.extend(failure.notes.iter().map(|note| field("note", note)));
+    text
+}
+
+pub fn diff_line(line: &str) -> String {
+    let style = match line.chars().next() {
+        Some('-') => AnsiColor::Red.on_default(),
+        Some('+') => AnsiColor::Green.on_default(),
+        _ => Style::new(),
+    };
+    format!("{style}{}{style:#}", visible(line))
+}
+
+fn field(label: &str, text: &str) -> String {
+    let text = if text.trim().is_empty() { "(nothing)" } else { text };
+    labelled(label, text.lines().map(visible))
+}
+
+fn labelled(label: &str, lines: impl Iterator<Item = String>) -> String {
+    let bold = Style::new().bold();
+    let lines: Vec<_> = lines.collect();
+    format!("{bold}{label:>LABEL_WIDTH$}:{bold:#} {}\n", lines.join(&format!("\n{:LABEL_WIDTH$}  ", "")))
+}
+
+/// So that a program's output cannot work the terminal.
+pub fn visible(line: &str) -> String {
+    let show = |c: char| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.to_string() };
+    line.chars().map(show).collect()
+}

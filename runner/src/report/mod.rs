@@ -1,0 +1,39 @@
+//! Events -> console, gdb.sum, JSON, JUnit, HTML; merge and compare. Starts nothing.
+
+pub mod console;
+mod dejagnu;
+pub mod failure;
+mod junit;
+pub mod results;
+pub mod store;
+
+use crate::error::Result;
+use results::Results;
+use std::path::Path;
+
+/// Every file that is made from the results.
+const FILES: [&str; 5] = [results::FILE, dejagnu::SUM, dejagnu::LOG, "report.html", junit::FILE];
+
+/// Writes the reports into `out`, which holds the tests' folders. `results.json` comes last, so
+/// that it never says that a run is complete whose reports are not.
+pub fn write_all(results: &Results, out: &Path) -> Result<()> {
+    dejagnu::write_log(results, out)?;
+    junit::write(results, out)?;
+    write_brief(results, out)
+}
+
+/// The reports that are cheap enough to keep current during a run.
+fn write_brief(results: &Results, out: &Path) -> Result<()> {
+    dejagnu::write_sum(results, out)?;
+    results.write(out)
+}
+
+/// Seconds since 1970 as a time, to the second.
+pub fn time_of(seconds: f64) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(seconds as i64).unwrap_or_default()
+}
+
+/// "1 test", "2 tests".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

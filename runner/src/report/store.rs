@@ -1,0 +1,154 @@
+//! The results folder during a run. Each event reaches the journal as it happens.
+
+use super::results::{FORMAT, JOURNAL, Results, Version};
+use crate::error::{Context, Result, bail};
+use crate::files;
+use crate::schedule::attempt::{LOGS, test_folder};
+use crate::schedule::event::{Ending, Event};
+use std::fs::{File, TryLockError};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+/// Held by whoever writes to the folder. It also marks the folder as wavetest's.
+const LOCK: &str = ".wavetest.lock";
+/// Held by one of a shared run's processes while it joins.
+const JOINING: &str = ".joining.lock";
+/// Keeping `gdb.sum` and `results.json` current takes at most one part in this many of a run.
+const SNAPSHOT_SHARE: u32 = 50;
+
+/// The right to write to a results folder.
+pub struct Claim {
+    pub out: PathBuf,
+    lock: File,
+    /// The run that this process shares with others, as under nextest.
+    shared_id: Option<String>,
+}
+
+impl Claim {
+    pub fn new(out: &Path, shared_id: Option<String>) -> Result<Self> {
+        files::create_folder(out)?;
+        let out = out.canonicalize().cannot("open", out)?;
+        if out.join(LOGS).exists() && !out.join(LOCK).exists() && !Results::exist_in(&out) {
+            bail!("{} has a {LOGS}/ folder that wavetest did not make; choose another --out", out.display());
+        }
+        let lock = files::open_lock(&out.join(LOCK))?;
+        match if shared_id.is_some() { lock.lock_shared().map_err(TryLockError::Error) } else { lock.try_lock() } {
+            Err(TryLockError::WouldBlock) => bail!("another run is writing to {}; choose another --out", out.display()),
+            locked => locked.cannot("lock", &out)?,
+        }
+        Ok(Self { out, lock, shared_id })
+    }
+
+    /// Removes the reports, which would otherwise pass for those of the run to come.
+    fn remove_reports(&self) -> Result<()> {
+        super::FILES.iter().try_for_each(|name| files::remove(&self.out.join(name)))
+    }
+
+    /// Removes all that an earlier run left.
+    pub fn clear(&self) -> Result<()> {
+        self.remove_reports()?;
+        [JOURNAL, LOGS].iter().try_for_each(|name| files::remove(&self.out.join(name)))
+    }
+
+    pub fn remove_logs_of(&self, test: &str) -> Result<()> {
+        files::remove(&self.out.join(test_folder(test)))
+    }
+
+    /// Starts the journal with `events`, the first of which is `Began`, or joins a shared run's.
+    pub fn begin(self, events: Vec<Event>) -> Result<Store> {
+        let path = self.out.join(JOURNAL);
+        let joining = self.shared_id.as_ref().map(|_| files::open_lock(&self.out.join(JOINING))).transpose()?;
+        joining.as_ref().map(File::lock).transpose().cannot("lock", &self.out)?;
+        let joins = self.shared_id.is_some() && self.shared_id == shared_id_in(&path);
+        let mut results = if joins { Results::read(&self.out)? } else { Results::default() };
+        if !joins {
+            files::replace(&path, |file| {
+                write_line(file, &Version { format_version: FORMAT })?;
+                events.iter().try_for_each(|event| write_line(file, event))
+            })?;
+        }
+        self.remove_reports()?;
+        let mut journal = File::options().append(true).open(&path).cannot("open", &path)?;
+        if joins {
+            events.iter().try_for_each(|event| write_line(&mut journal, event)).cannot("write", &path)?;
+        }
+        events.into_iter().for_each(|event| results.apply(event));
+        // How other processes ended is not this one's verdict.
+        results.ending = Ending::Unfinished;
+        Ok(Store { claim: self, journal, results, next_snapshot: Instant::now(), is_damaged: false })
+    }
+}
+
+fn shared_id_in(journal: &Path) -> Option<String> {
+    let line = BufReader::new(File::open(journal).ok()?).lines().nth(1)?.ok()?;
+    match serde_json::from_str(&line).ok()? {
+        Event::Began(run) => run.shared_id,
+        _ => None,
+    }
+}
+
+/// In one write, so that lines from several processes do not mix.
+fn write_line(file: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    file.write_all(&line)
+}
+
+pub struct Store {
+    claim: Claim,
+    journal: File,
+    pub results: Results,
+    next_snapshot: Instant,
+    /// A write failed, perhaps halfway, so nothing more may follow it.
+    is_damaged: bool,
+}
+
+impl Store {
+    pub fn out(&self) -> &Path {
+        &self.claim.out
+    }
+
+    pub fn record(&mut self, event: Event) -> Result<()> {
+        if matches!(event, Event::Started(_) | Event::Notice(_)) {
+            return Ok(());
+        }
+        let written = if self.is_damaged { Ok(()) } else { write_line(&mut self.journal, &event) };
+        self.is_damaged |= written.is_err();
+        let is_result = matches!(event, Event::Finished(_));
+        self.results.apply(event);
+        written.cannot("write", &self.out().join(JOURNAL))?;
+        let began = Instant::now();
+        let more_to_come = self.results.tests.len() < self.results.run.planned.len();
+        if is_result && more_to_come && self.claim.shared_id.is_none() && began >= self.next_snapshot {
+            super::write_brief(&self.results, self.out())?;
+            self.next_snapshot = began + began.elapsed() * SNAPSHOT_SHARE;
+        }
+        Ok(())
+    }
+
+    /// Writes the reports. If that fails, the results say so and the journal stays.
+    pub fn finish(mut self, ending: Ending) -> Results {
+        if let Err(error) = self.record(Event::Ended(ending)).and_then(|()| self.write_reports()) {
+            if !matches!(self.results.ending, Ending::Error(_)) {
+                let _ = self.record(Event::Ended(Ending::Error(error.0)));
+            }
+            let _ = self.claim.remove_reports();
+        }
+        self.results
+    }
+
+    fn write_reports(&self) -> Result<()> {
+        let Claim { out, lock, shared_id } = &self.claim;
+        if shared_id.is_none() {
+            super::write_all(&self.results, out)?;
+            return files::remove(&out.join(JOURNAL));
+        }
+        // The last process to leave writes them for all.
+        lock.unlock().cannot("unlock", out)?;
+        match lock.try_lock() {
+            Ok(()) => super::write_all(&Results::read(out)?, out),
+            Err(_) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What a run's tests run on: a target found on this machine, or recordings.
+
+use super::options::Options;
+use crate::build::Builder;
+use crate::build::cache::Cache;
+use crate::debugger::transcript;
+use crate::error::{Context, Result, bail};
+use crate::plan;
+use crate::plan::suite::Suite;
+use crate::report::results::Results;
+use crate::schedule::attempt::Backend;
+use crate::schedule::event::Mode;
+use crate::schedule::recordings::Recordings;
+use crate::target::Target;
+use crate::target::config::Definition;
+use crate::target::devices::Device;
+use crate::target::facts::Facts;
+use crate::target::probe::Prober;
+use std::path::Path;
+use std::sync::Arc;
+
+pub struct Chosen {
+    pub definition: Arc<Definition>,
+    pub facts: Facts,
+    pub reason: String,
+    source: Source,
+}
+
+enum Source {
+    Machine { target: Arc<Target>, build_only: bool },
+    Recordings(Arc<Recordings>),
+}
+
+impl Chosen {
+    pub fn new(options: &Options, suite: &Suite, out: &Path) -> Result<Self> {
+        if let Some(folder) = &options.replay {
+            return Self::recorded(folder, options.overrides.target.as_deref(), suite, out);
+        }
+        let (cache, build_only) = (options.places.cache(suite)?, options.build_only);
+        let prober = Prober { overrides: &options.overrides, suite: &suite.root, cache: &cache, build_only };
+        let target = Arc::new(prober.choose(&suite.config)?);
+        Ok(Self {
+            definition: target.definition.clone(),
+            facts: target.facts.clone(),
+            reason: target.reason.clone(),
+            source: Source::Machine { target, build_only },
+        })
+    }
+
+    fn recorded(folder: &Path, wanted: Option<&str>, suite: &Suite, out: &Path) -> Result<Self> {
+        let real = folder.canonicalize().cannot("read", folder)?;
+        if out.canonicalize().is_ok_and(|out| real.starts_with(out)) {
+            bail!("--out would overwrite the recordings in {}; choose another", folder.display());
+        }
+        let transcripts = match Results::exist_in(folder) {
+            true => {
+                let results = Results::read(folder)?;
+                let folders = results.tests.iter().filter_map(|test| test.deciding()?.folder.as_ref());
+                folders.map(|inner| folder.join(inner).join(transcript::FILE)).filter(|path| path.exists()).collect()
+            }
+            false => Recordings::find(folder)?,
+        };
+        let recordings = Recordings::open(folder, transcripts)?;
+        let facts = recordings.facts.clone();
+        if let Some(wanted) = wanted.filter(|wanted| *wanted != facts.name) {
+            bail!("{} was recorded on the target `{}`, not `{wanted}`", folder.display(), facts.name);
+        }
+        Ok(Self {
+            definition: suite.config.target(&facts.name)?.clone(),
+            facts,
+            reason: format!("as recorded in {}", folder.display()),
+            source: Source::Recordings(Arc::new(recordings)),
+        })
+    }
+
+    pub fn mode(&self) -> Mode {
+        match self.source {
+            Source::Machine { build_only: false, .. } => Mode::Live,
+            Source::Machine { .. } => Mode::BuildOnly,
+            Source::Recordings(_) => Mode::Replay,
+        }
+    }
+
+    /// The devices that tests lease.
+    pub fn devices(&self) -> &[Device] {
+        match &self.source {
+            Source::Machine { target, build_only: false } => &target.devices,
+            _ => &[],
+        }
+    }
+
+    pub fn for_plan(&self) -> plan::On<'_> {
+        plan::On::Target(&self.definition, &self.facts)
+    }
+
+    pub fn backend(&self, options: &Options, suite: &Suite, cache: &Path) -> Result<Backend> {
+        Ok(match &self.source {
+            Source::Recordings(recordings) => Backend::Replay(recordings.clone()),
+            Source::Machine { target, build_only } => {
+                let builder = Builder::new(target.clone(), suite.programs(), Cache::open(cache)?);
+                if *build_only {
+                    Backend::BuildOnly(builder)
+                } else {
+                    Backend::Live { builder, read_size: options.read_size }
+                }
+            }
+        })
+    }
+}

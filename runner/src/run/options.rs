@@ -1,0 +1,155 @@
+//! The options of a run. Under `cargo test` they come from the `WAVETEST_*` variables.
+
+use crate::error::{Context, Result};
+use crate::plan::select::Selection;
+use crate::plan::suite::Suite;
+use crate::target::probe::Overrides;
+use clap::builder::{FalseyValueParser, RangedU64ValueParser};
+use std::path::{Path, PathBuf};
+
+const GIB: u64 = 1 << 30;
+
+/// Where the suite and the cache are.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Places {
+    /// The suite [default: the nearest folder upward that has scenarios/]
+    #[arg(long, value_name = "DIR", env = "WAVETEST_SUITE")]
+    pub suite: Option<PathBuf>,
+    /// The build cache [default: target/wavetest-cache in the suite]
+    #[arg(long, value_name = "DIR", env = "WAVETEST_CACHE")]
+    pub cache: Option<PathBuf>,
+}
+
+impl Places {
+    pub fn open_suite(&self) -> Result<Suite> {
+        Suite::open(self.suite.as_deref())
+    }
+
+    pub fn cache(&self, suite: &Suite) -> Result<PathBuf> {
+        absolute_or(self.cache.as_deref(), suite, "wavetest-cache")
+    }
+}
+
+fn absolute_or(given: Option<&Path>, suite: &Suite, default: &str) -> Result<PathBuf> {
+    given.map_or_else(
+        || Ok(suite.root.join("target").join(default)),
+        |path| std::path::absolute(path).cannot("use", path),
+    )
+}
+
+#[derive(Debug, Clone, clap::Parser)]
+pub struct Options {
+    #[command(flatten)]
+    pub places: Places,
+    #[command(flatten, next_help_heading = "Which tests")]
+    pub selection: Selection,
+    /// Run the tests in --out that failed or did not run, and keep the other results
+    #[arg(long, env = "WAVETEST_RERUN_FAILED", value_parser = FalseyValueParser::new())]
+    pub rerun_failed: bool,
+    /// Complete the run in --out
+    #[arg(long, env = "WAVETEST_RESUME", value_parser = FalseyValueParser::new())]
+    pub resume: bool,
+
+    #[command(flatten, next_help_heading = "Target")]
+    pub overrides: Overrides,
+    /// The devices' lock files; runs that share devices must share this
+    #[arg(long, value_name = "DIR", env = "WAVETEST_LOCK_DIR", default_value = "/tmp/wavetest-locks")]
+    pub lock_dir: PathBuf,
+    /// Also honour DejaGnu's gpu-parallel.lock in this folder, its GDB_LOCK_DIR
+    #[arg(long, value_name = "DIR", env = "WAVETEST_DEJAGNU_LOCK_DIR")]
+    pub dejagnu_lock_dir: Option<PathBuf>,
+
+    /// Tests at a time [default: the number of processors or devices, whichever is larger]
+    #[arg(short, long, value_name = "N", env = "WAVETEST_JOBS", value_parser = between(1, 4096), help_heading = HOW)]
+    pub jobs: Option<usize>,
+    /// Start no further test after a failure
+    #[arg(long, env = "WAVETEST_FAIL_FAST", value_parser = FalseyValueParser::new(), help_heading = HOW)]
+    pub fail_fast: bool,
+    /// Multiply every timeout
+    #[arg(long, value_name = "X", env = "WAVETEST_TIMEOUT_FACTOR", default_value = "1", value_parser = factor, help_heading = HOW)]
+    pub timeout_factor: f64,
+    /// Try a failed test again up to N times; one that then passes is FLAKY
+    #[arg(long, value_name = "N", env = "WAVETEST_RETRIES", default_value = "0", value_parser = between(0, 1000), help_heading = HOW)]
+    pub retries: usize,
+    /// Run each test N times; one that disagrees with itself fails
+    #[arg(long, value_name = "N", env = "WAVETEST_REPEAT", default_value = "1", value_parser = between(1, 100_000), help_heading = HOW)]
+    pub repeat: usize,
+    /// Compile everything and stop; needs no debugger and no device
+    #[arg(long, env = "WAVETEST_BUILD_ONLY", value_parser = FalseyValueParser::new(), help_heading = HOW)]
+    pub build_only: bool,
+    /// Judge scenarios against the transcripts in DIR, with no compiler, debugger or device
+    #[arg(long, value_name = "DIR", env = "WAVETEST_REPLAY", help_heading = HOW)]
+    pub replay: Option<PathBuf>,
+    /// Read the debugger's output N bytes at a time
+    #[arg(long, value_name = "N", env = "WAVETEST_READ_SIZE", default_value = "65536", value_parser = between(1, 1 << 30), help_heading = HOW)]
+    pub read_size: usize,
+
+    /// The results folder [default: target/wavetest in the suite]
+    #[arg(long, value_name = "DIR", env = "WAVETEST_OUT", help_heading = RESULTS)]
+    pub out: Option<PathBuf>,
+    /// Failures that do not fail the run: a TOML list, or AMD's JSON ignore list
+    #[arg(long, value_name = "FILE", env = "WAVETEST_KNOWN_FAILURES", help_heading = RESULTS)]
+    pub known_failures: Option<PathBuf>,
+    /// Rewrite the files in expected/ from real output
+    #[arg(long, env = "WAVETEST_BLESS", value_parser = FalseyValueParser::new(), help_heading = RESULTS)]
+    pub bless: bool,
+    /// Trim the cache to this size after the run, as in 500M
+    #[arg(long, value_name = "SIZE", env = "WAVETEST_CACHE_SIZE", default_value = "5G", value_parser = size, help_heading = RESULTS)]
+    pub cache_size: u64,
+}
+
+const HOW: &str = "How to run them";
+const RESULTS: &str = "Results";
+
+impl Options {
+    /// A replay has a folder of its own, since it mostly reads the usual one.
+    pub fn out(&self, suite: &Suite) -> Result<PathBuf> {
+        absolute_or(self.out.as_deref(), suite, if self.replay.is_some() { "wavetest-replay" } else { "wavetest" })
+    }
+
+    /// Checked here, not by clap, to which `--retries 0` or `WAVETEST_BLESS=0` would be a conflict.
+    pub fn conflict(&self) -> Option<&'static str> {
+        let conflicts = [
+            (self.retries > 0 && self.repeat > 1, "--retries would hide what --repeat looks for; use one of them"),
+            (self.build_only && self.replay.is_some(), "--build-only and --replay exclude each other"),
+            (self.build_only && self.bless, "--bless needs the debugger's output, which --build-only does not get"),
+        ];
+        conflicts.into_iter().find_map(|(holds, message)| holds.then_some(message))
+    }
+
+    /// The options that a rerun of one test needs, to be the same test. Names are without `--`.
+    pub fn defining(&self, target: &str) -> Vec<(&'static str, String)> {
+        let path = |path: &Option<PathBuf>| path.as_deref().map(crate::files::text_of);
+        let list = |items: &[String]| (!items.is_empty()).then(|| items.join(","));
+        let defines: Vec<_> = self.selection.defines().map(ToString::to_string).collect();
+        let all = [
+            ("suite", path(&self.places.suite)),
+            ("target", self.replay.is_none().then(|| target.to_string())),
+            ("debugger", self.overrides.debugger.clone()),
+            ("compiler", self.overrides.compiler.clone()),
+            ("arch", list(&self.overrides.arch)),
+            ("devices", list(&self.overrides.devices)),
+            ("define", list(&defines)),
+            ("replay", path(&self.replay)),
+            ("timeout-factor", (self.timeout_factor != 1.0).then(|| self.timeout_factor.to_string())),
+            ("repeat", (self.repeat > 1).then(|| self.repeat.to_string())),
+            ("read-size", (self.read_size < 65536).then(|| self.read_size.to_string())),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+}
+
+fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..=most)
+}
+
+fn factor(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|factor: &f64| factor.is_finite() && *factor > 0.0).ok_or("expected a number above 0")
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let units = [("K", 1 << 10), ("M", 1 << 20), ("G", GIB), ("", 1)];
+    let bytes =
+        units.into_iter().find_map(|(unit, bytes)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(bytes));
+    bytes.ok_or("expected a whole number of bytes, or one that ends in K, M or G")
+}

@@ -1,0 +1,35 @@
+//! How long tests took before, so that the longest can start first.
+
+use crate::files;
+use crate::plan::test::Test;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// Only a hint: a file that is missing, damaged or unwritable costs time and nothing else.
+pub struct Timings {
+    path: PathBuf,
+}
+
+impl Timings {
+    /// They live with the cache, which outlasts a nightly's results folder.
+    pub fn of(cache: &Path, target: &str) -> Self {
+        Self { path: cache.join("timings").join(format!("{}.json", target.replace('/', "_"))) }
+    }
+
+    fn read(&self) -> BTreeMap<String, f64> {
+        std::fs::read(&self.path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    /// A test that has never run could be the longest of all.
+    pub fn sort_longest_first(&self, tests: &mut [Test]) {
+        let known = self.read();
+        let seconds = |test: &Test| known.get(&test.name).copied().unwrap_or(f64::INFINITY);
+        tests.sort_by(|one, other| seconds(other).total_cmp(&seconds(one)));
+    }
+
+    pub fn update(&self, measured: impl IntoIterator<Item = (String, f64)>) {
+        let mut known = self.read();
+        known.extend(measured);
+        let _ = files::replace(&self.path, |file| Ok(serde_json::to_writer(file, &known)?));
+    }
+}

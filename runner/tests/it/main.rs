@@ -1,0 +1,3 @@
+//! wavetest as its users meet it: the real binary, with real compilers and a real gdb.
+
+mod support;
