@@ -4,6 +4,8 @@
 // has default visibility, so the dynamic linker binds all callers to one copy
 // and there is one set of streams and index variables in a process.
 
+#define HIP_HOST_BUILTIN inline __attribute__((used))
+
 #include "runtime/blocks.h"
 #include "runtime/device.h"
 #include "runtime/errors.h"

@@ -3,8 +3,13 @@
 
 #include "hip_runtime_api.h"
 
-// As on a GPU, `step` does not enter these.
-#define HIP_HOST_BUILTIN inline __attribute__((always_inline, artificial))
+// An unoptimised program calls the runtime's copy of each of these, which has no debug
+// information. So `step` does not enter it, and the calling line has code for a breakpoint.
+#ifndef HIP_HOST_BUILTIN
+#define HIP_HOST_BUILTIN extern inline __attribute__((gnu_inline))
+#endif
+
+#pragma GCC visibility push(default)
 
 #define HIP_HOST_VECTORS(name, T)                                                                  \
   struct name##2 { T x, y; };                                                                      \
@@ -19,7 +24,6 @@ HIP_HOST_VECTORS(float, float)
 HIP_HOST_VECTORS(double, double)
 #undef HIP_HOST_VECTORS
 
-#pragma GCC visibility push(default)
 extern "C" {
 extern __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 void __syncthreads();
@@ -27,19 +31,15 @@ int __syncthreads_count(int predicate);
 void __builtin_amdgcn_s_sleep(int periods);
 long long clock64();
 }
-#pragma GCC visibility pop
 
 constexpr int warpSize = 64;
 
 namespace hip_host {
 // The runtime has no debug information, and the compiler describes only the
 // declarations that are used. This use lets a debugger print all four.
-HIP_HOST_BUILTIN unsigned describe_indices() {
+__attribute__((used)) static unsigned describe_indices() {
   return threadIdx.x + blockIdx.x + blockDim.x + gridDim.x;
 }
-template <class T> struct Identity { using Type = T; };
-// Keeps an operand out of deduction, so that `atomicAdd(&size, 1)` compiles.
-template <class T> using Operand = typename Identity<T>::Type;
 } // namespace hip_host
 
 #define HIP_HOST_AXIS(axis)                                                                        \
@@ -99,13 +99,15 @@ HIP_HOST_MIN_MAX(int)
 HIP_HOST_MIN_MAX(unsigned)
 HIP_HOST_MIN_MAX(long)
 HIP_HOST_MIN_MAX(unsigned long)
+HIP_HOST_MIN_MAX(long long)
+HIP_HOST_MIN_MAX(unsigned long long)
 HIP_HOST_MIN_MAX(float)
 HIP_HOST_MIN_MAX(double)
 #undef HIP_HOST_MIN_MAX
 
 // A compare-and-swap loop serves integers and floating point alike.
-#define HIP_HOST_ATOMIC(name, result)                                                              \
-  template <class T> HIP_HOST_BUILTIN T name(T *address, hip_host::Operand<T> value) {             \
+#define HIP_HOST_ATOMIC(T, name, result)                                                           \
+  HIP_HOST_BUILTIN T name(T *address, T value) {                                                   \
     T old, next;                                                                                   \
     __atomic_load(address, &old, __ATOMIC_SEQ_CST);                                                \
     do                                                                                             \
@@ -114,23 +116,34 @@ HIP_HOST_MIN_MAX(double)
                                       __ATOMIC_SEQ_CST));                                          \
     return old;                                                                                    \
   }                                                                                                \
-  template <class T> HIP_HOST_BUILTIN T name##_system(T *address, hip_host::Operand<T> value) {    \
-    return name(address, value);                                                                   \
+  HIP_HOST_BUILTIN T name##_system(T *address, T value) { return name(address, value); }
+#define HIP_HOST_NUMBER_ATOMICS(T)                                                                 \
+  HIP_HOST_ATOMIC(T, atomicAdd, old + value)                                                       \
+  HIP_HOST_ATOMIC(T, atomicSub, old - value)                                                       \
+  HIP_HOST_ATOMIC(T, atomicExch, value)                                                            \
+  HIP_HOST_ATOMIC(T, atomicMin, min(old, value))                                                   \
+  HIP_HOST_ATOMIC(T, atomicMax, max(old, value))                                                   \
+  HIP_HOST_BUILTIN T atomicCAS(T *address, T old, T next) {                                        \
+    __atomic_compare_exchange(address, &old, &next, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);    \
+    return old;                                                                                    \
   }
-HIP_HOST_ATOMIC(atomicAdd, old + value)
-HIP_HOST_ATOMIC(atomicSub, old - value)
-HIP_HOST_ATOMIC(atomicAnd, old & value)
-HIP_HOST_ATOMIC(atomicOr, old | value)
-HIP_HOST_ATOMIC(atomicXor, old ^ value)
-HIP_HOST_ATOMIC(atomicExch, value)
-HIP_HOST_ATOMIC(atomicMin, value < old ? value : old)
-HIP_HOST_ATOMIC(atomicMax, value > old ? value : old)
-HIP_HOST_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
-HIP_HOST_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
+#define HIP_HOST_INTEGER_ATOMICS(T)                                                                \
+  HIP_HOST_NUMBER_ATOMICS(T)                                                                       \
+  HIP_HOST_ATOMIC(T, atomicAnd, (old & value))                                                     \
+  HIP_HOST_ATOMIC(T, atomicOr, old | value)                                                        \
+  HIP_HOST_ATOMIC(T, atomicXor, old ^ value)
+HIP_HOST_INTEGER_ATOMICS(int)
+HIP_HOST_INTEGER_ATOMICS(unsigned)
+HIP_HOST_INTEGER_ATOMICS(long)
+HIP_HOST_INTEGER_ATOMICS(unsigned long)
+HIP_HOST_INTEGER_ATOMICS(long long)
+HIP_HOST_INTEGER_ATOMICS(unsigned long long)
+HIP_HOST_NUMBER_ATOMICS(float)
+HIP_HOST_NUMBER_ATOMICS(double)
+HIP_HOST_ATOMIC(unsigned, atomicInc, old >= value ? 0 : old + 1)
+HIP_HOST_ATOMIC(unsigned, atomicDec, old == 0 || old > value ? value : old - 1)
+#undef HIP_HOST_INTEGER_ATOMICS
+#undef HIP_HOST_NUMBER_ATOMICS
 #undef HIP_HOST_ATOMIC
 
-template <class T>
-HIP_HOST_BUILTIN T atomicCAS(T *address, hip_host::Operand<T> old, hip_host::Operand<T> next) {
-  __atomic_compare_exchange(address, &old, &next, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-  return old;
-}
+#pragma GCC visibility pop
