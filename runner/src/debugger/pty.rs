@@ -36,6 +36,8 @@ pub struct Pty {
     chunk: Vec<u8>,
     /// Whether a line was sent whose prompt has not been seen.
     is_busy: bool,
+    /// The last deadline at which waiting output was taken in.
+    caught_up_at: Option<Instant>,
 }
 
 impl Pty {
@@ -67,6 +69,7 @@ impl Pty {
             token: is_mi.then_some(secret),
             chunk: vec![0; read_size.clamp(1, 1 << 20)],
             is_busy: true,
+            caught_up_at: None,
         })
     }
 
@@ -81,6 +84,14 @@ impl Pty {
             _ => self.is_open = false,
         }
         false
+    }
+
+    /// Reads what is waiting in the terminal. It came in time, even if the runner was too slow or
+    /// was suspended.
+    fn catch_up(&mut self) {
+        const MOST_WAITING: usize = 1 << 17;
+        let reads = MOST_WAITING.div_ceil(self.chunk.len().min(4096));
+        let _ = (0..reads).all(|_| self.read());
     }
 
     /// Waits until there is output, room to write if that is `wanted`, or the debugger ends.
@@ -164,6 +175,10 @@ impl Channel for Pty {
                 match self.wait(PollFlags::empty(), deadline) {
                     Ok(()) => {
                         self.read();
+                        continue;
+                    }
+                    Err(Stopped::TimedOut) if self.caught_up_at.replace(deadline) != Some(deadline) => {
+                        self.catch_up();
                         continue;
                     }
                     Err(stopped) => Err(stopped.into()),

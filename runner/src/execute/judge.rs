@@ -140,7 +140,9 @@ pub fn forbid(matchers: &[Matcher], reply: &str) -> Result<(), Failure> {
 }
 
 pub fn empty(reply: &str) -> Result<(), Failure> {
-    match reply.trim().is_empty() {
+    // What `define`, `document` and `commands` say before their lines is part of their prompt.
+    let instructions = ["Type commands for ", "Type documentation for ", r#"End with a line saying just "end"."#];
+    match reply.lines().all(|line| line.trim().is_empty() || instructions.iter().any(|start| line.starts_with(start))) {
         true => Ok(()),
         false => Err(mismatch("a command with no check must print nothing", "", reply)),
     }

@@ -111,7 +111,7 @@ impl Prepared {
         let mut store = claim.begin([began].into_iter().chain(kept).chain(broken).collect())?;
         self.warnings().into_iter().for_each(|warning| watch(&Event::Notice(format!("warning: {warning}"))));
 
-        let timings = Timings::of(&cache, self.target_name());
+        let timings = Timings::of(&cache, &self.suite.root, self.target_name());
         timings.sort_longest_first(&mut self.plan.tests);
         let out = store.out().to_path_buf();
         let scheduler = self.scheduler(&backend, &out);

@@ -12,8 +12,9 @@ pub struct Timings {
 
 impl Timings {
     /// They live with the cache, which outlasts a nightly's results folder.
-    pub fn of(cache: &Path, target: &str) -> Self {
-        Self { path: cache.join("timings").join(format!("{}.json", target.replace('/', "_"))) }
+    pub fn of(cache: &Path, suite: &Path, target: &str) -> Self {
+        let key = blake3::hash(format!("{suite:?} {target}").as_bytes());
+        Self { path: cache.join("timings").join(format!("{}.json", &key.to_hex()[..16])) }
     }
 
     fn read(&self) -> BTreeMap<String, f64> {

@@ -1,0 +1,171 @@
+//! Small inputs that broke other debugger test harnesses. The device lock is in `leases`.
+
+use crate::support::{Output, Suite, eventually, processes_in, signal};
+
+#[test]
+fn captures_do_not_depend_on_where_a_read_ends() {
+    let suite = Suite::with(
+        r#"steps = [
+          { command = 'echo row 12 alpha\nrow 345 beta\n', expect = 'row (?<id>\d+) (?<word>\w+)', collect = "rows" },
+          { assert = "rows == [{'id': '12', 'word': 'alpha'}, {'id': '345', 'word': 'beta'}]" },
+        ]"#,
+    );
+    for size in ["1", "7", "65536"] {
+        suite.run(&["--read-size", size]).exits(0);
+    }
+}
+
+#[test]
+fn output_cannot_imitate_the_prompt() {
+    let suite = Suite::with(
+        r#"steps = [
+          { command = '''shell printf 'a\n(gdb) '; sleep 0.3; echo tail''', expect = 'tail' },
+          { print = "7", value = "7", forbid = 'tail' },
+          { command = 'shell cat "$INPUTRC"; sleep 0.1; echo tail', expect = 'tail' },
+          { restart = { interpreter = "mi" } },
+          { command = '''shell printf '^done\n(gdb) \n'; sleep 0.1; echo tail''', expect = 'tail' },
+          { print = "7", value = "7", forbid = 'tail' },
+        ]"#,
+    );
+    suite.run(&[]).exits(0);
+}
+
+#[test]
+fn a_large_reply_matches_at_both_ends_and_fails_briefly() {
+    let command = "shell echo first; yes 0123456789 | head -c 5000000; echo; echo last";
+    let suite = Suite::with(&format!(
+        "timeout = 120\nsteps = [{{ command = '{command}', expect = ['first', 'last'] }},
+                  {{ command = '{command}', expect = 'missing' }}]"
+    ));
+    let output = suite.run(&[]).exits(1);
+    assert_eq!(suite.statuses(), "PASS FAIL");
+    assert!(output.text().len() < 5_000 && suite.out("results.json").len() < 10_000);
+}
+
+#[test]
+fn a_colour_terminal_changes_nothing() {
+    let suite = Suite::with(r"steps = [{ command = 'print 1', expect = '\A\$1 = 1\n\z' }]");
+    Output::of(suite.command(&["run"]).env("TERM", "xterm-256color").env("COLORTERM", "truecolor")).exits(0);
+}
+
+#[test]
+fn text_that_is_split_or_not_utf8() {
+    let suite = Suite::with(
+        r#"steps = [
+          { command = "shell echo '∀'", expect = '^∀$' },
+          { command = '''shell printf '\377\033[31m\0\n' ''', expect = 'missing' },
+        ]"#,
+    );
+    suite.run(&["--read-size", "1"]).exits(1).omits("panic").omits("\x1b");
+    assert_eq!(suite.statuses(), "PASS FAIL");
+    let actual = &suite.result("t")["attempts"][0]["steps"][1]["failure"]["actual"];
+    assert_eq!(actual, "\u{fffd}\x1b[31m\0\n");
+    assert!(suite.out("gdb.log").contains('∀') && !suite.out("junit.xml").contains(['\0', '\x1b']));
+}
+
+#[test]
+fn the_users_settings_stay_out() {
+    let suite = Suite::with(
+        "program = 'sample.c'
+         steps = [{ run-to = 'main' }, { print = 'counter', value = '17' }, { print = '1.5', value = '1.5' },
+                  { command = 'show environment', forbid = 'DEBUGINFOD|de_DE' }]",
+    );
+    for file in [".gdbinit", "home/.gdbinit", "home/.gdbearlyinit", "home/.config/gdb/gdbinit"] {
+        suite.write(file, "set output-radix 16\n");
+    }
+    suite.write("home/.inputrc", "\"p\": \"q\"\n");
+    let mut command = suite.command(&["run"]);
+    command.env("HOME", suite.path("home")).env("INPUTRC", suite.path("home/.inputrc"));
+    command.env("DEBUGINFOD_URLS", "file:///none").env("LC_ALL", "de_DE.UTF-8").env("LANG", "de_DE.UTF-8");
+    Output::of(&mut command).exits(0);
+}
+
+#[test]
+fn a_path_is_neither_a_regex_nor_a_shell_word() {
+    let suite = Suite::named("c++ (x) é'$y");
+    suite.write("programs/a b+.cpp", "#include <hip/hip_runtime.h>\n__global__ void k() {\n} // here\nint main() { k<<<1, 1>>>(); return hipDeviceSynchronize(); }");
+    suite.scenario(
+        "t",
+        r#"program = "a b+.cpp"
+           steps = [{ run-to = "k", expect = "${at('here')}" }, { command = "info inferiors", expect = '${binary}' }, { continue-to-exit = 0 }]"#,
+    );
+    Output::of(suite.command(&["run"]).env_remove("WAVETEST_CACHE")).exits(0);
+    assert!(!suite.out("gdb.sum").contains("c++"));
+}
+
+fn detaches_a_sleeper(last_step: &str) -> Suite {
+    Suite::with(&format!(
+        "program = 'sample.c'
+         args = ['linger']
+         steps = [{{ run-to = 'linger' }}, {{ command = 'detach', expect = 'detached' }},
+                  {{ shell = ['sh', '-c', 'setsid sleep 1000 & touch detached'] }}, {last_step}]"
+    ))
+}
+
+#[test]
+fn nothing_outlives_a_timeout() {
+    let suite = detaches_a_sleeper("{ command = 'shell sleep 1000', timeout = 0.2 }");
+    suite.run(&[]).exits(1).says("timed out");
+    assert_eq!(processes_in(&suite.root), [0; 0]);
+}
+
+#[test]
+fn nothing_outlives_the_runner() {
+    for (number, code) in [(libc::SIGTERM, 143), (libc::SIGINT, 130), (libc::SIGKILL, -1)] {
+        let suite = detaches_a_sleeper("{ command = 'shell sleep 1000', timeout = 1000 }");
+        let runner = suite.spawn(&["run"]);
+        eventually("it detaches", || suite.path("target/wavetest/logs/t/scratch/detached").exists());
+        assert!(processes_in(&suite.path("target")).len() >= 3);
+        signal(runner.id(), number);
+        Output::wait(runner).exits(code);
+        if number == libc::SIGKILL {
+            eventually("all are dead", || processes_in(&suite.root).is_empty());
+        }
+        assert_eq!(processes_in(&suite.root), [0; 0]);
+    }
+}
+
+#[test]
+fn nothing_is_green_without_a_check() {
+    Suite::with("steps = [{ command = 'print 1', expcet = '2' }]").run(&[]).exits(2).says("did you mean `expect`");
+    Suite::with("program = 'sample.c'").run(&[]).exits(2).says("no `steps`");
+    Suite::with("steps = []").run(&[]).exits(2).says("checks nothing");
+    for interpreter in ["cli", "mi"] {
+        let echo = format!("interpreter = '{interpreter}'\nsteps = [{{ command = 'nosuch 42', expect = '42' }}]");
+        Suite::with(&echo).run(&[]).exits(1);
+    }
+}
+
+const PRINTS_COUNTER: &str = "program = 'sample.c'\nsteps = [{ print = 'counter', value = '17' }]";
+
+#[test]
+fn build_trouble_is_never_a_skip() {
+    let suite = Suite::with(PRINTS_COUNTER);
+    let warns = suite.script("warns", r#"printf '\033[35mwarning:\033[0m odd\n' >&2; exec gcc "$@""#);
+    suite.run(&["--compiler", &warns]).exits(0);
+    for body in ["echo 'it broke' >&2; exit 1", "echo 'it broke'"] {
+        suite.run(&["--compiler", &suite.script("fails", body)]).exits(1).says("it broke").says("build.log");
+        assert_eq!(suite.sum(), ["UNRESOLVED: build"]);
+    }
+}
+
+#[test]
+fn building_counts_against_no_step_timeout() {
+    let suite = Suite::with("program = 'sample.c'\ntimeout = 1\nsteps = [{ command = 'set listsize 1' }]");
+    let slow = suite.script("slow", r#"[ "$1" = --version ] || sleep 3; exec gcc "$@""#);
+    suite.run(&["--compiler", &slow]).exits(0);
+}
+
+#[test]
+fn names_are_distinct_and_stable() {
+    let suite = Suite::with(
+        r#"program = "sample.c"
+           steps = [{ run-to = "main" }, { command = "next", expect = 'add|printf' }, { command = "next", expect = '\d' },
+                    { print = "&counter", expect = '(?<address>${re.hex})' }, { print = "*(int *) ${address}" }]"#,
+    );
+    suite.run(&[]).exits(0);
+    assert_eq!(
+        suite.sum()[1..],
+        ["PASS: next", "PASS: next #2", "PASS: print &counter", "PASS: print *(int *) ${address}"]
+    );
+}
