@@ -148,6 +148,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Runs `steps` once for each combination of the loop variables, first key outermost.
+    /// A variable that starts with `_` stays out of the names.
     fn repeat(&mut self, each: &'a [(String, Data)], steps: &'a [Step], inherited: &Inherited) -> Result<(), Halt> {
         let Some(((name, list), inner)) = each.split_first() else {
             return self.steps(steps, inherited).map_err(|Ended| Halt::Ended);
@@ -161,9 +162,10 @@ impl<'a> Executor<'a> {
             }
             let is_plain = !volatile && !matches!(item.kind(), ValueKind::Seq | ValueKind::Map);
             let shown = if is_plain { show(&item) } else { format!("#{position}") };
-            self.names.prefixes.push(format!("{name}={shown}"));
+            let before = self.names.prefixes.len();
+            self.names.prefixes.extend((!name.starts_with('_')).then(|| format!("{name}={shown}")));
             self.with_locals(vec![(name, item, volatile)], |this| this.repeat(inner, steps, inherited))?;
-            self.names.prefixes.pop();
+            self.names.prefixes.truncate(before);
         }
         Ok(())
     }
