@@ -15,7 +15,6 @@ mod error;
 mod execute;
 mod files;
 mod harness;
-#[allow(dead_code)]
 mod import;
 mod plan;
 mod process;

@@ -1,6 +1,7 @@
 //! The `wavetest` command: one file a subcommand. Each gives its exit code.
 
 mod doctor;
+mod import;
 mod list;
 mod run;
 
@@ -19,6 +20,7 @@ struct CommandLine {
 enum Command {
     Run(Box<run::Arguments>),
     List(list::Arguments),
+    Import(import::Arguments),
     Doctor(doctor::Arguments),
 }
 
@@ -26,6 +28,7 @@ pub fn main() -> Result<u8> {
     match CommandLine::parse().command {
         Command::Run(arguments) => run::main(*arguments),
         Command::List(arguments) => list::main(arguments),
+        Command::Import(arguments) => import::main(arguments),
         Command::Doctor(arguments) => doctor::main(arguments),
     }
 }

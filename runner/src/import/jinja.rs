@@ -5,6 +5,8 @@ pub fn string(text: &str) -> String {
     for c in text.chars() {
         match c {
             '\\' | '\'' | '\n' | '\r' | '\t' => quoted.extend(c.escape_default()),
+            // In an expression too, `${` would open a hole.
+            '{' if quoted.ends_with('$') => quoted += r"\u007b",
             _ => quoted.push(c),
         }
     }
@@ -30,6 +32,13 @@ pub fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && !TAKEN.contains(&text)
+}
+
+/// As much of a Tcl variable's name as a scenario variable can have.
+pub fn stem(name: &str) -> String {
+    let stem = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let stem = stem.trim_matches('_');
+    if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem.into() } else { "value".into() }
 }
 
 pub fn mentions(expr: &str, name: &str) -> bool {

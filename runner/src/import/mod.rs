@@ -1,8 +1,17 @@
-//! `wavetest import`: DejaGnu scripts to scenarios.
+//! DejaGnu scripts to scenarios.
 //!
 //! A script is parsed (`tcl`) and evaluated as far as it can be without a debugger (`eval`). Its
 //! DejaGnu commands write steps (`dejagnu`), with their patterns translated (`regex`), and the steps
 //! become files (`output`).
+
+/// A regex that is compiled once.
+macro_rules! fixed {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<::regex::Regex> =
+            std::sync::LazyLock::new(|| ::regex::Regex::new($pattern).expect("a valid regex"));
+        &*REGEX
+    }};
+}
 
 mod dejagnu;
 mod eval;
@@ -15,80 +24,61 @@ mod tcl;
 mod tests;
 
 use std::fs;
-use std::io::Write;
+
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Result, bail};
-use dejagnu::{Library, Origin, Platform};
+use rayon::prelude::*;
+
+use crate::error::{Context, Error, Result, bail};
+pub use dejagnu::Platform;
+use dejagnu::{Library, Origin};
 use output::suite::Changes;
-use steps::{Action, Scenario, Todo};
+use steps::Scenario;
+pub use steps::Todo;
 
 const MAX_SCRIPT_BYTES: u64 = 8 << 20;
 /// Enough for the evaluator's deepest nesting, in a debug build too.
 const STACK_BYTES: usize = 256 << 20;
 
-/// Convert DejaGnu tests into the suite
-#[derive(clap::Args, Debug)]
-pub struct Args {
-    /// The scripts, where they lie in their test suite
-    #[arg(required = true, value_name = "FILE.exp")]
-    scripts: Vec<PathBuf>,
-    /// Replace files in the suite that differ from what the import writes
-    #[arg(long)]
-    force: bool,
-    #[command(flatten)]
-    platform: Platform,
+thread_local! {
+    static LIBRARY: Library = Library::default();
 }
 
-/// Imports the scripts into `suite`, and says whether every one of them is whole.
-pub fn run(args: &Args, suite: &Path) -> Result<bool> {
-    let (changes, todos) = with_large_stack(|| convert_all(args))?;
-    changes.write(suite, args.force)?;
-    let mut summary = String::new();
-    for (name, todos) in &todos {
-        summary += &format!("{:8}{name}\n", if todos.is_empty() { "whole" } else { "partial" });
-        for Todo { place, reason } in todos {
-            summary += &format!("{:8}{place}: {reason}\n", "  todo");
-        }
+pub struct Imported {
+    /// As in `gdb.sum`: `gdb.base/until.exp`.
+    pub name: String,
+    /// None if the script is whole.
+    pub todos: Vec<Todo>,
+    /// By path in the suite.
+    files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+/// Writes the scripts' scenarios and sources into `suite`: all of them, or after an error none.
+pub fn import(scripts: &[PathBuf], platform: &Platform, suite: &Path, force: bool) -> Result<Vec<Imported>> {
+    let one = |path: &PathBuf| LIBRARY.with(|library| import_one(path, platform, library));
+    let imported: Vec<Imported> = evaluators()?.install(|| scripts.par_iter().map(one).collect::<Result<_>>())?;
+    let mut changes = Changes::default();
+    for (path, contents) in imported.iter().flat_map(|script| &script.files) {
+        changes.add(path.clone(), contents.clone())?;
     }
-    let whole = todos.iter().filter(|(_, todos)| todos.is_empty()).count();
-    summary += &format!("{whole} of {} imported whole into {}\n", todos.len(), suite.display());
-    // The files are written; a closed pipe loses only the summary.
-    let _ = std::io::stdout().write_all(summary.as_bytes());
-    Ok(whole == todos.len())
+    changes.write(suite, force).map(|()| imported)
 }
 
-fn with_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(cause) => bail!("cannot start a thread: {cause}"),
-    })
+fn evaluators() -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    pool.map_err(|cause| Error(format!("cannot start a thread: {cause}")))
 }
 
-/// Each script's name, and what of it is left to do.
-type Todos = Vec<(String, Vec<Todo>)>;
-
-fn convert_all(args: &Args) -> Result<(Changes, Todos)> {
-    let (library, mut changes, mut todos) = (Library::default(), Changes::default(), Vec::new());
-    for path in &args.scripts {
-        let text = read_script(path)?;
-        let origin = origin(path)?;
-        let (scenario, toml) = convert(&text, &origin, &args.platform, &library);
-        changes.add(
-            Path::new("scenarios").join(&origin.folder).join(format!("{}.toml", origin.name)),
-            toml.into_bytes(),
-        )?;
-        for file in &scenario.files {
-            let from = origin.root.join(file);
-            changes.add(Path::new("programs").join(file), fs::read(&from).cannot("read", &from)?)?;
-        }
-        let left = steps::flatten(&scenario.steps).into_iter().filter_map(|step| match &step.action {
-            Action::Todo(todo) => Some(todo.clone()),
-            _ => None,
-        });
-        todos.push((origin.script(), left.collect::<indexmap::IndexSet<_>>().into_iter().collect()));
+fn import_one(path: &Path, platform: &Platform, library: &Library) -> Result<Imported> {
+    let (text, origin) = (read_script(path)?, origin(path)?);
+    let (scenario, toml) = convert(&text, &origin, platform, library);
+    let scenario_path = Path::new("scenarios").join(&origin.folder).join(format!("{}.toml", origin.name));
+    let mut files = vec![(scenario_path, toml.into_bytes())];
+    for file in &scenario.files {
+        let from = origin.root.join(file);
+        files.push((Path::new("programs").join(file), fs::read(&from).cannot("read", &from)?));
     }
-    Ok((changes, todos))
+    Ok(Imported { name: origin.script(), todos: steps::todos(&scenario.steps), files })
 }
 
 fn convert(text: &str, origin: &Origin, platform: &Platform, library: &Library) -> (Scenario, String) {

@@ -3,7 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+
+use super::jinja;
+
+/// As a command's text: Ctrl-C.
+pub const INTERRUPT: &str = "\x03";
 
 #[derive(Default)]
 pub struct Scenario {
@@ -14,6 +19,7 @@ pub struct Scenario {
     pub builds: IndexMap<String, Build>,
     pub vars: IndexMap<String, String>,
     pub steps: Vec<Step>,
+    pub procs: IndexMap<String, Vec<Step>>,
     pub footer: Vec<String>,
     /// What belongs under `programs/`, relative to the test suite's root.
     pub files: BTreeSet<PathBuf>,
@@ -60,12 +66,26 @@ pub struct Excuse {
 pub enum Action {
     Command(Command),
     Break(String),
-    /// DejaGnu's `runto main`: the steps that do it exactly, for when `run-to` would not.
-    RunToMain(Vec<Step>),
+    /// A proc of the scenario. The only parameter that any has is `location`.
+    Call {
+        proc: String,
+        location: Option<String>,
+    },
+    /// A command whose reply is not waited for.
+    Send(String),
+    Let {
+        name: String,
+        expression: String,
+    },
+    Spawn {
+        name: String,
+        words: Vec<String>,
+    },
+    Stop(String),
     RunTo(String),
     Restart(Restart),
     Shell(Vec<String>),
-    Wait(String),
+    Wait(Wait),
     Quiet(f64),
     Assert(String),
     /// A result that the script reports by itself: `pass`, `fail`, `unsupported` and the like.
@@ -74,12 +94,25 @@ pub enum Action {
         reason: Option<String>,
     },
     Group {
-        each: Option<(String, Vec<String>)>,
+        each: Option<(String, Each)>,
         steps: Vec<Step>,
     },
     Todo(Todo),
     #[default]
     End,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Each {
+    Value(Vec<String>),
+    Expression(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wait {
+    pub pattern: String,
+    pub count: usize,
+    pub collect: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +135,14 @@ pub struct Answer {
     pub text: String,
     pub question: Option<String>,
     pub optional: bool,
+    /// How many questions get it.
+    pub times: usize,
+}
+
+impl Answer {
+    pub fn new(text: &str) -> Self {
+        Answer { text: text.into(), question: None, optional: false, times: 1 }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -161,6 +202,84 @@ impl Step {
         Action::Group { each: None, steps }.into()
     }
 
+    /// The step's own patterns.
+    pub fn patterns(&self) -> Vec<&String> {
+        match &self.action {
+            Action::Command(Command { collect, check, .. }) => {
+                let checked = match check {
+                    Check::Expect(patterns) => patterns.iter().collect(),
+                    Check::Cases(cases) => cases.iter().map(|case| &case.pattern).collect(),
+                    Check::Silent | Check::Value(_) => Vec::new(),
+                };
+                checked.into_iter().chain(collect.iter().map(|collect| &collect.pattern)).collect()
+            }
+            Action::Wait(wait) => vec![&wait.pattern],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The step's own strings that may hold `${...}`.
+    pub fn templates(&self) -> Vec<&String> {
+        let mut texts = self.patterns();
+        texts.extend(&self.name);
+        match &self.action {
+            Action::Command(Command { text, answer, check, .. }) => {
+                texts.push(text);
+                texts.extend(answer.iter().flat_map(|answer| answer.question.iter().chain([&answer.text])));
+                if let Check::Value(value) = check {
+                    texts.push(value);
+                }
+            }
+            Action::Break(text) | Action::RunTo(text) | Action::Send(text) => texts.push(text),
+            Action::Call { location: text, .. } | Action::Verdict { reason: text, .. } => texts.extend(text),
+            Action::Shell(words) | Action::Spawn { words, .. } => texts.extend(words),
+            Action::Restart(restart) => {
+                texts.extend(restart.debugger_args.iter().chain(restart.env.iter().flat_map(|(_, value)| value)));
+            }
+            _ => {}
+        }
+        texts
+    }
+
+    /// Whether the step itself may read the scenario variable `name`.
+    pub fn mentions(&self, name: &str) -> bool {
+        let own = match &self.action {
+            Action::Assert(expression)
+            | Action::Let { expression, .. }
+            | Action::Group { each: Some((_, Each::Expression(expression))), .. } => Some(expression),
+            _ => None,
+        };
+        let excuses = [&self.xfail, &self.kfail].into_iter().flatten().flat_map(|excuse| &excuse.when);
+        let holes = self.templates().into_iter().filter_map(|text| Some(text.split_once("${")?.1));
+        let mut expressions = self.when.iter().chain(own).chain(excuses).map(String::as_str).chain(holes);
+        expressions.any(|expression| jinja::mentions(expression, name))
+    }
+
+    /// The scenario variables that the step itself may set.
+    pub fn sets(&self) -> Vec<&str> {
+        let groups = self.patterns().into_iter().flat_map(|pattern| pattern.split("(?<").skip(1));
+        let mut names: Vec<_> = groups.filter_map(|rest| Some(rest.split_once('>')?.0)).collect();
+        match &self.action {
+            Action::Command(Command { collect, check, .. }) => {
+                names.extend(collect.iter().map(|collect| collect.list.as_str()));
+                if let Check::Cases(cases) = check {
+                    names.extend(cases.iter().flat_map(|case| &case.set).map(|(name, _)| name.as_str()));
+                }
+            }
+            Action::Wait(wait) => names.extend(wait.collect.as_deref()),
+            Action::Let { name, .. } | Action::Spawn { name, .. } => names.push(name),
+            _ => {}
+        }
+        names
+    }
+
+    /// Whether a case of this step can give the result of `verdict`, expected failures included.
+    pub fn can_excuse(&self, verdict: &Step) -> bool {
+        let is_excused_alone = matches!(verdict.action, Action::Verdict { result, .. } if result != "pass")
+            && [&verdict.xfail, &verdict.kfail].into_iter().flatten().all(|excuse| excuse.when.is_none());
+        is_excused_alone || (&verdict.xfail, &verdict.kfail) == (&self.xfail, &self.kfail)
+    }
+
     pub fn children(&self) -> &[Step] {
         match &self.action {
             Action::Group { steps, .. } => steps,
@@ -172,4 +291,13 @@ impl Step {
 /// Every step, with each group before its own steps.
 pub fn flatten(steps: &[Step]) -> Vec<&Step> {
     steps.iter().flat_map(|step| std::iter::once(step).chain(flatten(step.children()))).collect()
+}
+
+/// What is left to do, each thing once.
+pub fn todos(steps: &[Step]) -> Vec<Todo> {
+    let left = flatten(steps).into_iter().filter_map(|step| match &step.action {
+        Action::Todo(todo) => Some(todo.clone()),
+        _ => None,
+    });
+    left.collect::<IndexSet<_>>().into_iter().collect()
 }

@@ -21,7 +21,7 @@ fn convert(script: &str) -> String {
     let origin = Origin { root: "/nonexistent".into(), folder: "t".into(), name: "x".into() };
     let platform = Platform { triplet: "x86_64-pc-linux-gnu".into(), compiler_id: "gcc-12-2-0".into() };
     let (_, toml) =
-        super::with_large_stack(|| Ok(super::convert(script, &origin, &platform, &Library::default()))).unwrap();
+        super::evaluators().unwrap().install(|| super::convert(script, &origin, &platform, &Library::default()));
     let (_, errors) = crate::scenario::parse::scenario(&Source::new("x.toml", &toml));
     assert!(errors.is_empty(), "{script}\n{toml}\n{}", errors[0].render());
     toml

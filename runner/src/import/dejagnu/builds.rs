@@ -180,8 +180,9 @@ impl Interp<'_> {
         for option in &options {
             flags.extend(self.flags(option, kind)?);
         }
-        if kind == "executable" && build.language == "c" {
-            flags.push("-lm".into());
+        // GDB's suite turns this off, and some distributions' gcc turns it on.
+        if build.language != "hip" && self.suite.platform.compiler_id.starts_with("gcc") {
+            flags.insert(0, "-fno-stack-protector".into());
         }
         if !flags.starts_with(&build.flags) {
             flags.splice(..0, build.flags);
@@ -308,13 +309,21 @@ impl Interp<'_> {
         for flag in program.iter_mut().chain(builds.values_mut()).flat_map(|build| &mut build.flags) {
             *flag = self.template(flag)?;
         }
-        let uses = format!("{program:?}{builds:?}{:?}", self.out.steps);
-        let is_used = |name: &str| {
-            [format!("{{{}}}", build_expression(name)), format!("Build({name:?})")]
-                .iter()
-                .any(|text| uses.contains(text))
+        let flags = program.iter().chain(builds.values()).flat_map(|build| &build.flags);
+        let steps = flatten(&self.out.steps);
+        let uses: Vec<_> = flags.chain(steps.iter().flat_map(|step| step.templates())).cloned().collect();
+        let is_loaded = |name: &String| {
+            let load = Load::Build(name.clone());
+            steps.iter().any(|step| matches!(&step.action, Action::Restart(restart) if restart.load == load))
         };
-        builds.retain(|name, build| build.kind != "object" || is_used(name));
+        let is_used =
+            |name| is_loaded(name) || uses.iter().any(|text| text.contains(&format!("{}}}", build_expression(name))));
+        let unused: Vec<_> = builds
+            .iter()
+            .filter(|(name, build)| build.kind == "object" && !is_used(name))
+            .map(|(name, _)| name.clone())
+            .collect();
+        builds.retain(|name, _| !unused.contains(name));
         (self.scenario.program, self.scenario.builds) = (program, builds);
         Ok(())
     }
@@ -326,8 +335,8 @@ pub fn main_under_another_name(scenario: &Scenario) -> Option<String> {
     let (name, _) =
         scenario.builds.iter().find(|(_, build)| build.kind == "executable").filter(|_| scenario.program.is_none())?;
     let commands = flatten(&scenario.steps).into_iter().filter(|step| matches!(step.action, Action::Command(_)));
-    let mut texts =
-        commands.map(|step| format!("{:?}", step.action).replace('\\', "").replace(&build_expression(name), ""));
+    let texts = commands.flat_map(|step| step.templates().into_iter().filter(|text| step.name.as_ref() != Some(text)));
+    let mut texts = texts.map(|text| text.replace('\\', "").replace(&build_expression(name), ""));
     let whole_name =
         |text: String| text.match_indices(name.as_str()).any(|(at, _)| !text[at + name.len()..].starts_with(".c"));
     (!texts.any(whole_name)).then(|| name.clone())

@@ -7,7 +7,7 @@ use crate::import::eval::holes::{Hole, Kind};
 use crate::import::eval::state::Sent;
 use crate::import::eval::{Arg, Commands, Interp, Outcome, Truth, done, optional, todo, wrong_arguments};
 use crate::import::regex::{self, Context, Regex, Translation};
-use crate::import::steps::{Action, Answer, Case, Check, Command, Step};
+use crate::import::steps::{Action, Answer, Case, Check, Command, INTERRUPT, Step};
 
 pub const ANYTHING: &str = ".*";
 pub const PROMPT: &str = r"\(gdb\) $";
@@ -19,6 +19,11 @@ pub const COMMANDS: Commands = &[
         let sent = interp.send(optional(args, 0))?;
         let name = interp.test_name(optional(args, 1), optional(args, 0))?;
         interp.check(&sent, &name, Check::Silent)
+    }),
+    ("gdb_test_exact", |interp, args| {
+        let text = Some(optional(args, 1)).filter(|text| !text.is_empty()).unwrap_or(optional(args, 0));
+        let pattern = interp.holes.quote_regex(&text.replace("\r\n", "\n").replace('\n', "\r\n"))?;
+        interp.invoke_with("gdb_test", &[optional(args, 0), &pattern, optional(args, 2)])
     }),
     ("gdb_test_sequence", sequence),
     ("gdb_test_multiline", multiline),
@@ -73,24 +78,36 @@ fn named(args: &[Arg], index: usize, default: String) -> String {
     Some(optional(args, index)).filter(|name| !name.is_empty()).map_or(default, String::from)
 }
 
-/// Takes the leading options, and says whether `-nonl` is among them.
-pub fn options(mut args: &[Arg]) -> Outcome<(bool, &[Arg])> {
-    let mut no_newline = false;
+#[derive(Default)]
+pub struct Options {
+    no_newline: bool,
+    pub line_by_line: bool,
+}
+
+/// Takes the leading options.
+pub fn options(mut args: &[Arg]) -> Outcome<(Options, &[Arg])> {
+    let mut options = Options::default();
     loop {
         args = match (optional(args, 0), optional(args, 1)) {
             ("-prompt", prompt) if prompt == PROMPT || prompt == PROMPT.trim_end_matches('$') => &args[2..],
             ("-prompt", _) => return todo("a check waits for a prompt of its own"),
             (option @ ("-nopass" | "-lbl" | "-no-prompt-anchor" | "-nonl"), _) => {
-                no_newline |= option == "-nonl";
+                options.no_newline |= option == "-nonl";
+                options.line_by_line |= option == "-lbl";
                 &args[1..]
             }
-            _ => return Ok((no_newline, args)),
+            _ => return Ok((options, args)),
         };
     }
 }
 
+/// Whether the debugger reads more lines after `command`, up to an `end`.
+pub fn opens_block(command: &str) -> bool {
+    fixed!(r"\A\s*((define|document|while|if) .+|(commands|actions)( .*)?|python|guile)\z").is_match(command)
+}
+
 fn gdb_test(interp: &mut Interp, all: &[Arg]) -> Outcome {
-    let (no_newline, args) = options(all)?;
+    let (Options { no_newline, .. }, args) = options(all)?;
     let pattern = optional(args, 1);
     // `${...}` inserts literal text, so a choice between patterns becomes two steps.
     let choice = pattern.chars().find_map(|c| match interp.holes.get(c) {
@@ -109,11 +126,12 @@ fn gdb_test(interp: &mut Interp, all: &[Arg]) -> Outcome {
     let mut sent = interp.send(optional(args, 0))?;
     if !optional(args, 3).is_empty() {
         let question = interp.question(optional(args, 3), &sent)?;
-        sent.answer = Some(Answer { text: interp.template(optional(args, 4))?, question, optional: false });
+        sent.answer = Some(Answer { question, ..Answer::new(&interp.template(optional(args, 4))?) });
     }
-    let regex = interp.wrapped(pattern, &sent, no_newline)?;
+    let pattern = interp.wrapped(pattern, &sent, no_newline)?;
+    let regex = interp.regex(&pattern)?;
     let prints = matches!(sent.command.split([' ', '/']).next(), Some("p" | "print" | "finish" | "call"));
-    let check = match regex.printed_value().filter(|_| prints && !interp.wanted && sent.answer.is_none()) {
+    let check = match regex.printed_value().filter(|_| prints && !interp.wanted && sent.is_plain()) {
         Some(value) => Check::Value(interp.holes.template(&value)?),
         None => Check::Expect(vec![interp.pattern(regex.whole_reply(&interp.context(&sent)))?]),
     };
@@ -194,17 +212,23 @@ impl Interp<'_> {
             return todo(reason);
         }
         self.ensure_debugger()?;
-        match self.state.sent.take() {
-            Some(Sent { command: asked, answer: Some(answer) }) if answer.text.is_empty() && !command.is_empty() => {
-                Ok(Sent { command: asked, answer: Some(Answer { text: self.template(command)?, ..answer }) })
-            }
-            Some(sent) if command.is_empty() && sent.answer.as_ref().is_none_or(|answer| !answer.text.is_empty()) => {
-                Ok(sent)
-            }
-            Some(_) => todo("the reply to `send_gdb` is not matched at once"),
-            None if command.is_empty() => todo("a check waits for output without sending a command"),
-            None => Ok(Sent { command: command.into(), answer: None }),
+        if self.state.awaits_prompt && self.state.sent.as_ref().is_none_or(|sent| sent.command != INTERRUPT) {
+            return todo("the script goes on while the program runs in the foreground");
         }
+        self.state.awaits_prompt = false;
+        let Some(mut sent) = self.state.sent.take() else {
+            return match command {
+                "" => todo("a check waits for output without sending a command"),
+                _ => Ok(Sent::new(command)),
+            };
+        };
+        match (&mut sent.answer, command.is_empty()) {
+            (Some(answer), false) if answer.text.is_empty() => answer.text = self.template(command)?,
+            (_, false) if sent.banner.is_some() && command.ends_with("end") => sent.command += &format!("\n{command}"),
+            (answer, true) if answer.as_ref().is_none_or(|answer| !answer.text.is_empty()) => {}
+            _ => return todo("the reply to `send_gdb` is not matched at once"),
+        }
+        Ok(sent)
     }
 
     /// A test is named after its command by default, in the way that the suite's library says.
@@ -228,13 +252,8 @@ impl Interp<'_> {
         };
         let verb = sent.command.split([' ', '/']).next().unwrap_or_default();
         let never_empty = ["p", "print", "ptype", "whatis", "x", "show", "info", "help", "break"].contains(&verb);
-        let spelt = |c: char| self.holes.known(&c.to_string()).unwrap_or_else(|_| c.into());
-        Context {
-            echo: echo.chars().map(spelt).collect::<String>() + "\n",
-            answered: sent.answer.is_some(),
-            never_empty,
-            names: BTreeMap::new(),
-        }
+        let echo = self.holes.spelt(&echo) + "\n";
+        Context { echo, answered: sent.answer.is_some(), never_empty, names: BTreeMap::new() }
     }
 
     pub(super) fn regex(&mut self, pattern: &str) -> Outcome<Regex> {
@@ -245,18 +264,18 @@ impl Interp<'_> {
     }
 
     /// The whole pattern that `gdb_test` and `-wrap` make of `pattern`.
-    pub(super) fn wrapped(&mut self, pattern: &str, sent: &Sent, no_newline: bool) -> Outcome<Regex> {
+    pub(super) fn wrapped(&mut self, pattern: &str, sent: &Sent, no_newline: bool) -> Outcome {
         let newline = match (no_newline, self.suite.one_newline) {
             (true, _) => "",
             (_, true) => "\r\n",
             _ => "[\r\n]+",
         };
-        let plain = self.regex(&format!("(?:{pattern}){newline}{PROMPT}"))?;
+        let plain = format!("(?:{pattern}){newline}{PROMPT}");
         // From GDB 14 on, `^` is the start of the reply; before, the pattern spelt out the echo.
-        match pattern.strip_prefix('^') {
-            Some(rest) if self.suite.one_newline || plain.whole_reply(&self.context(sent)).is_err() => {
+        match pattern.strip_prefix('^').filter(|_| !sent.command.is_empty()) {
+            Some(rest) if self.suite.one_newline || self.regex(&plain)?.whole_reply(&self.context(sent)).is_err() => {
                 let echo = if rest.is_empty() { "[^\r\n]*" } else { "[^\r\n]*\r\n" };
-                self.regex(&format!("(?:^{echo}{rest}){newline}{PROMPT}"))
+                Ok(format!("(?:^{echo}{rest}){newline}{PROMPT}"))
             }
             _ => Ok(plain),
         }
@@ -290,6 +309,13 @@ impl Interp<'_> {
 
     /// Writes a step that DejaGnu reports. The value is 0 if it passes, as `gdb_test`'s is.
     pub(super) fn check(&mut self, sent: &Sent, name: &str, check: Check) -> Outcome {
+        let check = match (&sent.banner, check) {
+            (None, check) => check,
+            (Some(banner), Check::Expect(patterns)) => {
+                Check::Expect([banner.clone()].into_iter().chain(patterns).filter(|own| own != ANYTHING).collect())
+            }
+            _ => return todo(super::arms::LINE_BY_LINE),
+        };
         let (check, value) = self.with_outcome(check)?;
         let step = self.command_step(sent, name, check)?;
         let step = Step { xfail: self.state.xfail.take(), kfail: self.state.kfail.take(), ..step };

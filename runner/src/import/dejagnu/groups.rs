@@ -2,9 +2,9 @@
 
 use super::DEFAULT_TIMEOUT;
 use crate::import::eval::holes::{Hole, is_mark};
-use crate::import::eval::{Arg, Commands, Interp, Outcome, Stop, Way, done, wrong_arguments};
+use crate::import::eval::{Arg, Commands, Interp, Outcome, Stop, UNDECIDED, Way, done, todo, wrong_arguments};
 use crate::import::jinja;
-use crate::import::steps::{Action, Step};
+use crate::import::steps::{Action, Each, Step};
 use crate::import::tcl::script::Script;
 
 pub const COMMANDS: Commands = &[
@@ -12,12 +12,21 @@ pub const COMMANDS: Commands = &[
         [prefix, body] => interp.prefixed(prefix, &mut |interp| interp.body(body)),
         _ => wrong_arguments(),
     }),
-    ("foreach_with_prefix", foreach_with_prefix),
+    ("foreach_with_prefix", |interp, args| {
+        let [name, list, body] = args else { return wrong_arguments() };
+        let body = interp.parse(body)?;
+        if let Some(list) = interp.holes.collected(list) {
+            return interp.foreach_at_run_time(name, &list, &mut |interp| prefixed_turn(interp, name, &body));
+        }
+        match interp.unrolled(&mut |interp| foreach_with_prefix(interp, name, list, &body)) {
+            Err(Stop::Undecided) => todo(UNDECIDED),
+            other => other,
+        }
+    }),
     // The runner leases the device for the whole test.
     ("with_rocm_gpu_lock", |interp, args| {
         let value = last_as_body(interp, args);
-        interp.state.debugger_running = false;
-        value
+        interp.invoke("gdb_exit", &[]).and(value)
     }),
     ("with_read1_timeout_factor", last_as_body),
     ("with_timeout_factor", |interp, args| {
@@ -46,7 +55,9 @@ fn restoring<'a>(interp: &mut Interp<'a>, names: &[String], body: Way<'_, 'a>) -
     let value = body(interp);
     for (name, (scalar, elements)) in names.iter().zip(saved) {
         interp.state.unset(name);
-        scalar.into_iter().for_each(|value| interp.state.set(name, value));
+        if let Some(value) = scalar {
+            interp.write(name, value)?;
+        }
         elements.into_iter().for_each(|(index, value)| interp.state.set(&format!("{name}({index})"), value));
     }
     value
@@ -61,18 +72,21 @@ impl<'a> Interp<'a> {
     }
 }
 
-fn foreach_with_prefix(interp: &mut Interp, args: &[Arg]) -> Outcome {
-    let [name, list, body] = args else { return wrong_arguments() };
-    let (values, body) = (interp.holes.split(list)?, interp.parse(body)?);
+fn prefixed_turn(interp: &mut Interp, name: &str, body: &Script) -> Outcome {
+    interp.prefixed(&format!("{name}={}", interp.read(name)?), &mut |interp| interp.run(body))
+}
+
+fn foreach_with_prefix(interp: &mut Interp, name: &str, list: &str, body: &Script) -> Outcome {
+    let values = interp.holes.split(list)?;
     let known: Option<Vec<_>> =
         values.iter().map(|value| interp.holes.known(value).ok().filter(|text| !text.contains(is_mark))).collect();
     let distinct = |values: &Vec<String>| values.iter().collect::<std::collections::HashSet<_>>().len() == values.len();
     if let Some(values) = known.filter(distinct).filter(|_| interp.is_free(name, Some(name))) {
-        return for_group(interp, name, &values, &body);
+        return for_group(interp, name, &values, body);
     }
     for value in values {
-        interp.write(name, value.clone())?;
-        match interp.prefixed(&format!("{}={value}", name.text), &mut |interp| interp.run(&body)) {
+        interp.write(name, value)?;
+        match prefixed_turn(interp, name, body) {
             Ok(_) | Err(Stop::Continue) => {}
             Err(Stop::Break) => break,
             Err(stop) => return Err(stop),
@@ -107,7 +121,7 @@ fn for_group(interp: &mut Interp, name: &str, values: &[String], body: &Script) 
         merge(&mut merged, steps, turn);
     }
     let steps = unmerge(merged, values.len(), name, &values);
-    group.action = Action::Group { each: Some((name.into(), values)), steps };
+    group.action = Action::Group { each: Some((name.into(), Each::Value(values))), steps };
     interp.add_group(group);
     value
 }

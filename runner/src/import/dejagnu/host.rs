@@ -24,8 +24,6 @@ pub const COMMANDS: Commands = &[
         }
         Ok(to)
     }),
-    ("sleep", |interp, args| pause(interp, args, 1.0)),
-    ("after", |interp, args| pause(interp, args, 1000.0)),
     ("setenv", |interp, args| interp.write(&format!("::env({})", optional(args, 0)), optional(args, 1).into())),
     ("unsetenv", |interp, args| interp.invoke_with("unset", &[&format!("::env({})", optional(args, 0))])),
 ];
@@ -107,7 +105,7 @@ fn file(interp: &mut Interp, args: &[Arg]) -> Outcome {
     }
 }
 
-fn delete(interp: &mut Interp, paths: &[Arg]) -> Outcome {
+pub fn delete(interp: &mut Interp, paths: &[Arg]) -> Outcome {
     for path in paths.iter().filter(|path| !path.starts_with('-')) {
         if !path.starts_with(SCRATCH) || path.contains("..") || interp.link_products(path) != path.text {
             return todo("the script deletes a file that is not its own to delete");
@@ -115,15 +113,6 @@ fn delete(interp: &mut Interp, paths: &[Arg]) -> Outcome {
         shell(interp, &format!("delete {}", tail(path).replace(SCRATCH, "scratch")), &["rm", "-rf", path])?;
     }
     done()
-}
-
-fn pause(interp: &mut Interp, args: &[Arg], units_a_second: f64) -> Outcome {
-    match interp.holes.known(optional(args, 0))?.parse::<f64>() {
-        Ok(units) if args.len() == 1 && units > 0.0 && units < 1e6 => {
-            interp.emit(Action::Quiet(units / units_a_second)).and_then(|()| done())
-        }
-        _ => wrong_arguments(),
-    }
 }
 
 fn shell(interp: &mut Interp, name: &str, words: &[&str]) -> Outcome {

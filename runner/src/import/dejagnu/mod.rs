@@ -3,14 +3,17 @@
 
 mod arms;
 mod builds;
+mod cases;
 mod checks;
 mod groups;
 mod host;
 mod library;
+mod pieces;
 mod platform;
+mod processes;
 mod session;
-mod tally;
 mod verdicts;
+mod waits;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -21,8 +24,9 @@ use super::steps::{Action, Scenario, Step, flatten};
 use super::tcl::script;
 pub use library::Library;
 pub use platform::{Platform, constant};
+pub use session::{DELETE_BREAKPOINTS, RUNTO_MAIN};
 
-pub const COMMANDS: [Commands; 9] = [
+pub const COMMANDS: [Commands; 10] = [
     arms::COMMANDS,
     builds::COMMANDS,
     checks::COMMANDS,
@@ -30,6 +34,7 @@ pub const COMMANDS: [Commands; 9] = [
     host::COMMANDS,
     library::COMMANDS,
     platform::COMMANDS,
+    processes::COMMANDS,
     session::COMMANDS,
     verdicts::COMMANDS,
 ];
@@ -79,25 +84,12 @@ fn evaluate(text: &str, suite: Suite) -> Scenario {
     let reason = match run(&mut interp, text) {
         Ok(_) | Err(Stop::Return(_) | Stop::Continue | Stop::Break) if interp.state.sent.is_none() => None,
         Err(Stop::Todo(reason)) => Some(reason),
+        Err(Stop::Undecided) => Some("`break` or `continue` outside a loop".into()),
         Err(Stop::Exhausted) => Some("the script runs too long to be imported; the rest is left out".into()),
         _ => Some("the reply to `send_gdb` is never matched".into()),
     };
-    let checks = |step: &&Step| {
-        !matches!(
-            step.action,
-            Action::Group { .. }
-                | Action::Restart(_)
-                | Action::End
-                | Action::Verdict { result: "unsupported" | "untested", .. }
-        )
-    };
-    let reason = reason.or_else(|| {
-        flatten(&interp.out.steps)
-            .iter()
-            .find(|step| checks(step))
-            .is_none()
-            .then(|| "the script checks nothing on this platform".into())
-    });
+    let checks_nothing = !flatten(&interp.out.steps).into_iter().any(is_check);
+    let reason = reason.or(checks_nothing.then(|| "the script checks nothing on this platform".into()));
     if let Some(reason) = reason {
         interp.leave_todo(&interp.place.clone(), reason);
     }
@@ -105,6 +97,15 @@ fn evaluate(text: &str, suite: Suite) -> Scenario {
     interp.scenario.steps = interp.out.steps;
     interp.scenario.footer = interp.comments;
     interp.scenario
+}
+
+fn is_check(step: &Step) -> bool {
+    match &step.action {
+        Action::Verdict { result, .. } => !matches!(*result, "unsupported" | "untested"),
+        Action::Command(_) | Action::Break(_) | Action::Call { .. } | Action::Wait(_) => true,
+        Action::Assert(_) | Action::Todo(_) => true,
+        _ => false,
+    }
 }
 
 fn run(interp: &mut Interp, text: &str) -> Outcome {
@@ -151,6 +152,7 @@ fn define_globals(interp: &mut Interp) -> Outcome<()> {
         ("inferior_spawn_id", arms::TERMINAL),
         ("GDBFLAGS", ""),
         ("EXEEXT", ""),
+        ("enable_libctf", "yes"),
         ("use_gdb_stub", "0"),
         ("verbose", "0"),
     ] {

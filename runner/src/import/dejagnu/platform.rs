@@ -4,7 +4,8 @@
 //! command line. The debugger is asked when the scenario runs.
 
 use super::checks::ANYTHING;
-use crate::import::eval::{Arg, Commands, Interp, Outcome, Stop, done, flag, glob_matches, optional};
+use crate::import::eval::holes::Kind;
+use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, glob_matches, optional, todo};
 use crate::import::steps::{Action, Case, Check, Command};
 
 #[derive(clap::Args, Clone, Debug)]
@@ -87,8 +88,17 @@ pub const COMMANDS: Commands = &[
     ("allow_python_tests", |interp, _| probe(interp, "python", "python print(6 * 7)", "^42$")),
     ("skip_python_tests", |interp, _| interp.expression(&interp.arg("![allow_python_tests]"))),
     ("hip_devices_support_debug_multi_process", |interp, _| interp.when("'multi-process' in target.features")),
-    ("hip_devices_support_precise_memory", |interp, _| interp.when("'precise-memory' in target.features")),
+    ("hip_devices_support_precise_memory", |_, _| todo("precise memory is probed by running a program")),
     ("hip_devices_support_cooperative_groups", |interp, _| interp.when("'cooperative-groups' in target.features")),
+    ("supports_cooperative_groups", |interp, _| interp.when("'cooperative-groups' in target.features")),
+    ("hcc_amdgpu_target", |interp, _| interp.holes.reply("target.arch", Kind::Text)),
+    ("hcc_amdgpu_targets", |interp, _| interp.holes.reply("[target.arch]", Kind::List)),
+    ("find_amdgpu_devices", |interp, _| interp.holes.reply("([target.arch] * target.devices) | list", Kind::List)),
+    ("hip_device_is_less_than", |interp, args| {
+        // Of two architectures, the one with the shorter name is the older.
+        let other = interp.holes.as_text(optional(args, 0))?;
+        interp.when(&format!("[target.arch | length, target.arch] < [{other} | length, {other}]"))
+    }),
     ("require", require),
 ];
 
@@ -122,37 +132,38 @@ fn probe(interp: &mut Interp, feature: &str, command: &str, pattern: &str) -> Ou
     interp.when(&format!("{name} == 1"))
 }
 
-/// `require allow_x !y {z 1}`, or before GDB 14 `require x 0` and `require x != -1`.
-fn require(interp: &mut Interp, args: &[Arg]) -> Outcome {
-    let tests: Vec<(String, &str, String)> = match args {
-        [call, value] if crate::import::tcl::integer(value).is_some() => {
-            vec![(format!("[{}] == {}", call.text, value.text), "untested", format!("{} != {}", call.text, value.text))]
-        }
-        [call, operator, value] if matches!(&**operator, "==" | "!=") => {
-            vec![(
-                format!("[{}] {} {}", call.text, operator.text, value.text),
-                "untested",
-                format!("{} != {}", call.text, value.text),
-            )]
-        }
-        _ => args
-            .iter()
-            .map(|arg| {
-                let call = arg.trim_start_matches('!');
-                let test = format!("{}[lindex [{call}] 0]", &arg[..arg.len() - call.len()]);
-                (test, "unsupported", format!("require failed: {}", arg.text))
-            })
-            .collect(),
-    };
-    require_each(interp, &tests)
+struct Requirement {
+    test: String,
+    verdict: &'static str,
+    message: String,
 }
 
-fn require_each(interp: &mut Interp, tests: &[(String, &str, String)]) -> Outcome {
-    let Some(((test, verdict, message), rest)) = tests.split_first() else { return done() };
-    let truth = interp.condition(&interp.arg(test))?;
+/// `require allow_x !y {z 1}`, or before GDB 14 `require x 0` and `require x != -1`.
+fn require(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let compared = |call: &str, operator: &str, value: &str| Requirement {
+        test: format!("[{call}] {operator} {value}"),
+        verdict: "untested",
+        message: format!("{call} {} {value}", if operator == "==" { "!=" } else { "==" }),
+    };
+    let allowed = |arg: &Arg| {
+        let (not, call) = arg.split_at(usize::from(arg.starts_with('!')));
+        let message = format!("require failed: {}", arg.text);
+        Requirement { test: format!("{not}[lindex [{call}] 0]"), verdict: "unsupported", message }
+    };
+    let requirements = match args {
+        [call, value] if crate::import::tcl::integer(value).is_some() => vec![compared(call, "==", value)],
+        [call, operator, value] if matches!(&**operator, "==" | "!=") => vec![compared(call, operator, value)],
+        _ => args.iter().map(allowed).collect(),
+    };
+    require_each(interp, &requirements)
+}
+
+fn require_each(interp: &mut Interp, requirements: &[Requirement]) -> Outcome {
+    let Some((first, rest)) = requirements.split_first() else { return done() };
+    let truth = interp.condition(&interp.arg(&first.test))?;
     interp.branch(truth, &mut |interp| require_each(interp, rest), &mut |interp| {
-        interp.invoke_with(verdict, &[message])?;
-        Err(Stop::Return("0".into()))
+        interp.invoke_with(first.verdict, &[&first.message])?;
+        interp.leave_proc("0")
     })
 }
 

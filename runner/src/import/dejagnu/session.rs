@@ -1,13 +1,17 @@
 //! Starting the debugger, and running the program in it.
 
 use super::checks::{ANYTHING, PROMPT};
+use crate::import::eval::holes::Kind;
 use crate::import::eval::state::Sent;
 use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, optional, todo};
 use crate::import::steps::{Action, Answer, Case, Check, Load, Restart, Step};
 
+pub const DELETE_BREAKPOINTS: &str = "delete_breakpoints";
+pub const RUNTO_MAIN: &str = "runto_main";
+
 pub const COMMANDS: Commands = &[
     ("gdb_exit", |interp, _| {
-        (interp.state.debugger_running, interp.state.sent) = (false, None);
+        (interp.state.debugger_running, interp.state.awaits_prompt, interp.state.sent) = (false, false, None);
         done()
     }),
     ("gdb_start", |interp, _| interp.ensure_debugger().and_then(|()| flag(false))),
@@ -18,7 +22,7 @@ pub const COMMANDS: Commands = &[
     ("gdb_reload", |_, _| flag(false)),
     ("delete_breakpoints", |interp, _| {
         let step = delete_breakpoints(interp)?;
-        interp.emit(step).and_then(|()| done())
+        call(interp, DELETE_BREAKPOINTS, vec![step], None).and_then(|()| done())
     }),
     ("gdb_breakpoint", |interp, args| {
         let (step, failed) = breakpoint(interp, args)?;
@@ -27,6 +31,11 @@ pub const COMMANDS: Commands = &[
     }),
     ("runto", run_to),
     ("runto_main", |interp, args| run_to(interp, &[&[interp.arg("main"), interp.arg("qualified")], args].concat())),
+    ("gdb_continue", |interp, args| {
+        let function = optional(args, 0);
+        let pattern = format!(".*Breakpoint {}, {function} .*", interp.read("::decimal")?);
+        interp.invoke_with("gdb_test", &["continue", &pattern, &format!("continue to {function}")])
+    }),
     ("gdb_run_cmd", |interp, args| start(interp, "run", optional(args, 0))),
     ("gdb_start_cmd", |interp, args| start(interp, "start", optional(args, 0))),
     ("gdb_starti_cmd", |interp, args| start(interp, "starti", optional(args, 0))),
@@ -49,7 +58,7 @@ pub const COMMANDS: Commands = &[
 ];
 
 fn yes_if_asked() -> Option<Answer> {
-    Some(Answer { text: "y".into(), question: None, optional: true })
+    Some(Answer { optional: true, ..Answer::new("y") })
 }
 
 /// A step that prepares for the checks. DejaGnu reports it only if it fails.
@@ -158,24 +167,35 @@ fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome<(Step, String)> {
     Ok((interp.command_step(&sent, &name, check)?, failed))
 }
 
+/// Steps that scripts keep repeating are written once, as a proc of the scenario.
+fn call(interp: &mut Interp, proc: &str, steps: Vec<Step>, location: Option<String>) -> Outcome<()> {
+    let without_timeout = |step| Step { timeout: None, ..step };
+    interp.scenario.procs.entry(proc.into()).or_insert(steps.into_iter().map(without_timeout).collect());
+    interp.emit(Step { timeout: interp.timeout(), ..Action::Call { proc: proc.into(), location }.into() })
+}
+
 /// A failure ends the scenario, so the script may take success for granted.
 fn run_to(interp: &mut Interp, args: &[Arg]) -> Outcome {
     interp.wanted = false;
-    interp.ensure_debugger()?;
+    let options = ["qualified", "allow-pending", "temporary", "no-delete-breakpoints"];
+    let options: Vec<_> = options.into_iter().filter(|option| has_option(args, option)).collect();
+    let (proc, place, location) = match (optional(args, 0), &options[..]) {
+        ("main", ["qualified"]) if !has_option(args, "message") => (RUNTO_MAIN.into(), "main".into(), None),
+        (location, _) => {
+            let proc = [&["runto"], &options[..]].concat().join("_").replace('-', "_");
+            (proc, interp.holes.reply("location", Kind::Text)?, Some(interp.template(location)?))
+        }
+    };
     let mut steps = Vec::new();
-    if interp.fresh_start().is_none() {
+    if !options.contains(&"no-delete-breakpoints") {
         steps.push(delete_breakpoints(interp)?);
     }
-    steps.push(breakpoint(interp, args)?.0);
-    let stopped = Case::new(r"(?s)Break.* at .*:\d+|Breakpoint [\d.]+, \w+ in", "pass");
+    let words: Vec<_> = [place.as_str()].iter().chain(&options).map(|word| interp.arg(*word)).collect();
+    steps.push(breakpoint(interp, &words)?.0);
+    let stopped = Case::new(r"(?s)(Break|Temporary break)(.* at .*:\d+|point [\d.]+, \w+ in)", "pass");
     let check = Check::Cases(vec![stopped, Case { end: true, ..Case::new(ANYTHING, "fail") }]);
-    steps.push(set_up(interp, "run", &format!("runto: run to {}", optional(args, 0)), check)?);
-    if optional(args, 0) == "main" && !has_option(args, "message") {
-        interp.emit(Action::RunToMain(steps))?;
-    } else {
-        steps.into_iter().try_for_each(|step| interp.emit(step))?;
-    }
-    flag(true)
+    steps.push(set_up(interp, "run", &format!("runto: run to {place}"), check)?);
+    call(interp, &proc, steps, location).and_then(|()| flag(true))
 }
 
 /// Sends the command and leaves its reply to the next check.

@@ -44,6 +44,7 @@ pub const COMMANDS: Commands = &[
     ("warning", |_, _| done()),
     ("note", |_, _| done()),
     ("send_log", |_, _| done()),
+    ("puts", |_, args| if args.len() == 1 { done() } else { todo("the script writes a file") }),
     ("send_user", |_, _| done()),
 ];
 

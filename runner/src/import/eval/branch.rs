@@ -2,7 +2,7 @@
 
 use std::mem::{replace, take};
 
-use super::state::State;
+use super::state::{State, is_expects};
 use super::{Interp, Outcome, Stop, todo};
 use crate::import::jinja;
 use crate::import::steps::{Action, Comments, Step};
@@ -57,6 +57,10 @@ impl Output {
         self.held.truncate(mark.held);
     }
 
+    pub fn is_guarded_by(&self, name: &str) -> bool {
+        self.guards[self.grouped.0..].iter().any(|guard| jinja::mentions(guard, name))
+    }
+
     /// The conditions under which the next step runs, within its group.
     pub fn when(&self) -> Vec<String> {
         let exits = self.exits[self.grouped.1..].iter().map(|exit| jinja::not(&exit.condition));
@@ -108,6 +112,15 @@ impl<'a> Interp<'a> {
         }
     }
 
+    /// Adds the steps of a collected group without the group.
+    pub fn add_steps_of(&mut self, group: Step) {
+        let Action::Group { mut steps, .. } = group.action else { return };
+        if let Some(first) = steps.first_mut() {
+            first.comments.0.splice(..0, group.comments.0);
+        }
+        self.out.steps.extend(steps);
+    }
+
     pub fn branch(&mut self, truth: Truth, yes: Way<'_, 'a>, no: Way<'_, 'a>) -> Outcome {
         match truth {
             Truth::Known(true) => yes(self),
@@ -123,7 +136,7 @@ impl<'a> Interp<'a> {
         let before = self.state.clone();
         let first = self.guarded(Some(condition.to_owned()), yes);
         let yes_state = replace(&mut self.state, before);
-        if matches!(first, Err(Stop::Todo(_) | Stop::Exhausted)) {
+        if matches!(first, Err(Stop::Todo(_) | Stop::Exhausted | Stop::Undecided)) {
             return first;
         }
         let second = self.guarded(otherwise, no);
@@ -142,7 +155,7 @@ impl<'a> Interp<'a> {
                 self.exit(jinja::not(condition), no_state, value)?;
                 Ok(other)
             }
-            _ => todo("a reply decides when a loop ends"),
+            _ => Err(Stop::Undecided),
         }
     }
 
@@ -194,7 +207,7 @@ impl<'a> Interp<'a> {
                 || state.frames.iter().enumerate().any(|(level, frame)| {
                     frame.vars.iter().any(|(key, value)| {
                         self.holes.mentions(value, name)
-                            && !key.starts_with("expect_out(")
+                            && !is_expects(key)
                             && !except.as_ref().is_some_and(|(l, k)| *l == level && k == key)
                     })
                 })
@@ -216,9 +229,8 @@ impl<'a> Interp<'a> {
 
     /// A free scenario variable, named after the Tcl variable that its value will replace.
     pub fn fresh_name(&mut self, replacing: Option<&str>, otherwise: &str) -> String {
-        let stem = replacing.unwrap_or(otherwise).replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let stem = Some(stem.trim_matches('_')).filter(|stem| jinja::is_name(&format!("{stem}_"))).unwrap_or(otherwise);
-        let names = std::iter::once(stem.to_owned()).chain((2..).map(|n| format!("{stem}_{n}")));
+        let stem = jinja::stem(replacing.unwrap_or(otherwise));
+        let names = std::iter::once(stem.clone()).chain((2..).map(|n| format!("{stem}_{n}")));
         let name = names.into_iter().find(|name| self.is_free(name, replacing)).unwrap_or_default();
         self.hold(&name);
         name

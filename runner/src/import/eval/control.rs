@@ -1,10 +1,14 @@
-//! Conditions and loops. Loops are unrolled: only `foreach_with_prefix` has a form in a scenario.
+//! Conditions and loops. A loop is unrolled unless a reply decides its turns.
 
-use super::{Arg, Commands, Interp, Outcome, Stop, Truth, done, flag, optional, todo, wrong_arguments};
-use crate::import::steps::{Action, flatten};
+use super::holes::Kind;
+use super::run_time::{Loop, Style};
+use super::{Arg, Commands, Interp, Outcome, Stop, Truth, Way, done, flag, optional, todo, wrong_arguments};
+
+use crate::import::steps::todos;
 use crate::import::tcl::script::{self, Script};
 
 const MAX_TURNS: usize = 10_000;
+pub const UNDECIDED: &str = "a reply decides when a loop ends";
 
 pub const COMMANDS: Commands = &[
     ("if", conditional),
@@ -18,12 +22,12 @@ pub const COMMANDS: Commands = &[
         [start, test, next, body] => interp.body(start).and_then(|_| repeat(interp, test, body, Some(next))),
         _ => wrong_arguments(),
     }),
-    ("break", |_, _| Err(Stop::Break)),
-    ("continue", |_, _| Err(Stop::Continue)),
-    ("return", |_, args| match args {
-        [] | [_] => Err(Stop::Return(optional(args, 0).into())),
+    ("break", |interp, _| interp.leave_turn(Style::Tcl, Stop::Break)),
+    ("continue", |interp, _| interp.leave_turn(Style::Tcl, Stop::Continue)),
+    ("return", |interp, args| match args {
+        [] | [_] => interp.leave_proc(optional(args, 0)),
         [option, code, ..] if &**option == "-code" && matches!(&**code, "0" | "ok") => {
-            Err(Stop::Return(optional(args, 2).into()))
+            interp.leave_proc(optional(args, 2))
         }
         _ => todo("`return` with options"),
     }),
@@ -57,6 +61,7 @@ fn conditional(interp: &mut Interp, args: &[Arg]) -> Outcome {
     };
     let asked = interp.suite.questions;
     let truth = interp.condition(test)?;
+    let truth = interp.pinned(truth)?;
     if interp.suite.questions != asked {
         match truth {
             Truth::Known(false) => interp.note_left_out(test, "false", std::slice::from_ref(body)),
@@ -123,20 +128,36 @@ fn turn(interp: &mut Interp, body: &Script) -> Outcome<bool> {
     }
 }
 
-fn repeat(interp: &mut Interp, test: &Arg, body: &Arg, next: Option<&Arg>) -> Outcome {
+/// `while` and `for`.
+fn repeat<'a>(interp: &mut Interp<'a>, test: &Arg, body: &Arg, next: Option<&Arg>) -> Outcome {
     let body = interp.parse(body)?;
+    let saved = interp.save();
+    match interp.unrolled(&mut |interp| unroll(interp, test, &body, next)) {
+        Err(Stop::Undecided) => interp.restore(saved),
+        other => return other,
+    }
+    let mut turn = |interp: &mut Interp<'a>, number: &str| {
+        // `continue` leaves the body, so a turn begins by finishing the one before.
+        if let Some(next) = next {
+            interp.branch(Truth::When(format!("{number} > 0")), &mut |interp| interp.body(next), &mut |_| done())?;
+        }
+        let truth = interp.condition(test)?;
+        let truth = interp.pinned(truth)?;
+        interp.branch(truth, &mut |interp| interp.run(&body), &mut |interp| interp.invoke("break", &[]))
+    };
+    interp.with_loop(Style::Tcl, &mut |interp, this| interp.repeat_until_left(this, &mut turn), &mut |_, _| done())
+}
+
+fn unroll(interp: &mut Interp, test: &Arg, body: &Script, next: Option<&Arg>) -> Outcome {
     let first_step = interp.out.steps.len();
     for turns in 0..MAX_TURNS {
-        let Truth::Known(go_on) = interp.condition(test)? else { return todo("a reply decides when a loop ends") };
-        if !go_on || !turn(interp, &body)? {
+        let Truth::Known(go_on) = interp.condition(test)? else { return Err(Stop::Undecided) };
+        if !go_on || !turn(interp, body)? {
             return done();
         }
         // What was not converted may be what ends the loop.
         if turns == 100
-            && let Some(Action::Todo(inner)) = flatten(&interp.out.steps[first_step..])
-                .iter()
-                .map(|step| &step.action)
-                .find(|action| matches!(action, Action::Todo(_)))
+            && let Some(inner) = todos(&interp.out.steps[first_step..]).first()
         {
             return todo(&inner.reason);
         }
@@ -150,6 +171,23 @@ fn foreach(interp: &mut Interp, args: &[Arg]) -> Outcome {
         return wrong_arguments();
     };
     let body = interp.parse(body)?;
+    if let [name, list] = pairs
+        && let Some(list) = interp.holes.collected(list)
+    {
+        return interp.foreach_at_run_time(name, &list, &mut |interp| interp.run(&body));
+    }
+    let saved = interp.save();
+    match (interp.unrolled(&mut |interp| unroll_foreach(interp, pairs, &body)), pairs) {
+        (Err(Stop::Undecided), [name, list]) => {
+            interp.restore(saved);
+            interp.foreach_at_run_time(name, &interp.holes.as_list(list)?, &mut |interp| interp.run(&body))
+        }
+        (Err(Stop::Undecided), _) => todo(UNDECIDED),
+        (other, _) => other,
+    }
+}
+
+fn unroll_foreach(interp: &mut Interp, pairs: &[Arg], body: &Script) -> Outcome {
     let mut lists = Vec::new();
     for pair in pairs.chunks(2) {
         lists.push((interp.holes.split(&pair[0])?, interp.holes.split(&pair[1])?.into_iter()));
@@ -160,11 +198,28 @@ fn foreach(interp: &mut Interp, args: &[Arg]) -> Outcome {
                 interp.write(name, values.next().unwrap_or_default())?;
             }
         }
-        if !turn(interp, &body)? {
+        if !turn(interp, body)? {
             break;
         }
     }
     done()
+}
+
+impl<'a> Interp<'a> {
+    /// Runs `body` with the Tcl variable `name` set to each item of the scenario expression `list`.
+    pub fn foreach_at_run_time(&mut self, name: &str, list: &str, body: Way<'_, 'a>) -> Outcome {
+        if name.contains(char::is_whitespace) {
+            return todo(UNDECIDED);
+        }
+        let mut turns = |interp: &mut Self, this: Loop| {
+            interp.repeat_over(this, "item", list, &mut |interp, item| {
+                let value = interp.holes.reply(item, Kind::Text)?;
+                interp.write(name, value)?;
+                body(interp)
+            })
+        };
+        self.with_loop(Style::Tcl, &mut turns, &mut |_, _| done())
+    }
 }
 
 /// Nothing that converts raises an error, so a `catch` that converts has caught none.

@@ -21,8 +21,12 @@ impl Interp<'_> {
     pub fn truth(&self, value: &str) -> Outcome<Truth> {
         use Truth::{Known, When};
         let Some(Hole::Choice { condition, yes, no }) = self.holes.whole(value) else {
-            if let Some(Hole::Reply { .. }) = self.holes.whole(value) {
-                return Ok(When(format!("{} != 0", self.as_integer(value)?)));
+            match self.holes.whole(value) {
+                Some(Hole::Reply { expr, kind: Kind::Text }) => {
+                    return Ok(When(format!("{} not in ['0', 'false', 'no', 'off']", jinja::term(expr))));
+                }
+                Some(Hole::Reply { .. }) => return Ok(When(format!("{} != 0", self.as_integer(value)?))),
+                _ => {}
             }
             return boolean(&self.holes.known(value)?)
                 .map_or_else(|| todo("a condition is not a boolean"), |b| Ok(Known(b)));
@@ -113,6 +117,9 @@ impl Interp<'_> {
                 let (yes, no) = (self.binary(operator, left, &yes)?, self.binary(operator, left, &no)?);
                 self.holes.choice(&condition, &yes, &no)
             }
+            (Some(Hole::Found), None) if matches!((operator, right), ("==" | "!=" | ">", "-1") | ("<" | ">=", "0")) => {
+                self.compute(operator, "0", right)
+            }
             (Some(Hole::Line { marker, file, offset, number }), None) if matches!(operator, "+" | "-") => {
                 let moved = self.integer(&self.compute(operator, &number.to_string(), &self.holes.known(right)?)?)?;
                 let offset = moved.saturating_sub(number).saturating_add(offset);
@@ -160,7 +167,7 @@ impl Interp<'_> {
         value.map_or_else(|| todo("arithmetic overflows or divides by zero"), |n| Ok(n.to_string()))
     }
 
-    fn as_integer(&self, value: &str) -> Outcome {
+    pub(super) fn as_integer(&self, value: &str) -> Outcome {
         match self.holes.whole(value) {
             Some(Hole::Reply { expr, kind: Kind::Integer }) => Ok(jinja::term(expr)),
             _ if self.holes.known(value).is_ok() => Ok(self.integer(value)?.to_string()),

@@ -12,6 +12,7 @@ use crate::import::{jinja, tcl};
 const FIRST: u32 = 0xF_0000;
 const MAX_HOLES: usize = 60_000;
 const MAX_EXPRESSION: usize = 4_000;
+const TAKEN_APART: &str = "Tcl takes apart a value from a reply";
 
 /// The test's own output folder.
 pub const SCRATCH: char = '\u{F0000}';
@@ -49,16 +50,19 @@ pub enum Hole {
         yes: String,
         no: String,
     },
+    /// Where `lsearch` found an item of a collected list. Only that it was found is known.
+    Found,
     /// Comes from something that was not converted.
     Unknown(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Each kind can hold what those before it can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
-    Text,
+    Integer,
     /// Text that spells an integer.
     Digits,
-    Integer,
+    Text,
     List,
 }
 
@@ -135,7 +139,7 @@ impl Holes {
                 Some(Hole::Line { number, .. }) => known += &number.to_string(),
                 Some(Hole::Loop { value, quoted: false, .. }) => known += value,
                 Some(Hole::Loop { value, .. }) => known += &quote_regex(value),
-                Some(Hole::Reply { .. } | Hole::Choice { .. }) => return todo("Tcl takes apart a value from a reply"),
+                Some(Hole::Reply { .. } | Hole::Choice { .. } | Hole::Found) => return todo(TAKEN_APART),
                 Some(Hole::Unknown(reason)) => return todo(reason),
             }
         }
@@ -160,6 +164,7 @@ impl Holes {
             Hole::Choice { condition, yes, no } => {
                 format!("{} if {} else {}", self.as_text(yes)?, jinja::term(condition), self.as_text(no)?)
             }
+            Hole::Found => return todo(TAKEN_APART),
             Hole::Unknown(reason) => return todo(reason),
         })
     }
@@ -185,6 +190,49 @@ impl Holes {
             [only] => only.clone(),
             _ => format!("({})", terms.join(" ~ ")),
         })
+    }
+
+    /// The text as far as it is known, with marks for the rest.
+    pub fn spelt(&self, text: &str) -> String {
+        text.chars().map(|c| self.known(&c.to_string()).unwrap_or_else(|_| c.into())).collect()
+    }
+
+    /// The expression for `text`, if it is a list that comes from replies.
+    pub fn collected(&self, text: &str) -> Option<String> {
+        match self.whole(text)? {
+            Hole::Reply { expr, kind: Kind::List } => Some(expr.clone()),
+            Hole::Choice { condition, yes, no } if self.collected(yes).or(self.collected(no)).is_some() => {
+                let (yes, no) = (self.as_list(yes).ok()?, self.as_list(no).ok()?);
+                Some(format!("({yes} if {} else {no})", jinja::term(condition)))
+            }
+            _ => None,
+        }
+    }
+
+    /// An expression for `text` as a list of strings.
+    pub fn as_list(&self, text: &str) -> Outcome {
+        if let Some(list) = self.collected(text) {
+            return Ok(list);
+        }
+        let items = self.split(text)?;
+        if items.iter().any(|item| self.kind_of(item).is_none()) {
+            return todo("a reply chooses between patterns");
+        }
+        Ok(format!("[{}]", items.iter().map(|item| self.as_text(item)).collect::<Outcome<Vec<_>>>()?.join(", ")))
+    }
+
+    /// The kind of scenario variable that can hold `text`. None can hold a regex.
+    pub fn kind_of(&self, text: &str) -> Option<Kind> {
+        match self.whole(text).filter(|_| text.trim() == text) {
+            Some(Hole::Reply { kind, .. }) => return Some(*kind),
+            Some(Hole::Choice { yes, no, .. }) => return Some(self.kind_of(yes)?.max(self.kind_of(no)?)),
+            _ => {}
+        }
+        if self.known(text).is_ok_and(|known| jinja::are_integers(&[known])) {
+            return Some(Kind::Integer);
+        }
+        let is_plain = self.is_literal(&text.replace(char::is_control, ""));
+        (is_plain && self.as_text(text).is_ok()).then_some(Kind::Text)
     }
 
     /// `text` as a scenario string, with `${...}` for its holes.

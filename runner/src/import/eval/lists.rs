@@ -2,19 +2,20 @@
 
 use super::holes::{Hole, Kind};
 use super::{Arg, Commands, Interp, Outcome, check_size, glob_matches, optional, todo, wrong_arguments};
+use crate::import::jinja;
 use crate::import::tcl::integer;
 
 pub const COMMANDS: Commands = &[
     ("list", |interp, args| Ok(interp.holes.list(args))),
     ("concat", |_, args| Ok(concat(args))),
-    ("llength", |interp, args| match collected(interp, args) {
+    ("llength", |interp, args| match interp.holes.collected(optional(args, 0)) {
         Some(list) => interp.holes.reply(format!("{list} | length"), Kind::Integer),
         None => Ok(interp.holes.split(optional(args, 0))?.len().to_string()),
     }),
     ("lindex", |interp, args| {
-        if let (Some(list), [_, index]) = (collected(interp, args), args) {
-            let index = if &**index == "end" { -1 } else { interp.integer(index)? };
-            return interp.holes.reply(format!("({list})[{index}] | default('')"), Kind::Text);
+        if let (Some(list), [_, index]) = (interp.holes.collected(optional(args, 0)), args) {
+            let index = if &**index == "end" { "-1".into() } else { interp.as_integer(index)? };
+            return interp.holes.reply(format!("{}[{index}] | default('')", jinja::term(&list)), Kind::Text);
         }
         if let (Some(Hole::Choice { condition, yes, no }), [_, index]) =
             (interp.holes.whole(optional(args, 0)).cloned(), args)
@@ -31,7 +32,14 @@ pub const COMMANDS: Commands = &[
     }),
     ("lappend", |interp, args| {
         let Some((name, more)) = args.split_first() else { return wrong_arguments() };
-        let value = concat(&[interp.read_or(name, "")?, interp.holes.list(more)]);
+        let (old, more) = (interp.read_or(name, "")?, interp.holes.list(more));
+        interp.loops.lists.insert(interp.state.locate(name));
+        let value = match interp.holes.collected(&old) {
+            Some(list) => {
+                interp.holes.reply(format!("({list} + {}) | list", interp.holes.as_list(&more)?), Kind::List)?
+            }
+            None => concat(&[old, more]),
+        };
         interp.write(name, value)
     }),
     ("lrange", |interp, args| {
@@ -86,14 +94,6 @@ pub const COMMANDS: Commands = &[
     }),
 ];
 
-/// The expression for a first argument that is a list collected from a reply.
-fn collected(interp: &Interp, args: &[Arg]) -> Option<String> {
-    match interp.holes.whole(args.first()?)? {
-        Hole::Reply { expr, kind: Kind::List } => Some(expr.clone()),
-        _ => None,
-    }
-}
-
 pub fn concat(parts: &[impl AsRef<str>]) -> String {
     fn trim(part: &str) -> &str {
         let trimmed = part.trim_ascii();
@@ -124,6 +124,12 @@ impl Interp<'_> {
 
 fn search(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let [options @ .., list, pattern] = args else { return wrong_arguments() };
+    let is_exact = concat(options) == "-exact" || (options.is_empty() && interp.holes.is_literal(pattern));
+    if is_exact && (interp.holes.collected(list).is_some() || interp.holes.known(pattern).is_err()) {
+        let is_there = format!("{} in {}", interp.holes.as_text(pattern)?, jinja::term(&interp.holes.as_list(list)?));
+        let found = interp.holes.mark(Hole::Found)?;
+        return interp.holes.choice(&is_there, &found, "-1");
+    }
     let pattern = interp.holes.known(pattern)?;
     let matches: Box<dyn Fn(&str) -> bool> = match concat(options).as_str() {
         "" | "-glob" => Box::new(|item| glob_matches(&pattern, item)),

@@ -8,6 +8,7 @@ mod expr;
 pub mod holes;
 mod lists;
 pub mod procs;
+pub mod run_time;
 pub mod state;
 mod strings;
 mod variables;
@@ -21,6 +22,7 @@ use super::dejagnu::{self, Suite};
 use super::steps::{Action, Scenario, Step, Todo};
 use super::tcl::script::{self, Command, Piece, Script, Word};
 pub use branch::{Truth, Way};
+pub use control::UNDECIDED;
 use holes::Holes;
 use state::{Frame, State};
 pub use strings::glob_matches;
@@ -35,6 +37,8 @@ pub enum Stop {
     Return(String),
     Break,
     Continue,
+    /// A reply decides whether the loop around goes on, so that it cannot be unrolled.
+    Undecided,
     /// This statement cannot be converted; the next may be.
     Todo(String),
     /// Nothing more can be converted.
@@ -105,6 +109,7 @@ pub struct Interp<'a> {
     pub holes: Holes,
     pub state: State,
     pub out: branch::Output,
+    pub loops: run_time::Loops,
     pub procs: HashMap<String, Rc<procs::Proc>>,
     pub place: Place,
     /// The running command's result is used.
@@ -122,6 +127,14 @@ pub struct Interp<'a> {
     substituting: usize,
 }
 
+/// A point that evaluation can go back to, to try another way.
+pub struct Saved {
+    mark: branch::Mark,
+    state: State,
+    comments: Vec<String>,
+    commented: HashSet<Place>,
+}
+
 static BUILTINS: LazyLock<HashMap<&str, Builtin>> = LazyLock::new(|| {
     let tcl = [control::COMMANDS, lists::COMMANDS, procs::COMMANDS, strings::COMMANDS, variables::COMMANDS];
     tcl.iter().chain(&dejagnu::COMMANDS).copied().flatten().copied().collect()
@@ -135,6 +148,7 @@ impl<'a> Interp<'a> {
             holes: Holes::new(),
             state: State { frames: vec![Frame::default()], ..State::default() },
             out: branch::Output::default(),
+            loops: run_time::Loops::default(),
             procs: HashMap::new(),
             place: Place { file: file.into(), line: 1 },
             wanted: false,
@@ -147,6 +161,17 @@ impl<'a> Interp<'a> {
             depth: 0,
             substituting: 0,
         }
+    }
+
+    pub fn save(&self) -> Saved {
+        let (comments, commented) = (self.comments.clone(), self.commented.clone());
+        Saved { mark: self.out.mark(), state: self.state.clone(), comments, commented }
+    }
+
+    pub fn restore(&mut self, saved: Saved) {
+        self.out.roll_back(saved.mark);
+        self.out.release_names(saved.mark);
+        (self.state, self.comments, self.commented) = (saved.state, saved.comments, saved.commented);
     }
 
     pub fn arg(&self, text: impl Into<String>) -> Arg {
@@ -213,27 +238,47 @@ impl<'a> Interp<'a> {
 
     /// Leaves a `todo`, and forgets every variable that the statement might have set.
     fn give_up(&mut self, command: &Command, place: &Place, reason: String) -> Outcome {
-        static ASSIGNED: LazyLock<regex::Regex> = LazyLock::new(|| {
-            regex::Regex::new(r"\b(?:set|append|lappend|incr)\s+([\w:]+(?:\(\w+\))?)").expect("a valid regex")
-        });
         let unknown = self.holes.unknown("uses a value from an earlier todo").or(Err(Stop::Exhausted))?;
-        let mut names: Vec<_> = ASSIGNED.captures_iter(&command.source).map(|found| found[1].to_owned()).collect();
-        if ["regexp", "regsub", "scan", "lassign", "gets"].iter().any(|name| command.source.contains(name)) {
-            names.extend(
-                command
-                    .source
-                    .split([' ', '\t', '\n', ']'])
-                    .filter(|word| self.state.get(word).is_some())
-                    .map(String::from),
-            );
-        }
-        for name in names {
+        for name in self.may_set(&command.source) {
             self.state.set(&name, unknown.clone());
         }
         (self.state.xfail, self.state.kfail) = (None, None);
         self.comment(&excerpt(&command.source));
         self.leave_todo(place, reason);
         Ok(unknown)
+    }
+
+    /// The variables that `source` seems to set, by itself or through the script's procs.
+    fn may_set(&self, source: &str) -> Vec<String> {
+        let assigned = |source: &str| -> Vec<String> {
+            let assignment = fixed!(r"\b(?:set|append|lappend|incr)\s+([\w:]+(?:\(\w+\))?)");
+            let mut names: Vec<_> = assignment.captures_iter(source).map(|found| found[1].to_owned()).collect();
+            for output in fixed!(r"\b(?:regexp|regsub|scan|lassign|gets|catch)\b(?:.|\\\n)*").find_iter(source) {
+                let words = output.as_str().split([' ', '\t', '\n', ']']);
+                names.extend(words.filter(|word| self.state.get(word).is_some()).map(String::from));
+            }
+            names
+        };
+        let mut names = assigned(source);
+        let (mut pending, mut seen) = (vec![source], HashSet::new());
+        while let Some(source) = pending.pop() {
+            for word in source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
+                let Some(body) = self.procs.get(word).and_then(|proc| proc.own_body()) else { continue };
+                if seen.insert(word) {
+                    let globals: Vec<_> = body.lines().filter(|line| line.contains("global ")).collect();
+                    let is_global =
+                        |name: &String| name.starts_with("::") || globals.iter().any(|line| line.contains(name));
+                    names.extend(
+                        assigned(body)
+                            .into_iter()
+                            .filter(is_global)
+                            .map(|name| format!("::{}", name.trim_start_matches(':'))),
+                    );
+                    pending.push(body);
+                }
+            }
+        }
+        names
     }
 
     pub fn command(&mut self, command: &Command, wanted: bool) -> Outcome {

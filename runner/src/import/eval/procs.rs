@@ -19,6 +19,13 @@ pub struct Proc {
     pub in_library: bool,
 }
 
+impl Proc {
+    /// The body, unless the proc is the library's.
+    pub fn own_body(&self) -> Option<&str> {
+        (!self.in_library).then_some(&self.body)
+    }
+}
+
 pub const COMMANDS: Commands = &[
     ("proc", |interp, args| define(interp, args, false)),
     ("proc_with_prefix", |interp, args| define(interp, args, true)),
@@ -111,15 +118,17 @@ impl Interp<'_> {
         let place = replace(&mut self.place, Place { file: proc.file.clone(), line: proc.body.line });
         let (in_library, wanted) = (self.in_library, self.wanted);
         self.in_library |= proc.in_library;
+        let outer_loop = self.loops.current.take();
         let value = self.returnable(&mut |interp| match proc.prefixed {
             true => interp.prefixed(name, &mut |interp| interp.run_for_value(script, wanted)),
             false => interp.run_for_value(script, wanted),
         });
         self.state.frames.pop();
+        self.loops.current = outer_loop;
         (self.state.level, self.place, self.in_library) = (level, place, in_library);
         match value {
             Err(Stop::Todo(reason)) if proc.in_library && !in_library => todo(format!("in `{name}`, {reason}")),
-            Err(Stop::Break | Stop::Continue) => todo("`break` or `continue` outside a loop"),
+            Err(Stop::Break | Stop::Continue | Stop::Undecided) => todo("`break` or `continue` outside a loop"),
             other => other,
         }
     }

@@ -24,7 +24,23 @@ pub struct Sent {
     pub command: String,
     /// Its text is empty while the question waits for it.
     pub answer: Option<Answer>,
+    /// The pattern for what a command such as `define` says before it reads more lines.
+    pub banner: Option<String>,
 }
+
+impl Sent {
+    pub fn new(command: &str) -> Self {
+        Sent { command: command.into(), answer: None, banner: None }
+    }
+
+    /// Nothing has been asked of its reply so far.
+    pub fn is_plain(&self) -> bool {
+        self.banner.is_none() && self.answer.as_ref().is_none_or(|answer| answer.optional)
+    }
+}
+
+/// The frame and the key under which a variable is kept.
+pub type Location = (usize, String);
 
 #[derive(Clone, Default)]
 pub struct State {
@@ -32,14 +48,15 @@ pub struct State {
     /// The frame whose variables are in reach; `uplevel` moves it.
     pub level: usize,
     pub debugger_running: bool,
+    /// The program was left running in the foreground.
+    pub awaits_prompt: bool,
     pub sent: Option<Sent>,
     pub xfail: Option<Excuse>,
     pub kfail: Option<Excuse>,
 }
 
 impl State {
-    /// The frame and key under which `name` is kept.
-    pub fn locate(&self, name: &str) -> (usize, String) {
+    pub fn locate(&self, name: &str) -> Location {
         if let Some(global) = name.strip_prefix("::") {
             return (0, global.into());
         }
@@ -60,6 +77,35 @@ impl State {
         let (frame, key) = self.locate(name);
         self.frames[frame].uncertain.remove(&key);
         self.frames[frame].vars.insert(key, value);
+    }
+
+    pub fn at(&self, (frame, key): &Location) -> Option<&String> {
+        self.frames[*frame].vars.get(key)
+    }
+
+    pub fn put(&mut self, (frame, key): &Location, value: String, surely_exists: bool) {
+        self.frames[*frame].vars.insert(key.clone(), value);
+        if !surely_exists {
+            self.frames[*frame].uncertain.insert(key.clone());
+        }
+    }
+
+    /// The script's variables that `other` has another value for.
+    pub fn differences(&self, other: &State) -> BTreeSet<Location> {
+        let mut found = BTreeSet::new();
+        for (level, (ours, theirs)) in self.frames.iter().zip(&other.frames).enumerate() {
+            for key in ours.vars.keys().chain(theirs.vars.keys()) {
+                if ours.vars.get(key) != theirs.vars.get(key) && !is_expects(key) {
+                    found.insert((level, key.clone()));
+                }
+            }
+        }
+        found
+    }
+
+    pub fn has_session_of(&self, other: &State) -> bool {
+        (self.debugger_running, self.awaits_prompt, &self.sent, &self.xfail, &self.kfail)
+            == (other.debugger_running, other.awaits_prompt, &other.sent, &other.xfail, &other.kfail)
     }
 
     pub fn unset(&mut self, name: &str) {
@@ -104,10 +150,16 @@ impl State {
             }
         }
         self.debugger_running &= yes.debugger_running;
+        self.awaits_prompt |= yes.awaits_prompt;
         self.xfail = merge_excuses(condition, yes.xfail, self.xfail.take());
         self.kfail = merge_excuses(condition, yes.kfail, self.kfail.take());
         Ok(())
     }
+}
+
+/// Whether each match sets the variable anew.
+pub fn is_expects(key: &str) -> bool {
+    key.starts_with("expect_out(") || key == "gdb_test_name"
 }
 
 fn merge_excuses(condition: &str, yes: Option<Excuse>, no: Option<Excuse>) -> Option<Excuse> {

@@ -1,10 +1,10 @@
 //! `string`, `format`, `regexp` and `regsub`.
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::holes::{Kind, is_mark};
 use super::{Arg, Commands, Interp, Outcome, check_size, flag, todo, within_limit, wrong_arguments};
-use crate::import::jinja;
+use crate::import::{jinja, regex as tcl_regex};
 
 pub const COMMANDS: Commands = &[("string", string), ("format", format), ("regexp", regexp), ("regsub", regsub)];
 
@@ -140,15 +140,24 @@ fn format(interp: &mut Interp, args: &[Arg]) -> Outcome {
 }
 
 impl Interp<'_> {
-    pub(super) fn compile_regex(&mut self, pattern: &str, ignore_case: bool) -> Outcome<Regex> {
+    fn parse_regex(&mut self, pattern: &str, ignore_case: bool) -> Outcome<tcl_regex::Regex> {
         self.spend(20)?;
-        let mut parsed = crate::import::regex::parse(&self.holes.known(pattern)?, &|_| None).or_else(todo)?;
+        let mut parsed = tcl_regex::parse(&self.holes.known(pattern)?, &|_| None).or_else(todo)?;
         parsed.ignore_case |= ignore_case;
-        RegexBuilder::new(&parsed.plain()).size_limit(1 << 20).build().or_else(|_| todo("a pattern is too intricate"))
+        Ok(parsed)
+    }
+
+    pub(super) fn compile_regex(&mut self, pattern: &str, ignore_case: bool) -> Outcome<Regex> {
+        self.parse_regex(pattern, ignore_case)?.compile().or_else(todo)
     }
 
     fn matching(&mut self, text: &str, regex: &str) -> Outcome {
-        self.when(&format!("{} is matching({})", self.holes.as_text(text)?, jinja::string(regex)))
+        let mut text = self.holes.as_text(text)?;
+        // Replies have LF line ends, and the script may have put CRLF between them.
+        if regex.contains(r"\n") {
+            text = format!(r"({text} | replace('\r', ''))");
+        }
+        self.when(&format!("{text} is matching({})", jinja::string(regex)))
     }
 }
 
@@ -168,9 +177,10 @@ fn options<'r>(args: &'r [Arg], allowed: &[&str]) -> Outcome<(Vec<&'r str>, &'r 
 
 fn regexp(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let (options, [pattern, text, names @ ..]) = options(args, &["-nocase"])? else { return wrong_arguments() };
-    let regex = interp.compile_regex(pattern, !options.is_empty())?;
+    let parsed = interp.parse_regex(pattern, !options.is_empty())?;
+    let regex = parsed.compile().or_else(todo)?;
     if names.is_empty() && interp.holes.known(text).is_err() {
-        return interp.matching(text, regex.as_str());
+        return interp.matching(text, &parsed.for_lf_text());
     }
     let text = interp.holes.known(text)?;
     let Some(found) = regex.captures(&text) else { return flag(false) };

@@ -56,7 +56,8 @@ impl Interp<'_> {
     pub fn write(&mut self, name: &str, value: String) -> Outcome {
         let name = self.holes.known(name)?;
         self.spend(value.len() / 500)?;
-        self.state.set(&name, within_limit(value.clone())?);
+        let value = self.write_through(&name, within_limit(value)?)?;
+        self.state.set(&name, value.clone());
         Ok(value)
     }
 

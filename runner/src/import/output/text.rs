@@ -1,14 +1,11 @@
 //! Spells a scenario as TOML, one table a step and one key a line.
 
 use std::fmt::Write;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::import::dejagnu::Platform;
 use crate::import::jinja;
 use crate::import::steps::{
-    Action, Answer, Build, Case, Check, Collect, Command, Excuse, Load, Restart, Scenario, Step,
+    Action, Answer, Build, Case, Check, Collect, Command, Each, Excuse, INTERRUPT, Load, Restart, Scenario, Step, Wait,
 };
 
 const WIDTH: usize = 100;
@@ -38,6 +35,14 @@ pub fn to_toml(scenario: &Scenario, origin: &str, platform: &Platform) -> String
         out.build(build);
     }
     scenario.steps.iter().for_each(|step| out.step(step, "steps"));
+    for (name, steps) in &scenario.procs {
+        out.indent.clear();
+        let _ = writeln!(out.text, "\n[procs.{name}]");
+        if steps.iter().any(|step| step.mentions("location")) {
+            out.key("params", r#"["location"]"#);
+        }
+        steps.iter().for_each(|step| out.step(step, &format!("procs.{name}.steps")));
+    }
     if !scenario.footer.is_empty() {
         out.text.push('\n');
         out.indent.clear();
@@ -71,11 +76,9 @@ fn string(text: &str) -> String {
 
 /// Writes the `\n` between a pattern's lines as a line break, which means the same.
 fn with_line_breaks(pattern: &str) -> String {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$\{('(\\.|[^'])*'|[^}])*\}|\[(\\.|[^\]])*\]|\\n[*+?{]|\s\\n|\\.").expect("a valid regex")
-    });
+    let tokens = fixed!(r"\$\{('(\\.|[^'])*'|[^}])*\}|\[(\\.|[^\]])*\]|\\n[*+?{]|\s\\n|\\.");
     let token = |found: &regex::Captures| if &found[0] == r"\n" { "\n".into() } else { found[0].to_owned() };
-    TOKEN.replace_all(pattern, token).into()
+    tokens.replace_all(pattern, token).into()
 }
 
 fn key(name: &str) -> String {
@@ -157,7 +160,7 @@ impl Writer {
     }
 
     fn step(&mut self, step: &Step, path: &str) {
-        self.indent = "  ".repeat(path.matches('.').count());
+        self.indent = "  ".repeat(path.matches(".steps").count());
         self.text.push('\n');
         self.comments(&step.comments.0);
         let _ = writeln!(self.text, "{}[[{path}]]", self.indent);
@@ -188,10 +191,38 @@ impl Writer {
             Action::Command(command) => self.command(command),
             Action::Break(location) => self.text("break", location),
             Action::RunTo(location) => self.text("run-to", location),
-            Action::RunToMain(_) => self.text("run-to", "main"),
+            Action::Call { proc, location } => {
+                self.text("call", proc);
+                if let Some(location) = location {
+                    self.key("with", &table([("location", Some(string(location)))]));
+                }
+            }
+            Action::Send(command) => {
+                self.text("command", command);
+                self.key("no-wait", "true");
+            }
+            Action::Let { name, expression } => {
+                let value = if jinja::are_integers(std::slice::from_ref(expression)) {
+                    expression.clone()
+                } else {
+                    string(expression)
+                };
+                self.key("let", &table([(name.as_str(), Some(value))]));
+            }
+            Action::Spawn { name, words } => {
+                self.list("spawn", &strings(words));
+                self.text("as", name);
+            }
+            Action::Stop(name) => self.text("stop", name),
             Action::Restart(restart) => self.key("restart", &restart_table(restart)),
             Action::Shell(words) => self.list("shell", &strings(words)),
-            Action::Wait(pattern) => self.text("wait", pattern),
+            Action::Wait(Wait { pattern, count, collect }) => {
+                self.text("wait", pattern);
+                if *count > 1 {
+                    self.key("count", &count.to_string());
+                }
+                collect.iter().for_each(|list| self.text("collect", list));
+            }
             Action::Quiet(seconds) => self.key("quiet", &seconds.to_string()),
             Action::Assert(condition) => self.text("assert", condition),
             Action::Verdict { result: "untested", .. } => {
@@ -206,7 +237,10 @@ impl Writer {
                 self.text("assert", if *result == "pass" { "true" } else { "false" });
                 reason.iter().for_each(|reason| self.text(result, reason));
             }
-            Action::Group { each: Some((name, values)), .. } => {
+            Action::Group { each: Some((name, Each::Expression(list))), .. } => {
+                self.key("for", &table([(name.as_str(), Some(string(list)))]));
+            }
+            Action::Group { each: Some((name, Each::Value(values))), .. } => {
                 let escaped: Vec<_> = values.iter().map(|value| value.replace("${", "$${")).collect();
                 let values = if jinja::are_integers(values) { escaped } else { strings(&escaped) };
                 self.key("for", &table([(name.as_str(), Some(inline_list(&values)))]));
@@ -220,17 +254,21 @@ impl Writer {
     fn command(&mut self, Command { text, answer, collect, check }: &Command) {
         match text.strip_prefix("print ").filter(|rest| matches!(check, Check::Value(_)) && !rest.contains('\n')) {
             Some(expression) => self.text("print", expression),
+            None if text == INTERRUPT => self.key("interrupt", "true"),
             None => self.text("command", text),
         }
         match answer {
-            Some(Answer { text, question: None, optional: false }) => self.text("answer", text),
-            Some(Answer { text, question, optional }) => {
+            Some(Answer { text, question: None, optional: false, .. }) => self.text("answer", text),
+            Some(Answer { text, question, optional, times }) => {
                 let entries = [
                     ("text", Some(string(text))),
                     ("question", question.as_deref().map(string)),
                     ("optional", optional.then(|| "true".into())),
                 ];
-                self.key("answer", &table(entries));
+                match times {
+                    1 => self.key("answer", &table(entries)),
+                    _ => self.list("answer", &vec![table(entries); *times]),
+                }
             }
             None => {}
         }

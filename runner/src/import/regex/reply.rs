@@ -1,7 +1,7 @@
 //! Fits a parsed pattern to the text that a scenario's check sees.
 
 use super::render::{Names, render};
-use super::{Node, Regex, Repeat, echo, is_word, newlines};
+use super::{Item, Node, Regex, Repeat, echo, is_word, newlines};
 
 const PROMPT: &str = "(gdb)";
 
@@ -28,8 +28,25 @@ type Result<T> = std::result::Result<T, String>;
 
 impl Regex {
     /// The same regex for ordinary text, as `regexp` and `regsub` use it.
-    pub fn plain(&self) -> String {
-        format!("(?s{}){}", if self.ignore_case { "i" } else { "" }, render(&self.nodes, &Names::new()))
+    pub fn compile(&self) -> Result<regex::Regex> {
+        let built =
+            regex::RegexBuilder::new(&self.spell(&self.nodes)).crlf(true).multi_line(true).size_limit(1 << 20).build();
+        built.map_err(|_| "a pattern is too intricate".into())
+    }
+
+    /// The same regex for text that was captured from a reply.
+    pub fn for_lf_text(&self) -> String {
+        self.spell(&newlines::to_lf(&self.nodes))
+    }
+
+    fn spell(&self, nodes: &[Node]) -> String {
+        format!("(?s{}){}", if self.ignore_case { "i" } else { "" }, render(nodes, &Names::new()))
+    }
+
+    /// Whether this asks for the prompt and for no text before it.
+    pub fn is_bare_prompt(&self) -> bool {
+        let is_blank = |node: &Node| matches!(node, Node::Start | Node::End) || node.atom().is_newline();
+        cut_prompt(&self.nodes).is_some_and(|nodes| flatten(&nodes, &Names::new()).iter().all(is_blank))
     }
 
     pub fn ends_at_prompt(&self) -> bool {
@@ -71,6 +88,36 @@ impl Regex {
             }
         }
         self.translate(nodes, context, true)
+    }
+
+    /// Translates a pattern that takes one piece of a reply after another.
+    ///
+    /// An anchored one takes whole lines, each with the line end either before or after it.
+    pub fn piece(&self, names: Names) -> Result<String> {
+        let crlf = [Node::Char('\r'), Node::Char('\n')];
+        let mut nodes = flatten(&self.nodes, &names);
+        let ends_line = last_atom(&nodes).is_some_and(Node::is_newline);
+        let looks_ahead = nodes.pop_if(|node| *node == Node::LineEnd).is_some();
+        if nodes.first() == Some(&Node::Start) {
+            nodes.remove(0);
+            let starts_line = nodes.starts_with(&crlf);
+            if !(ends_line || looks_ahead || starts_line) {
+                return Err("a pattern is anchored in the middle of a line".into());
+            }
+            if ends_line || !starts_line {
+                nodes.splice(..0, crlf.clone());
+            }
+            if !ends_line && !looks_ahead {
+                nodes.push(Node::Set { negated: true, items: vec![Item::Range('\n', '\n')] }.repeat(0, None));
+                nodes.push(Node::Char('\n'));
+            }
+        }
+        if looks_ahead {
+            nodes.extend(crlf);
+        }
+        // The echo stands for the end of the line that came before.
+        let context = Context { echo: "\n".into(), names, ..Context::default() };
+        Ok(Regex { nodes, ..*self }.fragment(&context)?.pattern)
     }
 
     /// Translates a pattern for a question, which ends where the debugger waits.
@@ -134,6 +181,13 @@ impl Regex {
             _ => "",
         };
         Ok(Translation { pattern: format!("{flags}{lead}{}{tail}", render(&nodes, names)), used_echo })
+    }
+}
+
+fn last_atom(nodes: &[Node]) -> Option<&Node> {
+    match nodes.last()?.atom() {
+        Node::Group { branches, .. } => last_atom(branches.last()?),
+        atom => Some(atom),
     }
 }
 
@@ -275,7 +329,7 @@ fn cut_open_end(nodes: &mut Vec<Node>) -> bool {
 
 /// Where the reply goes on after `(y or n) ` was answered.
 fn after_question() -> Vec<Node> {
-    let answer = Node::Set { negated: true, items: vec![super::Item::Shorthand('s')] }.repeat(0, None);
+    let answer = Node::Set { negated: true, items: vec![Item::Shorthand('s')] }.repeat(0, None);
     let answered = vec![Node::Char(')'), Node::Char(' '), answer, Node::Char('\n')];
     vec![Node::either(vec![vec![Node::Start], answered])]
 }

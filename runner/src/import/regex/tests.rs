@@ -135,7 +135,7 @@ proptest! {
         reply in "([ab1 ]{0,4}\n){0,3}",
     ) {
         let buffer = format!("{command}\n{reply}(gdb) ").replace('\n', "\r\n");
-        let original = regex::Regex::new(&parse(&wrapped(&pattern), &|_| None).unwrap().plain()).unwrap();
+        let original = parse(&wrapped(&pattern), &|_| None).unwrap().compile().unwrap();
         prop_assert_eq!(passes(&command, &pattern, &reply), original.is_match(&buffer), "{:?}", translate(&command, &pattern));
     }
 }

@@ -1,0 +1,207 @@
+//! Arms that judge a whole reply. They become one step with `cases`, and what their bodies do beyond
+//! reporting a result follows it, under a `when` for the arm that matched.
+
+use super::arms::{Arm, Expect, PIECEMEAL};
+use super::checks::ANYTHING;
+use super::pieces::Pieces;
+use crate::import::eval::state::Sent;
+use crate::import::eval::{Interp, Outcome, Stop, todo};
+use crate::import::regex::Context;
+use crate::import::steps::{Action, Case, Check, Step, flatten};
+
+/// The last of the arms matches any reply. The value is 0 if another does, as `gdb_test_multiple`'s is.
+pub fn judge(interp: &mut Interp, sent: &Sent, expect: Expect, wanted: bool) -> Outcome {
+    let Expect { name, mut arms, line_by_line, .. } = expect;
+    if sent.banner.is_some() {
+        return todo(super::arms::LINE_BY_LINE);
+    }
+    let is_piecemeal = arms.iter().any(Arm::continues);
+    // An arm that ends early need not wait for the prompt, but that comes all the same.
+    let is_piece = |arm: &mut Arm| is_piecemeal && !arm.regex.ends_at_prompt() && !arm.gives_up();
+    let pieces: Vec<_> = arms.extract_if(.., is_piece).collect();
+    if arms.iter().any(Arm::continues) {
+        return todo("an arm goes on after the prompt with `exp_continue`");
+    }
+    let must_all_match = is_piecemeal && arms.iter().any(|arm| arm.regex.is_anchored());
+    let pieces = is_piecemeal.then(|| Pieces::in_reply(interp, pieces, must_all_match, line_by_line)).transpose()?;
+
+    let given = arms.len() - 1;
+    let mut cases = patterns(interp, sent, &mut arms, is_piecemeal)?;
+    // No reply gets past an arm that matches anything.
+    cases.truncate(cases.iter().position(|case| case.pattern == ANYTHING).map_or(usize::MAX, |last| last + 1));
+    arms.truncate(cases.len());
+
+    let step = interp.command_step(sent, &name, Check::Silent)?;
+    let variable = interp.fresh_name(None, "arm");
+    let at = interp.out.steps.len();
+    interp.emit(Step { xfail: interp.state.xfail.clone(), kfail: interp.state.kfail.clone(), ..step })?;
+    let choice = Choice { arms: &arms, given, variable: &variable };
+    let value = match &pieces {
+        Some(pieces) => pieces.run_over_reply(interp, sent, &mut |interp| choice.run(interp, 0)),
+        None => choice.run(interp, 0),
+    };
+    if let Err(Stop::Todo(_) | Stop::Exhausted | Stop::Undecided) = value {
+        return value;
+    }
+
+    let bodies = interp.out.steps.split_off(at + 1);
+    let bodies = choice.fold(&mut interp.out.steps[at], bodies, &mut cases);
+    let is_read = |name: &str| flatten(&bodies).iter().any(|step| step.mentions(name));
+    let is_returned = matches!(&value, Err(Stop::Return(text)) if interp.holes.mentions(text, &variable));
+    let numbered = wanted || is_returned || is_read(&variable) || interp.needs(&variable, None);
+    if let Action::Command(command) = &mut interp.out.steps[at].action {
+        command.collect = pieces.map(|pieces| pieces.collect).filter(|collect| is_read(&collect.list));
+        command.check = check(cases, numbered.then_some(&variable));
+    }
+    interp.out.steps.extend(bodies);
+    if !numbered {
+        return value.and_then(|_| interp.holes.unknown("Tcl uses the result of a check"));
+    }
+    interp.declare(&variable, "0".into());
+    value
+}
+
+fn patterns(interp: &mut Interp, sent: &Sent, arms: &mut [Arm], is_piecemeal: bool) -> Outcome<Vec<Case>> {
+    let alone = arms.iter().filter(|arm| !arm.only_fails()).count() == 1 && !is_piecemeal;
+    let mut cases = Vec::new();
+    for arm in arms {
+        name_captures(interp, arm, alone)?;
+        let context = Context { names: arm.captures.iter().cloned().collect(), ..interp.context(sent) };
+        let pattern = match arm.regex.ends_at_prompt() {
+            // The pieces have taken all but the prompt.
+            true if is_piecemeal && arm.regex.is_bare_prompt() => ANYTHING.into(),
+            _ if is_piecemeal && arm.regex.is_anchored() => return todo(PIECEMEAL),
+            true => interp.pattern(arm.regex.whole_reply(&context))?,
+            false => interp.pattern(arm.regex.fragment(&context))?,
+        };
+        cases.push(Case::new(pattern, "pass"));
+    }
+    Ok(cases)
+}
+
+/// Gives a variable to each group that the body reads from `expect_out`.
+pub fn name_captures(interp: &mut Interp, arm: &mut Arm, alone: bool) -> Outcome<()> {
+    for number in arm.groups_read() {
+        let assignments = fixed!(r#"(?m)^\s*set (\w+) +"?\$\{?expect_out\((\d+),string\)\}?"?\s*$"#);
+        let assignment = assignments.captures_iter(&arm.body).find(|found| found[2] == number.to_string());
+        let target = assignment.and_then(|found| found.get(1)).map(|name| name.as_str());
+        let old = target.and_then(|name| interp.state.get(name));
+        // With no other arm to set it, the capture can be the Tcl variable itself.
+        let default = old.filter(|_| alone && !arm.body.contains("if ")).and_then(|old| interp.holes.known(old).ok());
+        let variable = match target {
+            Some(name) if old.is_some() && default.is_none() => interp.fresh_name(None, name),
+            _ => interp.fresh_name(target, "captured"),
+        };
+        let start = interp.template(default.as_deref().unwrap_or(""))?;
+        interp.declare(&variable, start);
+        if let Some(name) = target.filter(|_| default.is_some()) {
+            let value = interp.holes.reply(&variable, arm.kind(number))?;
+            interp.state.set(name, value);
+        }
+        arm.captures.push((number, variable));
+    }
+    Ok(())
+}
+
+/// Which arm matched, as the scenario sees it: `variable` holds its number.
+struct Choice<'r> {
+    arms: &'r [Arm],
+    /// How many arms the script wrote itself.
+    given: usize,
+    variable: &'r str,
+}
+
+impl Choice<'_> {
+    fn guard(&self, index: usize) -> Option<String> {
+        (self.arms.len() > 1).then(|| format!("{} == {}", self.variable, index + 1))
+    }
+
+    /// Follows every arm from `index` on.
+    fn run<'a>(&self, interp: &mut Interp<'a>, index: usize) -> Outcome {
+        let result = if index < self.given { "0" } else { "1" };
+        let mut matched = |interp: &mut Interp<'a>| self.arms[index].run_on(interp, "").map(|_| result.into());
+        match self.guard(index) {
+            Some(guard) if index + 1 < self.arms.len() => {
+                interp.fork(&guard, None, &mut matched, &mut |interp| self.run(interp, index + 1))
+            }
+            guard => interp.guarded(guard, &mut matched),
+        }
+    }
+
+    /// Moves each arm's verdict into its case, if they all speak of one test. Returns what is left.
+    fn fold(&self, step: &mut Step, mut bodies: Vec<Step>, cases: &mut [Case]) -> Vec<Step> {
+        let Action::Command(command) = &step.action else { return bodies };
+        let text = command.text.clone();
+        let whens: Vec<Vec<String>> =
+            (0..cases.len()).map(|index| step.when.iter().cloned().chain(self.guard(index)).collect()).collect();
+        let is_verdict = |other: &Step| matches!(other.action, Action::Verdict { .. }) && step.can_excuse(other);
+        let verdicts: Vec<Option<usize>> =
+            whens.iter().map(|when| bodies.iter().position(|other| other.when == *when && is_verdict(other))).collect();
+        let passes = |other: &&Step| matches!(other.action, Action::Verdict { result: "pass", .. });
+        let first_pass = verdicts.iter().flatten().map(|&at| &bodies[at]).find(passes);
+        let name = first_pass.and_then(|other| other.name.clone()).or(step.name.clone()).unwrap_or(text.clone());
+
+        let is_same = |other: &Step| other.name.as_deref().is_some_and(|other| is_same_test(other, &name));
+        let reports = |other: &Step| matches!(other.action, Action::Verdict { .. } | Action::Assert(_));
+        let speaks_for_itself = |index: usize| match verdicts[index] {
+            Some(at) => index < self.given && !is_same(&bodies[at]),
+            None => bodies.iter().any(|other| other.when.starts_with(&whens[index]) && reports(other)),
+        };
+        let folded = verdicts.iter().flatten().filter(|&&at| is_same(&bodies[at])).count();
+        let reported_later = flatten(&bodies).into_iter().filter(|other| is_same(other)).count() > folded;
+        if reported_later || (0..cases.len()).any(speaks_for_itself) {
+            // This step only sorts the reply.
+            (step.name, step.xfail, step.kfail) = (Some(format!("{name}: reply")), None, None);
+            for other in bodies.iter_mut().filter(|other| reports(other)) {
+                other.name.get_or_insert(name.clone());
+            }
+            return bodies;
+        }
+        if verdicts.iter().take(self.given).all(Option::is_none) {
+            (step.xfail, step.kfail) = (None, None);
+        }
+        step.name = Some(name).filter(|name| *name != text);
+        let mut gone = Vec::new();
+        for ((case, verdict), when) in cases.iter_mut().zip(verdicts).zip(&whens) {
+            if let Some(at) = verdict {
+                take_verdict(step, case, &mut bodies[at]);
+                gone.push(at);
+            }
+            let rest: Vec<_> =
+                (0..bodies.len()).filter(|at| !gone.contains(at) && bodies[*at].when.starts_with(when)).collect();
+            if matches!(rest[..], [at] if bodies[at].action == Action::End && bodies[at].when == *when) {
+                case.end = true;
+                gone.extend(rest);
+            }
+        }
+        bodies.into_iter().enumerate().filter(|(at, _)| !gone.contains(at)).map(|(_, other)| other).collect()
+    }
+}
+
+fn take_verdict(step: &mut Step, case: &mut Case, verdict: &mut Step) {
+    step.comments.0.append(&mut verdict.comments.0);
+    let Action::Verdict { result, reason } = &verdict.action else { return };
+    (case.result, case.reason) = match (*result, &verdict.kfail, &verdict.xfail) {
+        ("fail", Some(excuse), _) if step.kfail.is_none() => ("kfail", Some(excuse.reason.clone())),
+        ("fail", _, Some(excuse)) if step.xfail.is_none() => ("xfail", Some(excuse.reason.clone())),
+        _ => (*result, reason.clone()),
+    };
+}
+
+/// GDB's tools take a trailing `(...)` for a remark, not for part of the name.
+fn is_same_test(other: &str, name: &str) -> bool {
+    other.strip_prefix(name).is_some_and(|rest| rest.is_empty() || (rest.starts_with(" (") && rest.ends_with(')')))
+}
+
+/// The plainest check for `cases`. With a `variable`, each case notes its number there.
+fn check(mut cases: Vec<Case>, variable: Option<&String>) -> Check {
+    for (number, case) in (1..).zip(&mut cases) {
+        case.set = variable.map(|name| (name.clone(), number));
+    }
+    // A reply that no case matches fails anyway.
+    while cases.len() > 1 && cases.pop_if(|last| *last == Case::new(last.pattern.clone(), "fail")).is_some() {}
+    match &cases[..] {
+        [only] if *only == Case::new(only.pattern.clone(), "pass") => Check::Expect(vec![only.pattern.clone()]),
+        _ => Check::Cases(cases),
+    }
+}

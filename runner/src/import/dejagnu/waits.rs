@@ -1,0 +1,124 @@
+//! Output that comes with no prompt after it: from a background command, or a program left running.
+//! Not getting it ends the scenario.
+
+use super::arms::{Arm, Expect};
+use super::cases::name_captures;
+use super::checks::ANYTHING;
+use super::pieces::Pieces;
+use crate::import::eval::run_time::{Loop, Style};
+use crate::import::eval::state::Sent;
+use crate::import::eval::{Interp, Outcome, Stop, Truth, todo};
+use crate::import::regex::Context;
+use crate::import::steps::{Action, Step, Wait};
+
+const MAX_COUNT: usize = 10_000;
+
+/// Whether the command resumes the program, and the arms wait neither for a stop nor for the prompt.
+pub fn leaves_running(arms: &[Arm], sent: &Sent) -> bool {
+    let resumes = matches!(sent.command.split(' ').next(), Some("c" | "cont" | "continue" | "r" | "run"));
+    let sees_a_stop = |arm: &Arm| arm.regex.ends_at_prompt() || fixed!("point|signal|exited").is_match(&arm.pattern);
+    resumes && !sent.command.ends_with('&') && !arms.iter().any(|arm| !arm.only_fails() && sees_a_stop(arm))
+}
+
+impl Interp<'_> {
+    /// Sends what awaits a match, if anything does, without waiting for its reply.
+    pub(super) fn let_run(&mut self) -> Outcome<()> {
+        let Some(sent) = self.state.sent.take() else { return Ok(()) };
+        if !sent.is_plain() {
+            return todo("the reply to `send_gdb` is not matched at once");
+        }
+        let command = self.template(&sent.command)?;
+        self.state.awaits_prompt = true;
+        self.emit(Action::Send(command))
+    }
+}
+
+pub fn wait(interp: &mut Interp, Expect { name, mut arms, .. }: Expect) -> Outcome {
+    // What these fail at once fails here when the wait runs out.
+    arms.retain(|arm| !(arm.only_fails() && arm.regex.ends_at_prompt()));
+    if arms.is_empty() || arms.iter().any(|arm| arm.regex.ends_at_prompt() || arm.regex.is_anchored()) {
+        return todo("a check waits for a prompt, or for the very next output, without a command");
+    }
+    let (saved, at) = (interp.save(), interp.out.steps.len());
+    let value = match &mut arms[..] {
+        [only] if !only.continues() => once(interp, only),
+        [only] if only.groups_read().is_empty() => counted(interp, only),
+        _ => Err(Stop::Undecided),
+    };
+    if matches!(value, Err(Stop::Undecided)) {
+        interp.restore(saved);
+        return one_by_one(interp, arms);
+    }
+    let name = Some(interp.template(name.trim())?).filter(|name| !name.is_empty());
+    take_verdict(&mut interp.out.steps, at, name);
+    value.map(|_| "0".into())
+}
+
+fn emit_wait(interp: &mut Interp, wait: Wait) -> Outcome<()> {
+    if wait.pattern == ANYTHING {
+        return todo("a check waits for any output at all");
+    }
+    interp.emit(Step { timeout: interp.timeout(), ..Action::Wait(wait).into() })
+}
+
+fn pattern_of(interp: &mut Interp, arm: &Arm) -> Outcome {
+    // The echo stands for the command, or for the end of the line that came before.
+    let context = Context { echo: "\n".into(), names: arm.captures.iter().cloned().collect(), ..Context::default() };
+    interp.pattern(arm.regex.fragment(&context))
+}
+
+fn once(interp: &mut Interp, arm: &mut Arm) -> Outcome {
+    name_captures(interp, arm, true)?;
+    let pattern = pattern_of(interp, arm)?;
+    emit_wait(interp, Wait { pattern, count: 1, collect: None })?;
+    arm.run_on(interp, "")
+}
+
+/// An arm that counts its matches up to a number that is known beforehand.
+fn counted<'a>(interp: &mut Interp<'a>, arm: &Arm) -> Outcome {
+    let (pattern, at) = (pattern_of(interp, arm)?, interp.out.steps.len());
+    emit_wait(interp, Wait { pattern, count: 1, collect: None })?;
+    let mut turns = |interp: &mut Interp<'a>, this: Loop| {
+        for count in 1..=MAX_COUNT {
+            interp.take_turn(this, &mut |interp| arm.run(interp, &[]))?;
+            let wrote_steps = interp.out.steps.len() > at + 1;
+            match (interp.is_going(this)?, &mut interp.out.steps[at].action) {
+                (Truth::Known(true), _) if !wrote_steps => {}
+                (Truth::Known(false), Action::Wait(wait)) => {
+                    wait.count = count;
+                    return Ok(());
+                }
+                _ => break,
+            }
+        }
+        Err(Stop::Undecided)
+    };
+    interp.with_loop(Style::Expect, &mut turns, &mut |_, _| Ok("0".into()))
+}
+
+/// Waits for any arm, again and again until a body does not go on.
+fn one_by_one<'a>(interp: &mut Interp<'a>, arms: Vec<Arm>) -> Outcome {
+    let pieces = Pieces::new(interp, arms)?;
+    let mut turn = |interp: &mut Interp<'a>, _: &str| {
+        let (pattern, list) = (pieces.collect.pattern.clone(), &pieces.collect.list);
+        emit_wait(interp, Wait { pattern, count: 1, collect: Some(list.clone()) })?;
+        pieces.dispatch(interp, &format!("{list}[0]"), 0)
+    };
+    interp.with_loop(Style::Expect, &mut |interp, this| interp.repeat_until_left(this, &mut turn), &mut |_, _| {
+        Ok("0".into())
+    })
+}
+
+/// Lets the `wait` at `at` report the `pass` that follows it.
+fn take_verdict(steps: &mut Vec<Step>, at: usize, name: Option<String>) {
+    match steps.get_mut(at..).unwrap_or_default() {
+        [wait, next, ..] if matches!(next.action, Action::Verdict { result: "pass", .. }) && next.when == wait.when => {
+            (wait.name, wait.xfail, wait.kfail) = (next.name.take(), next.xfail.take(), next.kfail.take());
+            wait.comments.0.append(&mut next.comments.0);
+            steps.remove(at + 1);
+        }
+        [wait, _, ..] => wait.name = name.map(|name| format!("{name}: output")),
+        [wait] => wait.name = name,
+        [] => {}
+    }
+}
