@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-const MAX_TEXT_BYTES: u64 = 8 << 20;
+pub const MAX_TEXT_BYTES: u64 = 8 << 20;
 
 /// A hand-written file's text, without a BOM and with LF line ends.
 pub fn read_text(path: &Path) -> Result<String> {

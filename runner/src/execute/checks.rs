@@ -9,13 +9,14 @@ use crate::scenario::model::{Case, CaseResult, Checks, Step};
 use crate::scenario::pattern::{Pattern, group_names};
 use crate::scenario::template::Template;
 use minijinja::Value;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 impl Executor<'_> {
     /// Done before the command is sent, so that a bad expression leaves the debugger as it was.
     pub(super) fn compile_checks(&mut self, step: &Step) -> Result<Option<Wanted>, Failure> {
         let Some(checks) = step.checks.as_deref() else { return Ok(None) };
-        let file = checks.expect_file.as_ref().map(|name| self.expected_file(name)).transpose()?;
+        let compared = checks.expect_file.as_ref().filter(|_| self.blessings().is_none());
+        let file = compared.map(|name| self.expected_file(name)).transpose()?;
         let vars = &self.vars;
         let compile =
             |patterns: &[Pattern]| patterns.iter().map(|pattern| pattern.compile(vars)).collect::<Result<Vec<_>, _>>();
@@ -35,15 +36,21 @@ impl Executor<'_> {
         }))
     }
 
-    fn expected_file(&mut self, name: &Template) -> Result<judge::File, Failure> {
+    /// The file's path, and its name as people see it.
+    pub(super) fn locate_expected(&self, name: &Template) -> Result<(PathBuf, String), Failure> {
         let name = name.render(&self.vars)?;
         if !Path::new(&name).components().all(|part| matches!(part, Component::Normal(_))) {
             return Err(format!("`{name}` is not inside expected/").into());
         }
         let path = expected::locate(&self.context.suite.expected(), &name, &self.context.target.lineage);
+        let name = crate::files::text_of(path.strip_prefix(&self.context.suite.root).unwrap_or(&path));
+        Ok((path, name))
+    }
+
+    fn expected_file(&mut self, name: &Template) -> Result<judge::File, Failure> {
+        let (path, name) = self.locate_expected(name)?;
         let file = ExpectedFile::read(&path).map_err(|error| error.message)?;
         self.prepare(file.lines.iter().flatten())?;
-        let name = crate::files::text_of(path.strip_prefix(&self.context.suite.root).unwrap_or(&path));
         Ok(judge::File { name, lines: file.compile(&self.vars)? })
     }
 
@@ -55,6 +62,9 @@ impl Executor<'_> {
     ) -> Result<Verdict, Failure> {
         let (Some(checks), Some(wanted)) = (step.checks.as_deref(), wanted) else { return Ok(Verdict::PASS) };
         let judgement = judge::judge(&wanted, reply)?;
+        if judgement.case.is_none_or(|index| checks.cases[index].result == CaseResult::Pass) {
+            self.bless(checks, reply)?;
+        }
         self.capture(judgement.captures);
         self.collect(step, judgement.collected);
         judgement.case.map_or(Ok(Verdict::PASS), |index| self.decide(checks, index, reply))

@@ -95,6 +95,7 @@ impl<'a> Executor<'a> {
                 break;
             }
         }
+        self.is_excused = inherited.excuse.is_some();
         match &step.action {
             Action::Group { each, steps } => {
                 self.nested(step, inherited, |this, inner| this.repeat(each, steps, inner))?

@@ -1,6 +1,7 @@
 //! Steps x debugger -> results. Judging is a pure function of the reply.
 
 mod actions;
+pub mod bless;
 mod checks;
 mod debugging;
 mod explain;
@@ -12,6 +13,7 @@ pub mod outcome;
 pub mod products;
 pub mod recorded;
 pub mod repro;
+mod rewrite;
 
 use crate::build::request::Request;
 use crate::debugger::session::Session;
@@ -58,8 +60,8 @@ pub struct Context<'a> {
     pub target: &'a Definition,
     /// The run's factor; the target has its own.
     pub timeout_factor: f64,
-    #[expect(dead_code)]
-    pub bless: bool,
+    /// There under `--bless`.
+    pub blessings: Option<&'a bless::Blessings>,
 }
 
 struct Executor<'a> {
@@ -80,6 +82,8 @@ struct Executor<'a> {
     command: Option<String>,
     /// The transcript line where the current step began.
     step_line: usize,
+    /// Whether the current step is expected to fail.
+    is_excused: bool,
     steps_run: usize,
     results: Vec<StepResult>,
 }
@@ -104,6 +108,7 @@ pub fn run(context: Context, test: &Test, world: &mut dyn World, transcript: &Tr
         restart: None,
         command: None,
         step_line: 1,
+        is_excused: false,
         steps_run: 0,
         results: Vec::new(),
     };

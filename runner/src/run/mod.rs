@@ -6,8 +6,10 @@ mod previous;
 
 use crate::error::{Result, bail};
 use crate::execute::Context;
+use crate::execute::bless::{Blessings, Change};
 use crate::plan::suite::Suite;
 use crate::plan::{self, Plan};
+use crate::report::failure::diff_line;
 use crate::report::results::Results;
 use crate::report::store::Claim;
 use crate::schedule::attempt::{Backend, SUPPORT};
@@ -29,6 +31,7 @@ pub struct Prepared {
     pub plan: Plan,
     chosen: Chosen,
     known: KnownFailures,
+    blessings: Blessings,
     /// Held from when earlier results were read.
     claim: Option<Claim>,
     /// What `--resume` or `--rerun-failed` builds on.
@@ -52,7 +55,7 @@ impl Prepared {
         }
         let read_known = |path: &PathBuf| KnownFailures::read(path, &chosen.facts.vars(&chosen.definition));
         let known = options.known_failures.as_ref().map(read_known).transpose()?.unwrap_or_default();
-        Ok(Self { options, suite, out, plan, chosen, known, claim, previous })
+        Ok(Self { options, suite, out, plan, chosen, known, blessings: Blessings::default(), claim, previous })
     }
 
     pub fn builds_on_earlier_results(&self) -> bool {
@@ -119,9 +122,11 @@ impl Prepared {
             store.results.retired_devices.iter().for_each(|retired| _ = scheduler.pool.retire(&retired.device));
         }
         let ending = scheduler.run(&self.plan.tests, &mut |event| {
+            self.blessing_notices().for_each(|notice| watch(&notice));
             watch(&event);
             store.record(event)
         });
+        self.blessing_notices().for_each(|notice| watch(&notice));
         let results = store.finish(ending);
         if results.run.mode == Mode::Live {
             let ran = results.tests.iter().filter(|test| test.outcome != Outcome::Skipped);
@@ -137,8 +142,9 @@ impl Prepared {
         let Self { options, suite, chosen, known, .. } = self;
         let can_share = chosen.facts.features.iter().any(|feature| feature == "multi-process");
         let Options { retries, repeat, fail_fast, timeout_factor, bless, .. } = *options;
+        let blessings = bless.then_some(&self.blessings);
         Scheduler {
-            context: Context { suite, target: &chosen.definition, timeout_factor, bless },
+            context: Context { suite, target: &chosen.definition, timeout_factor, blessings },
             backend,
             pool: Pool::new(
                 chosen.devices().to_vec(),
@@ -150,6 +156,13 @@ impl Prepared {
             known,
             out,
         }
+    }
+
+    fn blessing_notices(&self) -> impl Iterator<Item = Event> {
+        self.blessings.take_changes().into_iter().map(|Change { summary, diff }| {
+            let lines = diff.lines().map(|line| format!("\n  {}", diff_line(line)));
+            Event::Notice(summary + &lines.collect::<String>())
+        })
     }
 
     fn warnings(&self) -> Vec<String> {

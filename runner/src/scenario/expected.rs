@@ -6,7 +6,6 @@ use super::pattern::Fragment;
 use super::source::Source;
 use super::template::{Part, Template};
 use regex::Regex;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -51,14 +50,15 @@ impl ExpectedFile {
     }
 
     pub fn compile(&self, vars: &Vars) -> Result<Expected, String> {
-        let mut lines = Vec::new();
-        for line in &self.lines {
+        let (mut lines, mut origins) = (Vec::new(), Vec::new());
+        for (index, line) in self.lines.iter().enumerate() {
             match line {
                 None => lines.push(Line::AnyLines),
                 Some(template) => compile_line(template, vars, &mut lines)?,
             }
+            origins.resize(lines.len(), index);
         }
-        Ok(Expected { lines })
+        Ok(Expected { lines, origins })
     }
 }
 
@@ -118,56 +118,13 @@ impl Line {
 #[derive(Debug)]
 pub struct Expected {
     pub lines: Vec<Line>,
+    /// Which of the file's lines each came from: a hole's value may have several.
+    pub origins: Vec<usize>,
 }
 
 impl Expected {
     pub fn written(&self) -> String {
         self.lines.iter().flat_map(|line| [line.written(), "\n"]).collect()
-    }
-
-    /// The reply's lines, with those that this file accepts put as the file puts them.
-    pub fn as_written<'a>(&'a self, reply: &[&'a str]) -> Vec<&'a str> {
-        let mut seen = Vec::new();
-        for (wanted, actual) in self.align(reply) {
-            seen.extend(match (wanted, actual) {
-                (Some(index), Some(_)) => Some(self.lines[index].written()),
-                (_, actual) => actual.map(|range| reply[range.start]),
-            });
-        }
-        seen
-    }
-
-    /// Pairs this file's lines with the reply's lines that they accept, in order. A line of either
-    /// that has no partner stands alone. A `...` takes all the lines up to the next pair.
-    pub fn align(&self, reply: &[&str]) -> Vec<(Option<usize>, Option<Range<usize>>)> {
-        let key_of = |line: &'_ &str| {
-            let is_literal = self.lines.iter().any(|wanted| matches!(wanted, Line::Literal(text) if text == line));
-            let pattern = self.lines.iter().find(|wanted| !is_literal && wanted.accepts(line));
-            (false, pattern.map_or(*line, Line::written).to_string())
-        };
-        let old: Vec<_> =
-            self.lines.iter().map(|line| (matches!(line, Line::AnyLines), line.written().to_string())).collect();
-        let new: Vec<_> = reply.iter().map(key_of).collect();
-        let mut pairs = Vec::new();
-        for op in similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new) {
-            let (tag, wanted, mut actual) = op.as_tag_tuple();
-            let is_equal = tag == similar::DiffTag::Equal;
-            for index in wanted {
-                let line = &self.lines[index];
-                pairs.push((
-                    Some(index),
-                    match line {
-                        Line::AnyLines => Some(std::mem::replace(&mut actual, 0..0)),
-                        _ if is_equal || actual.clone().next().is_some_and(|at| line.accepts(reply[at])) => {
-                            actual.next().map(|at| at..at + 1)
-                        }
-                        _ => None,
-                    },
-                ));
-            }
-            pairs.extend(actual.map(|at| (None, Some(at..at + 1))));
-        }
-        pairs
     }
 
     pub fn matches(&self, reply: &str) -> bool {

@@ -1,5 +1,6 @@
 //! TOML to typed steps with source spans; expressions and patterns. Starts no process.
 
+pub mod alignment;
 pub mod data;
 pub mod diagnostic;
 pub mod expected;
@@ -15,3 +16,4 @@ pub mod pattern;
 pub mod reader;
 pub mod source;
 pub mod template;
+pub mod volatile;

@@ -1,5 +1,6 @@
 //! wavetest as its users meet it: the real binary, with real compilers and a real gdb.
 
+mod bless;
 mod build_cache;
 mod hazards;
 mod language;
