@@ -14,6 +14,8 @@ mod debugger;
 mod error;
 mod execute;
 mod files;
+#[cfg(test)]
+mod fuzzing;
 mod harness;
 mod import;
 mod plan;

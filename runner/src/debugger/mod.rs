@@ -51,6 +51,7 @@ impl From<Stopped> for Trouble {
         match stopped {
             Stopped::TimedOut => Trouble::TimedOut,
             Stopped::Cancelled => Trouble::Cancelled,
+            Stopped::TooMuchOutput => Trouble::TooLarge,
         }
     }
 }

@@ -191,7 +191,7 @@ impl Channel for Pty {
 
     fn kill_debugger(&mut self) -> bool {
         self.leash.kill_group();
-        self.leash.has_survivors()
+        !self.leash.has_news()
     }
 
     fn kill_all(&mut self) -> bool {

@@ -242,3 +242,63 @@ fn record_of(tag: &str, rest: &str) -> Result<Record, serde_json::Error> {
         _ => Record::Note(tag.to_string()),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::debugger::replay::Recording;
+    use crate::fuzzing::{joined, seeded};
+    use proptest::prelude::*;
+
+    const PIECES: &[&str] = &[
+        "\n",
+        "\n",
+        "\r",
+        "| ",
+        "|",
+        "> ",
+        "(gdb)",
+        "(no newline)",
+        "(carriage return)",
+        "(sync)",
+        "(exit) ",
+        "(pid) ",
+        "(shell) ",
+        "(debugger) ",
+        "{\"args\":[]}",
+        "{\"code\":0}",
+        "(",
+        ")",
+        "1",
+        "é",
+        " ",
+        "PASS: x",
+        "\u{feff}",
+    ];
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn any_output_reads_back_as_it_was(first in joined(PIECES, 8), second in joined(PIECES, 8)) {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            let transcript = Transcript::new(file.reopen().unwrap());
+            let events = [Event::Output(first.clone()), Event::Output(second.clone()), Event::Prompt];
+            events.iter().for_each(|event| transcript.event(event));
+            transcript.finish().unwrap();
+            let text = std::fs::read_to_string(file.path()).unwrap();
+            prop_assert_eq!(text.lines().count() + 1, transcript.next_line());
+            let output = Some(first + &second).filter(|text| !text.is_empty()).map(Event::Output);
+            let wanted: Vec<_> = output.into_iter().chain([Event::Prompt]).map(Record::Event).collect();
+            prop_assert_eq!(parse(&text).unwrap().into_iter().map(|(_, record)| record).collect::<Vec<_>>(), wanted);
+        }
+
+        #[test]
+        fn a_damaged_transcript_reads_or_names_its_line(text in joined(PIECES, 24)) {
+            let setting = r#"(setting) {"test":"t","target":{},"scratch":"","programs":""}"#;
+            if let Err(error) = Recording::parse("file", &format!("{HEADER}1\n{setting}\n{text}")) {
+                prop_assert!(error.0.starts_with("file:"), "{error}");
+            }
+        }
+    }
+}

@@ -7,13 +7,11 @@ use crate::plan::walk::ProcScope;
 use crate::process::cancel;
 use crate::scenario::data::Data;
 use crate::scenario::expr::show;
-use crate::scenario::model::{Action, Bindings, MAX_NESTING, Step};
+use crate::scenario::model::{Action, Bindings, MAX_NESTING, MAX_STEPS, Step};
 use crate::scenario::template::Template;
 use minijinja::Value;
 use minijinja::value::ValueKind;
 use std::time::Duration;
-
-const MAX_STEPS: usize = 1_000_000;
 
 /// The test is over, and a result already says why.
 pub struct Ended;

@@ -8,6 +8,7 @@ use crate::debugger::pty::{Pty, STANDARD_ARGUMENTS};
 use crate::debugger::transcript::{Launch, Setting};
 use crate::debugger::{Channel, Trouble};
 use crate::files::text_of;
+use crate::process::cancel::Stopped;
 use crate::process::{Child, Environment, Exit, Invocation};
 use crate::scenario::pattern::Matcher;
 use crate::target::Target;
@@ -73,12 +74,23 @@ impl Live<'_> {
         self.invocation(argv.concat(), launch)
     }
 
-    fn start(&mut self, launch: &Launch) -> Result<&mut Child, Trouble> {
-        let child = Child::spawn(&self.invocation(launch.args.clone(), launch));
-        let program = launch.args.first().map_or("", String::as_str);
-        self.children.push(child.map_err(|cause| Trouble::Broken(format!("cannot start {program}: {cause}")))?);
-        let last = self.children.len() - 1;
-        Ok(&mut self.children[last])
+    /// Starts a host command, has `attend` listen to it, and keeps it until the test ends.
+    fn start<T>(
+        &mut self,
+        launch: &Launch,
+        attend: impl FnOnce(&mut Child) -> (String, Result<T, Stopped>),
+    ) -> (String, Result<T, Trouble>) {
+        let mut child = match Child::spawn(&self.invocation(launch.args.clone(), launch)) {
+            Ok(child) => child,
+            Err(cause) => {
+                let program = launch.args.first().map_or("", String::as_str);
+                return (String::new(), Err(Trouble::Broken(format!("cannot start {program}: {cause}"))));
+            }
+        };
+        let (output, outcome) = attend(&mut child);
+        child.stop_listening();
+        self.children.push(child);
+        (output, outcome.map_err(Trouble::from))
     }
 }
 
@@ -117,25 +129,23 @@ impl World for Live<'_> {
     /// What the command leaves in the background lives until the test ends.
     fn shell(&mut self, launch: &Launch, limit: Duration) -> (String, Result<Exit, Trouble>) {
         self.children.retain_mut(Child::is_alive);
-        match self.start(launch).map(|child| child.finish(limit)) {
-            Ok(finished) => (finished.output, finished.exit.map_err(Trouble::from)),
-            Err(trouble) => (String::new(), Err(trouble)),
-        }
+        self.start(launch, |child| {
+            let finished = child.finish(limit);
+            (finished.output, finished.exit)
+        })
     }
 
     fn spawn(&mut self, launch: &Launch, ready: Option<&Matcher>, limit: Duration) -> (String, Result<i32, Trouble>) {
-        let child = match self.start(launch) {
-            Ok(child) => child,
-            Err(trouble) => return (String::new(), Err(trouble)),
-        };
-        let Some(ready) = ready else { return (String::new(), Ok(child.pid())) };
-        let mut lines = String::new();
-        let waited = child.wait(Instant::now() + limit, |child| {
-            lines = child.output();
-            lines.truncate(lines.rfind('\n').map_or(0, |at| at + 1));
-            ready.find(&lines).is_some()
-        });
-        (lines, waited.map(|_| child.pid()).map_err(Trouble::from))
+        self.start(launch, |child| {
+            let Some(ready) = ready else { return (String::new(), Ok(child.pid())) };
+            let mut lines = String::new();
+            let waited = child.wait(Instant::now() + limit, |child| {
+                lines = child.output();
+                lines.truncate(lines.rfind('\n').map_or(0, |at| at + 1));
+                ready.find(&lines).is_some()
+            });
+            (lines, waited.map(|_| child.pid()))
+        })
     }
 
     fn stop(&mut self, pid: i32) {

@@ -11,6 +11,8 @@ pub mod live;
 mod names;
 pub mod outcome;
 pub mod products;
+#[cfg(test)]
+mod read_cuts;
 pub mod recorded;
 pub mod repro;
 mod rewrite;

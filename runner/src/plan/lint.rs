@@ -141,6 +141,11 @@ impl<'a> Pass<'a> {
             let hint = "a proc that calls itself needs a `when` that ends it".to_string();
             self.error(&step.span, "steps and procs are nested more than 32 deep".to_string(), Some(hint));
         }
+        if self.procs.fewest_steps(&scenario.steps, 0, &mut HashMap::new()) > MAX_STEPS
+            && !self.procs.any(&scenario.steps, |_| true, Step::may_end_test)
+        {
+            self.error(&scenario.steps[0].span, "the scenario would run more than 1,000,000 steps".to_string(), None);
+        }
         if self.findings.errors.is_empty() && !self.procs.any(&scenario.steps, |_| true, Step::gives_result) {
             let message = "the scenario checks nothing: none of its steps gives a result".to_string();
             self.error(&scenario.steps[0].span, message, None);

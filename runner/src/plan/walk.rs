@@ -44,6 +44,26 @@ impl<'a> ProcScope<'a> {
         false
     }
 
+    /// How many steps are sure to run, unless the test ends early. `counted` has the procs seen so far.
+    pub fn fewest_steps(self, steps: &'a [Step], depth: usize, counted: &mut HashMap<&'a str, usize>) -> usize {
+        let mut inside = |step: &'a Step| match &step.action {
+            _ if depth > MAX_NESTING || guards(step).next().is_some() => 0,
+            Action::Group { each, steps } => {
+                let length = |list: &Data| list.eval(&Vars::new()).ok().and_then(|list| list.len()).unwrap_or(0);
+                let rounds = each.iter().map(|(_, list)| length(list)).fold(1, usize::saturating_mul);
+                rounds.saturating_mul(self.fewest_steps(steps, depth + 1, counted))
+            }
+            Action::Call { name, .. } => counted.get(name.value.as_str()).copied().unwrap_or_else(|| {
+                counted.insert(&name.value, 0);
+                let count = self.get(&name.value).map_or(0, |proc| self.fewest_steps(&proc.steps, depth + 1, counted));
+                counted.insert(&name.value, count);
+                count
+            }),
+            _ => 0,
+        };
+        steps.iter().map(|step| inside(step).saturating_add(1)).fold(0, usize::saturating_add)
+    }
+
     /// The first step that is sure to be nested too deep. Recursion behind a condition or a loop
     /// may end in time, and is left to the run.
     pub fn too_deep(

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -23,6 +23,8 @@ pub fn catch_signals() -> Result<()> {
             signal_hook::flag::register_usize(signal, SIGNAL.clone(), signal as usize)?;
             signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
         }
+        // So that a write past `ulimit -f` is an error to report, like one to a full disk.
+        signal_hook::flag::register(SIGXFSZ, Arc::default())?;
         WAKER.get_or_init(|| reader);
         Ok(())
     };
@@ -46,6 +48,7 @@ pub fn signal() -> Option<u8> {
 pub enum Stopped {
     TimedOut,
     Cancelled,
+    TooMuchOutput,
 }
 
 /// Waits until one of `wanted` is ready, and gives the index of the first that is.

@@ -76,10 +76,10 @@ impl Leash {
         self.exit();
     }
 
-    /// Whether anything it started is still alive. Ask only after `exit`.
-    pub fn has_survivors(&self) -> bool {
+    /// Whether the process has ended, or, once `exit` has told that, whether all it started have too.
+    pub fn has_news(&self) -> bool {
         let mut fds = [PollFd::new(self.ended(), PollFlags::POLLIN)];
-        poll(&mut fds, PollTimeout::ZERO) != Ok(1)
+        poll(&mut fds, PollTimeout::ZERO) == Ok(1)
     }
 
     /// Has everything killed.

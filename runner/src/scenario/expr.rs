@@ -11,7 +11,7 @@ pub type Vars = HashMap<String, Value>;
 
 /// minijinja's parser recurses, so a very long expression could overflow the stack.
 const MAX_LENGTH: usize = 4096;
-pub const MAX_TEXT_BYTES: usize = 256 << 20;
+pub const MAX_TEXT_BYTES: usize = 64 << 20;
 const MAX_ITEMS: usize = 1_000_000;
 
 /// Something an expression refers to.
@@ -171,7 +171,7 @@ fn settle(value: Value, budget: &mut usize, depth: usize) -> Result<Value, Strin
     match value.kind() {
         ValueKind::Undefined | ValueKind::Invalid => Err("the value is undefined".to_string()),
         ValueKind::String if value.as_str().is_some_and(|text| text.len() > MAX_TEXT_BYTES) => {
-            Err("the text is longer than 256 MiB".to_string())
+            Err("the text is longer than 64 MiB".to_string())
         }
         ValueKind::Seq | ValueKind::Iterable => items()?.map(|item| settle(item, budget, depth + 1)).collect(),
         ValueKind::Map => {

@@ -6,6 +6,8 @@ pub mod diagnostic;
 pub mod expected;
 pub mod expr;
 mod functions;
+#[cfg(test)]
+mod fuzz;
 pub mod keys;
 pub mod markers;
 pub mod model;

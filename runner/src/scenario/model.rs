@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 pub const MAX_NESTING: usize = 32;
+pub const MAX_STEPS: usize = 1_000_000;
 
 pub type Bindings = Vec<(String, Data)>;
 pub type Procs = BTreeMap<String, Proc>;
@@ -241,6 +242,11 @@ impl Step {
             Restart(_) | Spawn { .. } | Stop(_) | Let(_) | Group { .. } | Call { .. } | End => false,
             _ => true,
         }
+    }
+
+    /// Whether it can end the test without failing it.
+    pub fn may_end_test(&self) -> bool {
+        matches!(self.action, Action::End) || self.checks.iter().flat_map(|checks| &checks.cases).any(|case| case.end)
     }
 
     /// The patterns whose named groups become variables.

@@ -72,7 +72,7 @@ impl Template {
                 Part::Hole(expr) => text += &hole(expr)?,
             }
             if text.len() > MAX_TEXT_BYTES {
-                return Err("the text is longer than 256 MiB".to_string());
+                return Err("the text is longer than 64 MiB".to_string());
             }
         }
         Ok(text)

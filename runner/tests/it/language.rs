@@ -345,6 +345,7 @@ fn shell() {
             ("PASS", r"{ shell = ['echo', '$HOME; *'], expect = '^\$HOME; \*$' }"),
             ("PASS", "{ shell = ['pwd'], expect = '^${scratch}$' }"),
             ("FAIL", "{ shell = ['pwd'], expect = '^/$' }"),
+            ("PASS", "{ shell = ['sh', '-c', 'echo one; echo two >/dev/stderr'], expect = ['one', 'two'] }"),
             ("FAIL", "{ shell = ['false'] }"),
             ("PASS", "{ shell = ['sh', '-c', 'exit 3'], exit = 3 }"),
             ("FAIL", "{ shell = ['true'], exit = 3 }"),
@@ -366,6 +367,8 @@ fn spawn_and_stop() {
             ("", "{ stop = 'server' }"),
             ("FAIL", "{ shell = ['test', '-e', '/proc/${server.pid}'] }"),
             ("", spawn),
+            ("", "{ spawn = ['sh', '-c', 'head -c 9999999 /dev/zero && touch written'], as = 'talker' }"),
+            ("PASS", "{ shell = ['sh', '-c', 'until [ -e written ]; do sleep 0.01; done'] }"),
             ("FAIL", "{ spawn = ['true'], as = 'brief', ready = 'lingering' }"),
         ],
     );

@@ -2,9 +2,13 @@
 
 mod bless;
 mod build_cache;
+mod harness;
 mod hazards;
 mod language;
 mod leases;
+mod limits;
 mod load_errors;
 mod nightly;
+mod saved_files;
+mod stress;
 mod support;

@@ -222,3 +222,16 @@ pub fn processes_in(folder: &Path) -> Vec<u32> {
     pids.filter(|pid: &u32| fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|cwd| cwd.starts_with(folder)))
         .collect()
 }
+
+/// Sets one of the command's resource limits.
+pub fn limit(command: &mut Command, resource: libc::__rlimit_resource_t, most: u64) {
+    let set = move || {
+        // SAFETY: a plain system call.
+        match unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) } {
+            0 => Ok(()),
+            _ => Err(std::io::Error::last_os_error()),
+        }
+    };
+    // SAFETY: `set` allocates nothing and takes no lock.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, set) };
+}

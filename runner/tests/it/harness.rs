@@ -1,0 +1,94 @@
+//! The `cargo test` door: the project's own three-line test binary, pointed at other suites.
+
+use crate::support::{Output, Suite, eventually, processes_in, project, signal};
+use std::process::Command;
+use std::sync::LazyLock;
+
+static BINARY: LazyLock<String> = LazyLock::new(|| {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--no-run", "--test", "scenarios", "--message-format=json"]).current_dir(project());
+    let messages = String::from_utf8(cargo.output().unwrap().stdout).unwrap();
+    let messages = messages.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let built = messages.filter(|message| message["target"]["name"] == "scenarios");
+    built.filter_map(|message| Some(message["executable"].as_str()?.to_string())).next().unwrap()
+});
+
+fn libtest(suite: &Suite, arguments: &[&str]) -> Command {
+    let mut command = suite.program(&*BINARY);
+    command.args(arguments);
+    command
+}
+
+fn mixed_suite() -> Suite {
+    let suite = Suite::new();
+    suite.scenario("m", "matrix.n = [1, 2]\nsteps = [{ print = '${n}', value = '1' }]");
+    suite.scenario("skipped", "requires = 'false'\nsteps = [{ print = '1' }]");
+    suite.scenario("idle", "steps = [{ requires = \"target.name == 'rocm'\", print = '1' }]");
+    suite
+}
+
+#[test]
+fn each_combination_is_a_test_and_a_new_file_needs_no_rebuild() {
+    let suite = mixed_suite();
+    let output = Output::of(&mut libtest(&suite, &[])).exits(101).says("target host (as asked)");
+    let output = output.says("1 passed; 1 failed; 2 ignored").says("scenarios/m.toml:2").says("transcript.log");
+    output.says("cargo test -- --exact 'm[n=2]'");
+    assert_eq!(suite.statuses(), "UNSUPPORTED PASS FAIL UNSUPPORTED");
+    suite.scenario("new", "steps = [{ print = '1' }]");
+    Output::of(&mut libtest(&suite, &["--skip", "n=2"])).exits(0).says("2 passed; 0 failed");
+}
+
+#[test]
+fn a_filter_for_other_tests_runs_nothing_and_keeps_the_results() {
+    let suite = mixed_suite();
+    Output::of(&mut libtest(&suite, &["n=1"])).exits(0).says("1 passed");
+    Output::of(&mut libtest(&suite, &["some_unit_test"])).exits(0).says("0 passed");
+    assert_eq!(suite.statuses(), "PASS");
+}
+
+#[test]
+fn a_broken_file_is_a_failing_test() {
+    let suite = mixed_suite();
+    suite.scenario("broken", "steps = [{ prnt = '1' }]");
+    Output::of(&mut libtest(&suite, &["--skip", "n=2"])).exits(101).says("1 passed; 1 failed").says("`print`");
+    assert_eq!(suite.sum()[0], "UNRESOLVED: load");
+    Output::of(&mut libtest(&suite, &["--exact", "broken[n=1]"])).exits(101);
+    Output::of(&mut libtest(&suite, &["--exact", "m[n=1]"])).exits(0);
+    Output::of(&mut libtest(&Suite::new(), &[])).exits(2).says("no test to run");
+}
+
+#[test]
+fn options_come_from_variables() {
+    let suite = Suite::with("program = 'sample.c'\ndefines.START = 1\nsteps = [{ print = 'counter', value = '2' }]");
+    let with = |name: &str, value: &str| Output::of(libtest(&suite, &[]).env(name, value));
+    with("WAVETEST_DEFINE", "START=2").exits(0);
+    with("WAVETEST_FAIL_FAST", "1").exits(101);
+    with("WAVETEST_RETRIES", "many").exits(2).says("WAVETEST_").says("retries");
+    with("WAVETEST_DEBUGGER", "/no/such/gdb").exits(2).says("not usable");
+}
+
+/// As nextest does it: list, list the ignored, then one process a test.
+#[test]
+fn processes_of_one_nextest_run_make_one_report() {
+    let suite = mixed_suite();
+    let list = |more: &[&str]| Output::of(libtest(&suite, &["--list", "--format", "terse"]).args(more)).exits(0).stdout;
+    assert_eq!(list(&[]), "idle: test\nm[n=1]: test\nm[n=2]: test\nskipped: test\n");
+    assert_eq!(list(&["--ignored"]), "idle: test\nskipped: test\n");
+    let start = |run: &str, name: &str| {
+        libtest(&suite, &["--exact", name, "--nocapture"]).env("NEXTEST_RUN_ID", run).spawn().unwrap()
+    };
+    assert_eq!([start("1", "m[n=1]"), start("1", "m[n=2]")].map(|child| Output::wait(child).code), [0, 101]);
+    assert_eq!(suite.statuses(), "PASS FAIL");
+    Output::wait(start("2", "m[n=1]")).exits(0);
+    assert_eq!(suite.statuses(), "PASS");
+}
+
+#[test]
+fn a_signal_leaves_results_and_no_process() {
+    let suite = Suite::with("timeout = 1000\nsteps = [{ command = 'shell touch hanging; sleep 1000' }]");
+    let child = libtest(&suite, &[]).spawn().unwrap();
+    eventually("it hangs", || suite.path("target/wavetest/logs/t/scratch/hanging").exists());
+    signal(child.id(), libc::SIGTERM);
+    Output::wait(child).exits(143).says("interrupted");
+    assert_eq!((suite.statuses().as_str(), processes_in(&suite.root).len()), ("UNRESOLVED", 0));
+}
