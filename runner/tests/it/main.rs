@@ -2,6 +2,7 @@
 
 mod bless;
 mod build_cache;
+mod docs;
 mod harness;
 mod hazards;
 mod language;

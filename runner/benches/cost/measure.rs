@@ -1,0 +1,88 @@
+//! Timing whole processes, in turn.
+
+use std::io::Result;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+const ROUNDS: usize = 7;
+
+/// A shell command, and one that prepares for it and is not timed.
+pub struct Contender {
+    before: String,
+    command: String,
+}
+
+pub fn timed(command: impl Into<String>) -> Contender {
+    Contender { before: "true".to_string(), command: command.into() }
+}
+
+impl Contender {
+    pub fn after(self, before: &str) -> Self {
+        Self { before: before.to_string(), ..self }
+    }
+}
+
+/// One value a round.
+#[derive(Default)]
+pub struct Runs {
+    seconds: Vec<f64>,
+    megabytes: Vec<f64>,
+}
+
+impl Runs {
+    pub fn seconds(&self) -> f64 {
+        median(self.seconds.clone())
+    }
+
+    /// The peak memory of its largest process.
+    pub fn megabytes(&self) -> f64 {
+        median(self.megabytes.clone())
+    }
+
+    /// The median of each round's ratio, which holds when the machine's speed drifts.
+    pub fn over(&self, other: &Runs) -> f64 {
+        median(self.seconds.iter().zip(&other.seconds).map(|(own, other)| own / other).collect())
+    }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Runs the contenders in turn: one round to warm up, then the counted ones.
+pub fn race<const N: usize>(folder: &Path, contenders: [Contender; N]) -> Result<[Runs; N]> {
+    let mut all = [(); N].map(|()| Runs::default());
+    for round in 0..=ROUNDS {
+        for (contender, runs) in contenders.iter().zip(&mut all) {
+            run(folder, &contender.before)?;
+            let (seconds, megabytes) = run(folder, &contender.command)?;
+            if round > 0 {
+                runs.seconds.push(seconds);
+                runs.megabytes.push(megabytes);
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// A command that fails is an error: nobody gets a good time for not doing the work.
+pub fn run(folder: &Path, script: &str) -> Result<(f64, f64)> {
+    let log = std::fs::File::create(folder.join("output.log"))?;
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", script]).current_dir(folder).stdin(Stdio::null()).stderr(log.try_clone()?).stdout(log);
+    shell.env("WAVETEST", env!("CARGO_BIN_EXE_wavetest")).env("WAVETEST_TARGET", "host").env_remove("LD_LIBRARY_PATH");
+    let began = Instant::now();
+    let pid = shell.spawn()?.id() as i32;
+    // SAFETY: wait4 fills in the two zeroed values.
+    let (status, usage) = unsafe {
+        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+        libc::wait4(pid, &mut status, 0, &mut usage);
+        (status, usage)
+    };
+    match status {
+        0 => Ok((began.elapsed().as_secs_f64(), usage.ru_maxrss as f64 * 1024.0 / 1e6)),
+        _ => Err(std::io::Error::other(format!("`{script}` failed; see {}/output.log", folder.display()))),
+    }
+}
