@@ -40,6 +40,8 @@ impl Recipe {
             Kind::CodeObject if !linker.kinds.contains_key(&Kind::CodeObject) => {
                 return Err("a code object is built from HIP source".to_string());
             }
+            // To clang, a host library would be a second output.
+            Kind::CodeObject => Vec::new(),
             _ => linker.link.clone(),
         };
         let command = |toolchain: &Toolchain, inputs: &[String], rest: &[&[String]], output: &Path| {
