@@ -87,7 +87,9 @@ pub fn features<'a>(spec: &Spec, conditional: impl IntoIterator<Item = &'a Strin
 
 /// The banner line of `gdb --version` and its version numbers.
 pub fn debugger_version(output: &str) -> (String, Vec<u64>) {
-    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains("warning: "));
+    // cuda-gdb is a script that first says which binary it starts.
+    let is_noise = |line: &str| line.is_empty() || line.contains("warning: ") || line.starts_with("exec: ");
+    let mut lines = output.lines().map(str::trim).filter(|line| !is_noise(line));
     let banner = lines.clone().find(|line| line.contains("gdb")).or(lines.next()).unwrap_or_default();
     // A vendor's debugger names the GDB that it is based on further down.
     let gnu = output.lines().find(|line| line.contains("GNU gdb")).unwrap_or(banner);
@@ -113,5 +115,7 @@ mod tests {
             assert_eq!(debugger_version(output).1, version, "{output}");
         }
         assert_eq!(debugger_version("/usr/bin/gdb: warning: no home\nGNU gdb 13.1").0, "GNU gdb 13.1");
+        let wrapped = "exec: bin/cuda-gdb-python3.12-tui --version\nNVIDIA (R) cuda-gdb 13.0";
+        assert_eq!(debugger_version(wrapped).0, "NVIDIA (R) cuda-gdb 13.0");
     }
 }
