@@ -79,6 +79,7 @@ public:
     uint3 self = threadIdx;
     ucontext_t context;
     votes += predicate;
+    // cppcheck-suppress danglingLifetime ; it leaves the queues before this frame resumes
     waiting.push_back(&context);
     ucontext_t *next = next_item < volume(grid.shape.block) ? new_fiber() : next_to_resume();
     if (next != &context)
