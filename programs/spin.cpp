@@ -1,6 +1,7 @@
 // A kernel that runs until a debugger writes a number to `*release`.
 #include "check.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 __global__ void spin(volatile int *started, volatile int *release) {
@@ -11,6 +12,9 @@ __global__ void spin(volatile int *started, volatile int *release) {
 }
 
 int main() {
+  // Many systems let only a parent attach.
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+
   int *started, *release = device_zeros(1);
   CHECK(hipHostMalloc(&started, sizeof(int), hipHostMallocCoherent));
   *started = 0;
