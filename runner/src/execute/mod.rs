@@ -6,7 +6,7 @@ mod checks;
 mod debugging;
 mod explain;
 mod flow;
-mod judge;
+pub mod judge;
 pub mod live;
 mod names;
 pub mod outcome;

@@ -6,6 +6,7 @@
 
 use super::config::Config;
 use super::facts::{Facts, debugger_version};
+use crate::execute::judge;
 use crate::scenario::pattern::Matcher;
 
 /// The wanted groups of each match, joined by `|`. Real rows may end in spaces, so both forms
@@ -49,6 +50,8 @@ Thread 6 "saxpy_kernel" hit Breakpoint 1, with lanes [0-63], saxpy_kernel (a=2, 
         ),
         ("Thread 5 hit Breakpoint 2, with lane 0, k<(E)0> () at a.hip:3", "5|2|0|k<(E)0>"),
         ("Thread 5 hit Breakpoint 2, with lane 0, k<int, long> (args=2) at a.hip:3", "5|2|0|k<int, long>"),
+        ("Breakpoint 2, a::(anonymous namespace)::k () at c++ (x)/a.hip:3", "|2||a::(anonymous namespace)::k"),
+        ("Breakpoint 2, S::operator< (s=<optimized out>) at c++ (x)/a.hip:3", "|2||S::operator<"),
         ("Temporary breakpoint 1, main () at main.hip:50", "|1||main"),
     ] {
         assert_eq!(hit(text), [expected], "{text}");
@@ -62,6 +65,7 @@ No compiled code for line 39 in the current file.
 Make breakpoint pending on future shared library load? (y or [n]) y
 Breakpoint 1 (saxpy_kernel) pending."#;
     assert!(rows("breakpoint_hit", "function", pending).is_empty());
+    assert_eq!(judge::new_breakpoint(pending).unwrap(), "1");
 }
 
 #[test]
@@ -149,6 +153,8 @@ fn architecture_and_hidden_return_values() {
 Value returned is $2 = {<No data fields>}
 Value returned has type: Custom<char, 64ul>. Cannot determine contents";
     assert_eq!(rows("hidden_return", "returned_type", returned), ["Custom<char, 64ul>"]);
+    let values: Vec<_> = returned.lines().map(|line| judge::shown_value(line).ok()).collect();
+    assert_eq!(values, [Some("{a = 3.1400001, b = {4, 7}}"), Some("{<No data fields>}"), None]);
 }
 
 #[test]

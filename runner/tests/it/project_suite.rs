@@ -1,0 +1,83 @@
+//! The project's own suite, which `tests/scenarios.rs` runs as it is: here it is changed, moved
+//! and replayed.
+
+use crate::support::{Output, Suite};
+
+const NONSTOP: &str = "nonstop-mode[GRID_DIM=4,BLOCK_DIM=32]";
+
+/// Other tests keep the machine busy, and none here is about timeouts.
+fn run(suite: &Suite, arguments: &[&str]) -> Output {
+    suite.run(&[&["--timeout-factor", "6"], arguments].concat())
+}
+
+/// After one edit to `file`, the first thing that goes wrong in `test` must be `step`.
+#[track_caller]
+fn fails(test: &str, file: &str, [old, new]: [&str; 2], step: &str) {
+    let suite = Suite::copy_of_project("suite");
+    run(suite.edit(file, old, new), &["--exact", test]).exits(1);
+    let sum = suite.sum();
+    let first = sum.iter().find(|line| line.starts_with("FAIL") || line.starts_with("UNRESOLVED"));
+    assert_eq!(first, Some(&format!("FAIL: {step}")));
+}
+
+#[test]
+fn hip_graph_launch_can_fail() {
+    let (test, program) = ("hip-graph-launch", "programs/hip-graph-launch.cpp");
+    fails(test, program, ["*= 3", "*= 4"], "replay=1: add_one sees the last replay's result");
+    fails(test, program, ["add_one<<<", "times_three<<<"], "replay=0: continue to add_one");
+    let step = "replay=0: times_three sees add_one's result";
+    fails(test, "scenarios/hip-graph-launch.toml", ["${out + 1}", "${out + 2}"], step);
+}
+
+#[test]
+fn info_dispatches_can_fail() {
+    let (test, step) = ("info-dispatches", "each kernel is a thread: one in each kernel");
+    fails(test, "programs/info-dispatches.cpp", ["right_kernel<<<", "left_kernel<<<"], step);
+    fails(test, "scenarios/info-dispatches.toml", [r#""right_kernel"]"#, r#""other_kernel"]"#], step);
+}
+
+#[test]
+fn nonstop_mode_can_fail() {
+    let first_run = "GRID_DIM=4,BLOCK_DIM=32: first run";
+    let wrong_sum = ["a[index] + b[index]", "a[index] - b[index]"];
+    fails(NONSTOP, "programs/nonstop-mode.cpp", wrong_sum, &format!("{first_run}: continue -a"));
+    let one_more = ["already hit ${wave_count}", "already hit ${wave_count + 1}"];
+    fails(NONSTOP, "scenarios/nonstop-mode.toml", one_more, &format!("{first_run}: each wave: info breakpoints"));
+}
+
+#[test]
+fn step_schedlock_spurious_waves_can_fail() {
+    let test = "step-schedlock-spurious-waves";
+    let early_stop = ["__builtin_amdgcn_s_sleep(1);", "end_of_kernel();"];
+    fails(test, &format!("programs/{test}.cpp"), early_stop, "step=1: next");
+    fails(test, &format!("scenarios/{test}.toml"), ["step % 2", "step % 3"], "step=2: next");
+}
+
+#[test]
+fn finish_can_fail() {
+    fails("finish", "programs/finish.cpp", ["lane + 0.5f", "lane + 0.25f"], "small mixed struct: finish");
+    fails("finish", "scenarios/finish.toml", ["middle = -3", "middle = 3"], "packed bit-fields: finish");
+}
+
+#[test]
+fn the_number_of_replays_can_be_changed() {
+    let suite = Suite::copy_of_project("suite");
+    run(&suite, &["hip-graph-launch", "--define", "NUM_REPLAYS=5"]).exits(0);
+    assert!(suite.sum().contains(&"PASS: replay=4: continue to times_three".to_string()));
+    assert!(suite.out("gdb.log").contains("result is 363"));
+}
+
+#[test]
+fn the_vector_add_needs_its_defines() {
+    let suite = Suite::copy_of_project("suite");
+    suite.scenario("bare", "program = 'nonstop-mode.cpp'\nsteps = [{ run-to = 'main' }]");
+    run(&suite, &["--exact", "bare"]).exits(1).says("define GRID_DIM and BLOCK_DIM");
+}
+
+#[test]
+fn all_pass_a_byte_at_a_time_in_an_awkward_folder() {
+    let suite = Suite::copy_of_project("c++ (x)");
+    let mut command = suite.command(&["run", "--read-size", "1", "--timeout-factor", "12"]);
+    Output::of(command.env_remove("WAVETEST_CACHE")).exits(0);
+    assert!(suite.out("gdb.log").contains("c++ (x)/target/wavetest-cache"));
+}
