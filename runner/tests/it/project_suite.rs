@@ -81,3 +81,90 @@ fn all_pass_a_byte_at_a_time_in_an_awkward_folder() {
     Output::of(command.env_remove("WAVETEST_CACHE")).exits(0);
     assert!(suite.out("gdb.log").contains("c++ (x)/target/wavetest-cache"));
 }
+
+const REPLAY: [&str; 7] = [
+    "--replay",
+    "expected/recordings/cuda",
+    "hip-graph-launch",
+    "info-dispatches",
+    "nonstop-mode",
+    "step-schedlock-spurious-waves",
+    "finish",
+];
+
+/// The recordings say which target they are of.
+fn replay(suite: &Suite) -> Output {
+    Output::of(suite.command(&[&["run"], &REPLAY[..]].concat()).env_remove("WAVETEST_TARGET"))
+}
+
+#[test]
+fn the_cuda_gdb_recordings_pass() {
+    let suite = Suite::copy_of_project("suite");
+    let output = replay(&suite).exits(0).says("cuda-gdb 13.0").says("8 tests: 8 passed").says("replayed");
+    output.says("steps: 311 PASS, 1 XFAIL, 30 UNSUPPORTED");
+}
+
+#[test]
+fn an_edited_expectation_fails_against_each_recording() {
+    let suite = Suite::copy_of_project("suite");
+    for (scenario, old, new) in [
+        ("hip-graph-launch", "${out + 1}", "${out + 2}"),
+        ("info-dispatches", "== ['left_kernel']", "== ['right_kernel']"),
+        ("nonstop-mode", "== BLOCK_DIM", "== GRID_DIM"),
+        ("step-schedlock-spurious-waves", r#"value = "2""#, r#"value = "3""#),
+        ("finish", "middle = -3", "middle = 3"),
+    ] {
+        suite.edit(&format!("scenarios/{scenario}.toml"), old, new);
+    }
+    replay(&suite).exits(1).says("8 tests: 8 failed").omits("UNRESOLVED");
+}
+
+/// The shapes that make ROCgdb's hardest tests hard, tried on a C program; see docs/suite.md.
+#[test]
+fn the_hardest_tests_control_flow_can_be_written() {
+    let suite = Suite::with(
+        r#"program = "sample.c"
+        builds.sized = { program = "sample.c", defines = { START = "${size}" } }
+        vars = { arrived = false, pc = "", before = "" }
+
+        [[steps]]
+        name = "step until something happens, and keep the place before it"
+        steps = [
+          { run-to = "main" },
+          { command = "display/x $pc", expect = 'pc = (?<pc>${re.hex})' },
+          { for = { _try = "range(20)" }, steps = [
+            { when = "not arrived", steps = [
+              { let = { before = "pc" } },
+              { command = "stepi", cases = [
+                { expect = '^add \(', let = { arrived = "true" } },
+                { expect = 'pc = (?<pc>${re.hex})' },
+              ] },
+            ] },
+          ] },
+          { command = "x/i ${before}", expect = '<add>' },
+        ]
+
+        [[steps]]
+        name = "compare the rows of two debuggers in any order"
+        steps = [
+          { command = "backtrace", expect = '^#\d+ +${re.frame}', collect = "live" },
+          { command = "generate-core-file core", expect = 'Saved corefile' },
+          { restart = {} },
+          { command = "core-file core", expect = 'Core was generated' },
+          { command = "backtrace", expect = '^#\d+ +${re.frame}', collect = "dead" },
+          { assert = "dead | length == 2 and live | map(attribute='function') | sort == dead | map(attribute='function') | sort" },
+        ]
+
+        [[steps]]
+        name = "build with a value that the first program gave"
+        steps = [
+          { print = "sizeof point", expect = '= (?<size>\d+)' },
+          { restart = { build = false } },
+          { break = "add" },
+          { command = "file ${builds.sized}", expect = 'Reading symbols' },
+          { command = "run", expect = '${re.breakpoint_hit}' },
+          { print = "counter", value = "8" },
+        ]"#,
+    );
+    run(&suite, &[]).exits(0);
+}
