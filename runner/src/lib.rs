@@ -24,6 +24,7 @@ mod report;
 mod run;
 mod scenario;
 mod schedule;
+mod slurm;
 mod target;
 
 use std::process::ExitCode;

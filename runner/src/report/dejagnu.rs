@@ -16,6 +16,8 @@ use std::path::Path;
 
 pub const SUM: &str = "gdb.sum";
 pub const LOG: &str = "gdb.log";
+/// In the result of a test that a stopped run never reached. `Results::why_unfinished` begins so.
+pub const NOT_RUN: &str = " did not run (the run ";
 
 /// One `.exp` file's part of a report.
 #[derive(Default)]
@@ -26,6 +28,12 @@ struct Section<'a> {
 
 pub fn write_sum(results: &Results, out: &Path) -> Result<()> {
     files::replace(&out.join(SUM), |file| write(results, file, write_steps))
+}
+
+pub fn sum_text(results: &Results) -> String {
+    let mut bytes = Vec::new();
+    write(results, &mut bytes, write_steps).expect("writing to memory does not fail");
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 pub fn write_log(results: &Results, out: &Path) -> Result<()> {

@@ -1,24 +1,29 @@
 //! Events -> console, gdb.sum, JSON, JUnit, HTML; merge and compare. Starts nothing.
 
+pub mod compare;
 pub mod console;
 mod dejagnu;
 pub mod failure;
+mod html;
 mod junit;
+pub mod merge;
 pub mod results;
 pub mod store;
+pub mod sum;
 
 use crate::error::Result;
 use results::Results;
 use std::path::Path;
 
 /// Every file that is made from the results.
-const FILES: [&str; 5] = [results::FILE, dejagnu::SUM, dejagnu::LOG, "report.html", junit::FILE];
+const FILES: [&str; 5] = [results::FILE, dejagnu::SUM, dejagnu::LOG, html::FILE, junit::FILE];
 
 /// Writes the reports into `out`, which holds the tests' folders. `results.json` comes last, so
 /// that it never says that a run is complete whose reports are not.
 pub fn write_all(results: &Results, out: &Path) -> Result<()> {
     dejagnu::write_log(results, out)?;
     junit::write(results, out)?;
+    html::write(results, out)?;
     write_brief(results, out)
 }
 

@@ -1,0 +1,53 @@
+//! `wavetest compare`.
+
+use crate::error::{Result, bail};
+use crate::report::compare::Comparison;
+use crate::report::console::{complain, say, warn};
+use crate::report::counted;
+use crate::report::sum::{Check, Sum};
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  wavetest compare results/yesterday results/today
+  wavetest compare build/gdb/testsuite/gdb.sum target/wavetest     DejaGnu's run against wavetest's
+
+Exit codes: 0 no regression; 1 a check newly fails, or passed before and is now skipped or gone;
+2 a side is unreadable, empty or incomplete; 4 the new run skipped everything.";
+
+/// Show what changed between two runs
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A results folder, a results.json, or a gdb.sum from wavetest or DejaGnu
+    old: PathBuf,
+    /// The same, of the later run
+    new: PathBuf,
+}
+
+pub fn main(arguments: Arguments) -> Result<u8> {
+    let (old, new) = (Sum::read(&arguments.old)?, Sum::read(&arguments.new)?);
+    let comparison = Comparison::new(&old.checks, &new.checks);
+    say(comparison.describe());
+    for (path, sum) in [(&arguments.old, &old), (&arguments.new, &new)] {
+        if let Some(caveat) = sum.mode.caveat() {
+            warn(format!("{} was {caveat}", path.display()));
+        }
+        if let Some(why) = &sum.incomplete {
+            warn(format!("{} is incomplete: {why}", path.display()));
+        }
+    }
+    if let count @ 1.. = comparison.regressions() {
+        say(counted(count, "regression"));
+        return Ok(1);
+    }
+    if old.incomplete.is_some() || new.incomplete.is_some() {
+        bail!("an incomplete run cannot show that nothing got worse");
+    }
+    if new.checks.iter().filter_map(Check::status).all(|status| status.is_skip()) {
+        complain(format!("{} checked nothing", arguments.new.display()));
+        return Ok(4);
+    }
+    say("no regression");
+    Ok(0)
+}

@@ -1,0 +1,124 @@
+//! The job that runs each shard, and the folder where the shards keep their files.
+
+use super::client::Array;
+use crate::error::{Context, Result, bail};
+use crate::files::{self, text_of};
+use crate::process::shell_words;
+use crate::report::merge::Part;
+use crate::report::results::{JOURNAL, Results};
+use crate::report::store::Claim;
+use crate::schedule::event::Ending;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+const FOLDER: &str = "shards";
+const SCRIPT: &str = "job.sh";
+/// Options of sbatch that would undo wavetest's own.
+const RESERVED: [&str; 7] = ["--array", "-a", "--output", "-o", "--wait", "-W", "--wrap"];
+const QUOTED_LINES: usize = 10;
+
+pub struct Job {
+    folder: PathBuf,
+    pub shards: usize,
+    site_options: Vec<String>,
+}
+
+impl Job {
+    pub fn new(out: &Path, shards: usize, site_options: Vec<String>) -> Result<Self> {
+        let name_of = |option: &'_ str| match option.starts_with("--") {
+            true => option.split('=').next().unwrap_or_default().to_string(),
+            false => option.chars().take(2).collect(),
+        };
+        if let Some(option) = site_options.iter().find(|option| RESERVED.contains(&name_of(option).as_str())) {
+            bail!("`{option}` cannot be passed to sbatch: wavetest makes the job array, keeps its output and waits");
+        }
+        let folder = out.join(FOLDER);
+        if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) && !folder.join(SCRIPT).exists() {
+            bail!("{} has a {FOLDER}/ folder that `wavetest submit` did not make; choose another --out", out.display());
+        }
+        Ok(Self { folder, shards, site_options })
+    }
+
+    fn out_of(&self, index: usize) -> PathBuf {
+        self.folder.join(index.to_string())
+    }
+
+    pub fn log_of(&self, index: usize) -> PathBuf {
+        self.folder.join(format!("{index}.log"))
+    }
+
+    /// The end of what a shard's jobs printed, indented.
+    pub fn last_words(&self, index: usize) -> String {
+        let Ok(bytes) = std::fs::read(self.log_of(index)) else {
+            return "\n  (it is not there: can the nodes see this folder?)".to_string();
+        };
+        let text = String::from_utf8_lossy(&bytes);
+        let lines: Vec<_> = text.lines().collect();
+        lines[lines.len().saturating_sub(QUOTED_LINES)..].iter().map(|line| format!("\n  | {line}")).collect()
+    }
+
+    /// `None` until the shard has begun.
+    pub fn read(&self, index: usize) -> Result<Option<Part>> {
+        let out = self.out_of(index);
+        Results::exist_in(&out).then(|| Part::read(&out)).transpose()
+    }
+
+    /// Removes an earlier submission's shards, unless one of them is still running.
+    pub fn clear(&self) -> Result<()> {
+        let entries = self.folder.read_dir().into_iter().flatten().flatten();
+        for entry in entries.filter(|entry| entry.path().is_dir()) {
+            Claim::new(&entry.path(), None)?;
+        }
+        files::remove(&self.folder)
+    }
+
+    /// Marks the earlier shards that have work left as unfinished, so that a job which is lost
+    /// before it starts cannot pass for one that ended.
+    pub fn reopen(&self, with_failed: bool) -> Result<()> {
+        for index in 1..=self.shards {
+            let Some(mut part) = self.read(index)? else { continue };
+            if part.shard.count != self.shards {
+                bail!("{} is from another run: give --shards {}, or start afresh", part.name(), part.shard.count);
+            }
+            let claim = Claim::new(&self.out_of(index), None)?;
+            if with_failed || !part.results.unfinished().is_empty() {
+                part.results.ending = Ending::Unfinished;
+                part.results.write(&claim.out)?;
+                files::remove(&claim.out.join(JOURNAL))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Every start is a `--resume`, so a job that Slurm itself requeues loses nothing either.
+    pub fn write_script(&self, run_options: &[String], gpus: usize) -> Result<()> {
+        let program = std::env::current_exe().cannot("find", Path::new("wavetest"))?;
+        let here = std::env::current_dir().cannot("open", Path::new("."))?;
+        let word = |path: &Path| shell_words(&[text_of(path)]);
+        // As a directive, so that the site's options and SBATCH_GRES can override it.
+        let gres = if gpus > 0 { format!("#SBATCH --gres=gpu:{gpus}\n") } else { String::new() };
+        let script = format!(
+            "#!/bin/sh\n#SBATCH --job-name=wavetest\n#SBATCH --nodes=1\n{gres}\
+             cd {here} || exit 2\n\
+             exec {program} run --resume --shard \"$SLURM_ARRAY_TASK_ID/{count}\" \\\n  \
+             --out {folder}/\"$SLURM_ARRAY_TASK_ID\" {options}\n",
+            here = word(&here),
+            program = word(&program),
+            count = self.shards,
+            folder = word(&self.folder),
+            options = shell_words(run_options),
+        );
+        files::replace_with(&self.folder.join(SCRIPT), script)
+    }
+
+    pub fn submit(&self, indices: &[usize]) -> Result<Array> {
+        let indices: Vec<_> = indices.iter().map(usize::to_string).collect();
+        let own = [
+            format!("--array={}", indices.join(",")),
+            format!("--output={}/%a.log", text_of(&self.folder).replace('%', "%%")),
+            "--open-mode=append".to_string(),
+        ];
+        let options = own.iter().chain(&self.site_options).map(OsString::from);
+        Array::submit(&options.chain([self.folder.join(SCRIPT).into()]).collect::<Vec<_>>())
+    }
+}
