@@ -30,9 +30,9 @@ function filter() {
   shown.value = `${count} of ${rows.length} shown`;
 }
 
-/** @param {Element} row */
-function scrollToFailingSteps(row) {
-  for (const transcript of row.querySelectorAll(".transcript")) {
+/** @param {Element} opened */
+function scrollToFailingSteps(opened) {
+  for (const transcript of opened.querySelectorAll(".attempt[open] .transcript")) {
     const marked = transcript.querySelector(".marked");
     if (marked instanceof HTMLElement) transcript.scrollTop = marked.offsetTop - transcript.clientHeight / 3;
   }
@@ -57,10 +57,10 @@ for (const button of buttons) {
     filter();
   });
 }
-for (const row of rows) {
-  row.addEventListener("toggle", () => row.open && scrollToFailingSteps(row));
-  if (row.open) scrollToFailingSteps(row);
-}
+// Toggles do not bubble, so they are caught on their way down.
+addEventListener("toggle", ({ target }) => {
+  if (target instanceof Element && target.matches(".test[open], .test[open] > .attempt")) scrollToFailingSteps(target);
+}, true);
 search.addEventListener("input", filter);
 deep.addEventListener("change", filter);
 addEventListener("hashchange", () => reveal(location.hash));
@@ -69,4 +69,5 @@ document.getElementById("timeline")?.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLAnchorElement) reveal(target.hash);
 });
 filter();
+rows.filter((row) => row.open).forEach(scrollToFailingSteps);
 reveal(location.hash);

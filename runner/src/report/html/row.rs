@@ -17,8 +17,6 @@ const DETAIL_BYTES: usize = 6 << 20;
 const MAX_ATTEMPTS: usize = 6;
 const MAX_FAILURES: usize = 10;
 const MAX_OTHER_STEPS: usize = 20;
-/// The first few failed tests start out open.
-const OPEN_ROWS: usize = 3;
 /// About what the markup of an attempt or of a failure takes.
 const MARKUP_BYTES: usize = 600;
 
@@ -44,6 +42,7 @@ pub struct Row<'a> {
 struct AttemptView<'a> {
     /// Only where there are several.
     title: Option<String>,
+    is_open: bool,
     has_failed: bool,
     facts: String,
     folder: Option<&'a str>,
@@ -87,7 +86,7 @@ impl<'a> Rows<'a> {
         let mut details = Details { run: &results.run, out, spent: 0 };
         let (mut rows, mut abridged) = (Vec::new(), 0);
         for test in tests {
-            let mut row = Row { is_open: rows.len() < failed.min(OPEN_ROWS), ..Row::brief(test) };
+            let mut row = Row { is_open: rows.is_empty() && failed > 0, ..Row::brief(test) };
             if details.spent < DETAIL_BYTES {
                 details.add(test, &mut row);
             } else if let Some(folder) = test.deciding().and_then(|attempt| attempt.folder.as_ref()) {
@@ -175,7 +174,8 @@ impl Details<'_> {
         for index in chosen {
             let attempt = &test.attempts[index];
             let title = (test.attempts.len() > 1).then(|| title(attempt, index, test.attempts.len()));
-            row.attempts.push(AttemptView { title, ..self.attempt(attempt) });
+            let is_open = Some(index) == if test.outcome == Outcome::Flaky { first_that(true) } else { deciding };
+            row.attempts.push(AttemptView { title, is_open, ..self.attempt(attempt) });
         }
     }
 
@@ -188,6 +188,7 @@ impl Details<'_> {
             |step: &'a StepResult| (step.status, step.name.as_str(), step.reason.as_deref().unwrap_or_default());
         let view = AttemptView {
             title: None,
+            is_open: false,
             has_failed: attempt.failed(),
             facts: facts(attempt),
             folder: attempt.folder.as_deref(),
