@@ -235,3 +235,11 @@ pub fn limit(command: &mut Command, resource: libc::__rlimit_resource_t, most: u
     // SAFETY: `set` allocates nothing and takes no lock.
     unsafe { std::os::unix::process::CommandExt::pre_exec(command, set) };
 }
+
+/// A program that a test cannot do without. Daemons are outside an ordinary user's PATH.
+#[track_caller]
+pub fn needed(program: &str, debian_package: &str) -> PathBuf {
+    let path = format!("{}:/usr/sbin", std::env::var("PATH").unwrap_or_default());
+    let found = which::which_in(program, Some(path), "/");
+    found.unwrap_or_else(|_| panic!("this test needs `{program}`: install Debian's package {debian_package}"))
+}
