@@ -1,9 +1,9 @@
 //! The parser and the comparison together, from text to verdict.
 
 use super::*;
+use crate::fuzzing::{joined, seeded};
 use crate::report::compare::Comparison;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 /// The listed changes, with `!` before each regression.
 fn changes(old: &str, new: &str) -> Vec<String> {
@@ -95,14 +95,14 @@ fn a_summary_that_counts_more_than_is_there_shows_a_loss() {
     assert_eq!(sum.incomplete.unwrap(), "its summary counts 2 results and it has 1");
 }
 
-/// Text that is mostly made of what the parser looks for.
-fn soup() -> impl Strategy<Value = String> {
-    let pieces = "\nPASS: |\nFAIL: |\nKFAIL: |\nUNTESTED: |\nERROR: |\nWARNING: |\nRunning |\nRunning target |\
-        \nTest Run By |\n\t\t=== gdb Summary ===|\n# of expected passes\t|18446744073709551615|a.exp|a.exp: |\
-        /testsuite/|/|.| ...| (|(|)| (PRMS: | #|2|é|\u{feff}|\r|\n| |\t|x";
-    let piece = prop_oneof![9 => prop::sample::select(pieces.split('|').collect::<Vec<_>>()).prop_map(String::from), 1 => ".{0,3}"];
-    prop::collection::vec(piece, 0..60).prop_map(|pieces| pieces.concat())
-}
+/// What the parser and the comparison look for, and what might trip them.
+#[rustfmt::skip]
+const PIECES: &[&str] = &[
+    "\nPASS: ", "\nFAIL: ", "\nKFAIL: ", "\nUNTESTED: ", "\nERROR: ", "\nWARNING: ", "\nRunning ", "\nRunning target ",
+    "\nTest Run By ", "\n\t\t=== gdb Summary ===", "\n# of expected passes\t", "18446744073709551615", "a.exp",
+    "a.exp: ", "/testsuite/", "/", ".", " ...", " (", "(", ")", " (PRMS: ", " #", "2", "é", "∀", "\u{feff}", "\u{a0}",
+    "\u{2028}", "\0", "\x1b[", "\r", "\n", " ", "\t", "x",
+];
 
 /// Each result's status and name.
 fn results() -> impl Strategy<Value = Vec<(Status, String)>> {
@@ -115,20 +115,11 @@ fn written(results: &[(Status, String)]) -> String {
     format!("Test Run By x on y\n{lines}\n\t\t=== gdb Summary ===\n\n# of expected passes\t\t{}\n", results.len())
 }
 
-/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a fuzzing run of these.
-fn seeded() -> ProptestConfig {
-    let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-    if config.rng_seed == RngSeed::Random {
-        config.rng_seed = RngSeed::Fixed(1);
-    }
-    config
-}
-
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn any_text_equals_itself_and_compares_with_any_other(old in soup(), new in soup()) {
+    fn any_text_equals_itself_and_compares_with_any_other(old in joined(PIECES, 60), new in joined(PIECES, 60)) {
         prop_assert_eq!(changes(&old, &old), NONE);
         let (old, new) = (Sum::parse(&old), Sum::parse(&new));
         let comparison = Comparison::new(&old.checks, &new.checks);
