@@ -58,7 +58,8 @@ pub fn near_miss(regex: &str, reply: &str) -> Vec<String> {
             notes.push("it matches only part of a word or number, which does not count".to_string());
             line_around(reply, range.start)
         }
-        Some((end, range)) if range.len() >= 2 => {
+        // A short start of a longer pattern is found almost anywhere, and would mislead.
+        Some((end, range)) if range.len() >= 6 || range.len() >= 2 && 3 * end >= regex.len() => {
             let found = reply[range.end..].lines().next().filter(|rest| !rest.is_empty());
             let found = found.map_or("the end of the line".to_string(), |rest| format!("`{}`", shorten(rest)));
             notes.push(format!("matched as far as `{}`", shorten(&regex[..end])));

@@ -140,7 +140,8 @@ fn verdicts(interpreter: &str, replies: &Replies, sizes: Vec<usize>) -> Vec<(Sta
     let (scenario, errors) = parse::scenario(&Source::new("t", format!("interpreter = '{interpreter}'\n{STEPS}")));
     assert!(errors.is_empty(), "{errors:?}");
     let test = &expand("t", &Arc::new(scenario.unwrap()), &[])[0];
-    let context = Context { suite: &SUITE, target: &SUITE.config.targets["host"], timeout_factor: 1.0, bless: false };
+    let context =
+        Context { suite: &SUITE, target: &SUITE.config.targets["host"], timeout_factor: 1.0, blessings: None };
     let results =
         super::run(context, test, &mut Script { replies: replies.clone(), sizes }, &Transcript::new(std::io::sink()));
     results.into_iter().map(|StepResult { status, reason, .. }| (status, reason)).collect()

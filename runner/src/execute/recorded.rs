@@ -6,13 +6,19 @@ use crate::build::request::Request;
 use crate::debugger::replay::{Recording, Replay, Take};
 use crate::debugger::transcript::{Launch, Record, Setting};
 use crate::debugger::{Channel, Event, Trouble};
-use crate::process::Exit;
+use crate::process::{Exit, shell_words};
 use crate::scenario::pattern::Matcher;
 use std::collections::VecDeque;
 use std::time::Duration;
 
 fn next_take(takes: &mut VecDeque<Take>, file: &str, launch: &Launch) -> Result<Take, Trouble> {
-    let shown = |launch: &Launch| serde_json::to_string(launch).unwrap_or_default();
+    let shown = |launch: &Launch| {
+        let setting = |(name, value): (&String, &Option<String>)| match value {
+            Some(value) => format!("{name}={value}"),
+            None => format!("-u{name}"),
+        };
+        format!("`{}`", shell_words(&launch.env.iter().map(setting).chain(launch.args.clone()).collect::<Vec<_>>()))
+    };
     match takes.pop_front() {
         Some(take) if take.launch == *launch => Ok(take),
         Some(take) => Err(format!(

@@ -97,6 +97,7 @@ fn context(neighbour: Option<&Part>, is_before: bool) -> [String; 2] {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fuzzing::{joined, seeded};
     use crate::scenario::source::Source;
     use crate::target::config::Config;
     use proptest::prelude::*;
@@ -130,20 +131,16 @@ mod tests {
         }
     }
 
-    fn text(pieces: &'static [&'static str]) -> impl Strategy<Value = String> {
-        prop::collection::vec(prop::sample::select(pieces), 0..12).prop_map(|pieces| pieces.concat())
-    }
-
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(6), ..ProptestConfig::default() })]
+        #![proptest_config(seeded())]
 
         #[test]
         fn the_new_file_matches_the_reply(
-            old in text(&["\n", "\n", "...", "a", " ", "é", "${n}", "${re.int}", "${re.any}", "${two}", "$${"]),
-            reply in text(&[
+            old in joined(&["\n", "\n", "...", "a", " ", "é", "${n}", "${re.int}", "${re.any}", "${two}", "$${"], 12),
+            reply in joined(&[
                 "\n", "\n", "...", "a", " ", "é", "4", "$", "{", "}", "\r", "\u{feff}", "\"", "$1 = ", "0x7ffe3a4b5c6d",
                 "/usr/lib", "LWP 3", "[New LWP 3]",
-            ]),
+            ], 12),
         ) {
             let saved = fitted(&parse(&old), &reply, &VARS).unwrap();
             let read = saved.trim_start_matches('\u{feff}').replace("\r\n", "\n");

@@ -135,8 +135,12 @@ impl Backend {
                 return unstarted(Status::Untested, products::PROGRAM, "it has nothing to build");
             }
             Backend::BuildOnly(builder) => report_builds(builder, test, builds, place)?,
-            Backend::Replay(recordings) => match recordings.of(&test.name) {
-                Some(path) => run_in(&mut Recording::read(path)?, context, test, place)?.0,
+            Backend::Replay(recordings) => match recordings.of(&test.name).map(Recording::read) {
+                Some(Ok(mut recording)) => run_in(&mut recording, context, test, place)?.0,
+                Some(Err(damage)) => {
+                    let verdict = Kind::RecordingEnds.failure(damage.0).into();
+                    return Ok(Attempt::unstarted(own_result(test, "replay", verdict)));
+                }
                 None => return unstarted(Status::Untested, "replay", "there is no recording of it"),
             },
         };
