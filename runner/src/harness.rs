@@ -16,13 +16,15 @@ use crate::target::probe::nextest_run;
 use clap::Parser;
 use libtest_mimic::{Arguments, ColorSetting, Completion, Failed, Trial};
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::mpsc::{self, Sender};
 
 type Verdict = Result<Completion, Failed>;
 
-pub fn main() -> Result<ExitCode> {
-    let arguments = Arguments::from_args();
+/// The first of `words` is the program's name.
+pub fn main(words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
+    let arguments = Arguments::from_iter(words);
     let mut prepared = Prepared::new(options(&arguments)?)?;
     if prepared.options.selection.is_everything() && prepared.plan.tests.is_empty() && prepared.plan.broken.is_empty() {
         bail!("there is no test to run in {}", prepared.suite.root.display());

@@ -27,18 +27,23 @@ mod schedule;
 mod slurm;
 mod target;
 
+use std::env::args_os;
 use std::process::ExitCode;
 
 /// Runs the nearest suite's scenarios as this test binary's tests.
 ///
 /// It takes libtest's flags. The options of `wavetest run` come from `WAVETEST_*` variables.
 pub fn harness() -> ExitCode {
-    exit_code(harness::main())
+    exit_code(harness::main(args_os()))
 }
 
 /// The `wavetest` command.
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
+    // How the test file that `wavetest init` writes comes in, with libtest's flags.
+    if args_os().nth(1).is_some_and(|word| word == "libtest") {
+        return exit_code(harness::main(args_os().skip(1)));
+    }
     exit_code(cli::main().map(ExitCode::from))
 }
 

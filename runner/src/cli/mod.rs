@@ -1,19 +1,33 @@
 //! The `wavetest` command: one file a subcommand. Each gives its exit code.
 
+mod check;
 mod compare;
+mod completions;
 mod doctor;
 mod import;
+mod init;
 mod list;
+mod man;
 mod merge;
 mod run;
+mod schema;
 mod submit;
 
 use crate::error::Result;
 use clap::{Parser, Subcommand};
 
+const EXAMPLES: &str = "\
+Examples:
+  wavetest init gpu-tests && cd gpu-tests                  Start a suite
+  wavetest record square.hip --save scenarios/first.toml   Add a test by debugging
+  wavetest run                                             Run every test
+  wavetest run --help                                      A command's options and examples
+
+Set NO_COLOR to turn colours off.";
+
 /// A declarative test runner for GPU debuggers
 #[derive(Parser)]
-#[command(name = "wavetest", version, max_term_width = 100)]
+#[command(name = "wavetest", version, max_term_width = 100, after_help = EXAMPLES)]
 struct CommandLine {
     #[command(subcommand)]
     command: Command,
@@ -23,21 +37,31 @@ struct CommandLine {
 enum Command {
     Run(Box<run::Arguments>),
     List(list::Arguments),
+    Check(check::Arguments),
+    Init(init::Arguments),
     Import(import::Arguments),
     Merge(merge::Arguments),
     Compare(compare::Arguments),
     Submit(Box<submit::Arguments>),
     Doctor(doctor::Arguments),
+    Schema(schema::Arguments),
+    Completions(completions::Arguments),
+    Man(man::Arguments),
 }
 
 pub fn main() -> Result<u8> {
     match CommandLine::parse().command {
         Command::Run(arguments) => run::main(*arguments),
         Command::List(arguments) => list::main(arguments),
+        Command::Check(arguments) => check::main(arguments),
+        Command::Init(arguments) => init::main(arguments),
         Command::Import(arguments) => import::main(arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::Compare(arguments) => compare::main(arguments),
         Command::Submit(arguments) => submit::main(*arguments),
         Command::Doctor(arguments) => doctor::main(arguments),
+        Command::Schema(arguments) => schema::main(arguments),
+        Command::Completions(arguments) => completions::main(arguments),
+        Command::Man(arguments) => man::main(arguments),
     }
 }

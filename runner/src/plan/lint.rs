@@ -217,7 +217,7 @@ impl<'a> Pass<'a> {
     }
 
     fn warn_of_empty_checks(&mut self, step: &Step) {
-        let expected = step.checks.iter().flat_map(|checks| &checks.expect);
+        let expected = step.checks.iter().filter(|checks| checks.count.is_none()).flat_map(|checks| &checks.expect);
         let awaited = match &step.action {
             Action::Wait(pattern) => Some(pattern),
             _ => None,
@@ -376,6 +376,10 @@ impl<'a> Pass<'a> {
                 let mut only_here = vec![Runs::Never; runs.len()];
                 only_here[index] = runs[index];
                 match ExpectedFile::read(&path) {
+                    Ok(file) if !file.lines.is_empty() && file.lines.iter().all(Option::is_none) => {
+                        let message = format!("expected/{text} matches anything");
+                        self.findings.warnings.push(Diagnostic::warning(&name.span, message));
+                    }
                     Ok(file) => self.check(file.lines.iter().flatten(), &only_here),
                     Err(error) => self.findings.errors.push(error),
                 }

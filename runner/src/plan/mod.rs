@@ -4,6 +4,7 @@ pub mod lint;
 pub mod select;
 pub mod suite;
 pub mod test;
+pub mod unused;
 pub mod walk;
 
 use crate::error::{Result, bail};

@@ -19,12 +19,16 @@ pub const SCENARIO: &[&str] = &[
 
 /// Keys of the main program and of each `builds.NAME`.
 pub const BUILD: &[&str] = &["program", "language", "defines", "flags", "debug-info"];
+pub const NAMED_BUILD: &[&str] = &["kind"];
+pub const PROC: &[&str] = &["params", "steps"];
 
 pub const EVERY_STEP: &[&str] = &["name", "when", "requires", "timeout", "xfail", "kfail"];
 
 pub const CHECKS: &[&str] = &["expect", "value", "forbid", "count", "collect", "expect-file", "cases"];
 
 pub const CASE: &[&str] = &["expect", "result", "reason", "let", "end"];
+pub const COUNT: &[&str] = &["min", "max"];
+pub const EXCUSE: &[&str] = &["reason", "when"];
 pub const RESTART: &[&str] = &["debugger-args", "env", "interpreter", "build"];
 pub const ANSWER: &[&str] = &["text", "question", "optional"];
 

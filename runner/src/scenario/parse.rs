@@ -67,7 +67,7 @@ impl Reader {
     }
 
     fn named_build(&mut self, entry: &Entry) -> Option<Build> {
-        let table = self.table(entry.node, &[keys::BUILD, &["kind"]])?;
+        let table = self.table(entry.node, &[keys::BUILD, keys::NAMED_BUILD])?;
         if table.get("program").is_none() {
             self.error(&entry.key_span, format!("the build `{}` needs a `program`", entry.key));
         }
@@ -136,7 +136,7 @@ impl Reader {
 
     pub fn procs(&mut self, node: Option<&Node>) -> Procs {
         let procs = self.entries(node, |reader, entry| {
-            let table = reader.table(entry.node, &[&["params", "steps"]])?;
+            let table = reader.table(entry.node, &[keys::PROC])?;
             if table.get("steps").is_none() {
                 reader.error(&entry.key_span, format!("the proc `{}` has no `steps`", entry.key));
             }

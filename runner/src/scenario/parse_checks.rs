@@ -35,7 +35,7 @@ impl Reader {
             let exactly = self.whole_number(node);
             return Some(Count { min: exactly.clone(), max: exactly });
         }
-        let table = self.table(node, &[&["min", "max"]])?;
+        let table = self.table(node, &[keys::COUNT])?;
         let mut bound = |key| table.get(key).and_then(|node| self.whole_number(node));
         let count = Count { min: bound("min"), max: bound("max") };
         let constant = |bound: &Option<super::data::Data>| bound.as_ref()?.whole_number(&Default::default()).ok();

@@ -201,7 +201,7 @@ impl Reader {
         if !node.get_ref().is_table() {
             return Some(Excuse { known_bug, reason: self.template(node)?, when: None });
         }
-        let table = self.table(node, &[&["reason", "when"]])?;
+        let table = self.table(node, &[keys::EXCUSE])?;
         Some(Excuse {
             known_bug,
             when: table.get("when").and_then(|node| self.condition(node)),

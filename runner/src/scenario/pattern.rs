@@ -79,7 +79,8 @@ impl Pattern {
             return Err(error(("`$${` is a literal `${`".to_string(), Some(hint))));
         }
         // "1" can stand for any value: as text, in a class, and as a repetition count.
-        let sample = assemble(&template, |_| Ok("1".to_string())).unwrap_or_default();
+        let sample = assemble(&template, |hole| Ok(if hole.text == "re.any" { "(?:.*)" } else { "1" }.to_string()))
+            .unwrap_or_default();
         let hir = parse(&sample).map_err(error)?;
         if unrolled_size(&hir) > 1000 {
             compile(&sample).map_err(|message| error((message, None)))?;
@@ -87,7 +88,8 @@ impl Pattern {
         let properties = hir.properties();
         Ok(Self {
             groups: group_names(&sample),
-            matches_anything: properties.minimum_len() == Some(0) && properties.look_set().len() < 2,
+            matches_anything: properties.minimum_len() == Some(0) && properties.look_set().len() < 2
+                || is_wildcard(&hir),
             template,
         })
     }
@@ -169,6 +171,23 @@ fn unrolled_size(hir: &Hir) -> u64 {
         HirKind::Repetition(repeat) => inner.saturating_mul(repeat.max.unwrap_or(repeat.min).max(1).into()),
         HirKind::Class(Class::Unicode(class)) => 1 + class.ranges().len() as u64 / 64,
         _ => inner,
+    }
+}
+
+/// `.+`, `^.*$` and the like.
+fn is_wildcard(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Concat(parts) => {
+            let mut parts = parts.iter().filter(|part| !matches!(part.kind(), HirKind::Look(_))).peekable();
+            parts.peek().is_some() && parts.all(is_wildcard)
+        }
+        HirKind::Repetition(repeat) if repeat.min <= 1 && repeat.max.is_none() => match repeat.sub.kind() {
+            HirKind::Class(Class::Unicode(class)) => {
+                class.iter().any(|range| range.start() <= ' ' && range.end() >= '~')
+            }
+            _ => false,
+        },
+        _ => false,
     }
 }
 

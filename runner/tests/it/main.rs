@@ -2,13 +2,16 @@
 
 mod bless;
 mod build_cache;
+mod check;
 mod compare;
 mod docs;
 mod explanations;
 mod harness;
 mod hazards;
+mod help;
 mod host_runtime;
 mod html;
+mod init;
 mod language;
 mod leases;
 mod limits;
@@ -19,6 +22,7 @@ mod project_suite;
 mod replay;
 mod reports;
 mod saved_files;
+mod schema;
 mod slurm;
 mod stress;
 mod support;
