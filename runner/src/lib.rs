@@ -20,6 +20,7 @@ mod harness;
 mod import;
 mod plan;
 mod process;
+mod record;
 mod report;
 mod run;
 mod scenario;

@@ -9,6 +9,7 @@ mod init;
 mod list;
 mod man;
 mod merge;
+mod record;
 mod run;
 mod schema;
 mod submit;
@@ -39,6 +40,7 @@ enum Command {
     List(list::Arguments),
     Check(check::Arguments),
     Init(init::Arguments),
+    Record(Box<record::Arguments>),
     Import(import::Arguments),
     Merge(merge::Arguments),
     Compare(compare::Arguments),
@@ -55,6 +57,7 @@ pub fn main() -> Result<u8> {
         Command::List(arguments) => list::main(arguments),
         Command::Check(arguments) => check::main(arguments),
         Command::Init(arguments) => init::main(arguments),
+        Command::Record(arguments) => record::main(*arguments),
         Command::Import(arguments) => import::main(arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::Compare(arguments) => compare::main(arguments),

@@ -89,7 +89,7 @@ impl std::fmt::Display for Define {
 
 /// `A=1,B=2`. A comma that no `NAME=` follows is part of the value.
 #[derive(Debug, Clone)]
-pub struct Defines(Vec<Define>);
+pub struct Defines(pub Vec<Define>);
 
 impl FromStr for Defines {
     type Err = String;

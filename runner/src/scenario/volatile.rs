@@ -41,7 +41,7 @@ static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*
 
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     let starts = [
-        r"\[New (?:Thread|LWP|AMDGPU) ",
+        r"\[New (?:Thread|LWP|AMDGPU|process) ",
         r"\[(?:Thread|LWP|AMDGPU Wave) .* exited\]",
         r"\[Switching (?:to|focus to) ",
         r"\[Thread debugging using ",
@@ -154,7 +154,6 @@ pub fn as_text(pieces: &[Piece]) -> String {
 }
 
 /// The pieces as a pattern, with no more backslashes than it needs.
-#[expect(dead_code)]
 pub fn as_pattern(pieces: &[Piece]) -> String {
     let escape = |c: char| match c {
         // `\$` just before a hole would escape it.

@@ -19,6 +19,7 @@ mod load_errors;
 mod merge;
 mod nightly;
 mod project_suite;
+mod record;
 mod replay;
 mod reports;
 mod saved_files;

@@ -1,0 +1,114 @@
+//! A debugging session by hand -> a scenario.
+
+mod conversation;
+mod keyboard;
+mod patterns;
+mod sources;
+mod steps;
+mod text;
+
+use crate::build::Builder;
+use crate::debugger::transcript::{Launch, Transcript};
+use crate::error::{Context as _, Error, Result, bail};
+use crate::execute::live::Live;
+use crate::execute::outcome::{Failure, StepResult};
+use crate::execute::products::Products;
+use crate::execute::{self, Context, World};
+use crate::plan::lint::Linter;
+use crate::plan::suite::{Suite, invalid};
+use crate::plan::test::{self, Test};
+use crate::report::console::remark;
+use crate::scenario::model::Gpu;
+use crate::scenario::parse;
+use crate::scenario::source::Source;
+use crate::schedule::lease::{Lease, Pool};
+use conversation::Conversation;
+use patterns::Patterns;
+use sources::Sources;
+use std::sync::Arc;
+use std::time::Duration;
+pub use text::Header;
+
+pub struct Recorder<'a> {
+    pub suite: &'a Suite,
+    pub builder: &'a Builder,
+    pub pool: &'a Pool,
+    /// The scenario's file, as messages name it.
+    pub file: String,
+}
+
+pub struct Recorded {
+    /// The scenario, if the session had anything to check.
+    pub text: Option<String>,
+    /// Why the session ended before its author did.
+    pub cut_short: Option<String>,
+}
+
+impl Recorder<'_> {
+    /// Builds the program and hands the debugger to whoever is at standard input.
+    pub fn record(&self, header: &Header) -> Result<Recorded> {
+        // Built and started as a test, so that the scenario later meets the same debugger.
+        let test = self.load(&text::scenario(header, &[text::Step::new("todo", "record")]))?;
+        let definition = &self.builder.target.definition;
+        let seconds = test.scenario.timeout.unwrap_or(definition.spec.timeout) * definition.spec.timeout_factor;
+        let limit = Duration::from_secs_f64(seconds.min(1e8));
+        self.with_processes(&test, |live| {
+            let setting = live.setting();
+            let mut vars = test.vars(self.suite, &setting.target.vars(definition));
+            vars.insert("scratch".to_string(), setting.scratch.into());
+            Products::default()
+                .program(&test, &mut vars, &mut |request| live.build(request))
+                .map_err(|failure| in_words(&failure))?;
+            let args = ["--args".to_string(), vars["binary"].to_string()].into_iter().chain(header.args.clone());
+            let launch = Launch { args: args.collect(), ..Launch::default() };
+            let debugger = live.start_debugger(&launch, false).map_err(|trouble| in_words(&trouble.into()))?;
+
+            let (exchanges, cut_short) = Conversation::new(debugger, limit)?.hold();
+            let patterns = Patterns::new(&vars, Sources::new(self.suite.programs(), &header.sources), &exchanges)?;
+            let steps = steps::of(exchanges, patterns, limit);
+            Ok(Recorded { text: (!steps.is_empty()).then(|| text::scenario(header, &steps)), cut_short })
+        })
+    }
+
+    /// Runs a recorded scenario with a new debugger.
+    pub fn run_again(&self, text: &str) -> Result<Vec<StepResult>> {
+        let test = self.load(text)?;
+        let target = &self.builder.target.definition;
+        let context = Context { suite: self.suite, target, timeout_factor: 1.0, blessings: None };
+        self.with_processes(&test, |live| Ok(execute::run(context, &test, live, &Transcript::new(std::io::sink()))))
+    }
+
+    fn load(&self, text: &str) -> Result<Test> {
+        let (scenario, errors) = parse::scenario(&Source::new(&self.file, text));
+        let linter = Linter::new(self.suite, [&*self.builder.target.definition], false);
+        let errors = linter.lint(scenario.as_ref(), errors).errors;
+        let scenario = scenario.filter(|_| errors.is_empty()).map(Arc::new);
+        scenario.and_then(|scenario| test::expand(&self.file, &scenario, &[]).pop()).ok_or_else(|| invalid(&errors))
+    }
+
+    /// Gives `work` a scratch folder and, if the test needs one, a device that no run is using.
+    fn with_processes<T>(&self, test: &Test, work: impl FnOnce(&mut Live) -> Result<T>) -> Result<T> {
+        let give_up = || crate::process::cancel::signal().is_some();
+        let lease = match test.scenario.gpu != Gpu::None && self.pool.has_devices() {
+            true => self.pool.acquire(test, &give_up, &|what| remark(format!("waiting for {what}")))?,
+            false => Some(Lease::none()),
+        };
+        let Some(lease) = lease else { bail!("interrupted while waiting for a device") };
+        let scratch = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
+        work(&mut Live {
+            builder: self.builder,
+            test: &test.name,
+            scratch: scratch.path().canonicalize().cannot("open", scratch.path())?,
+            devices: &lease.devices,
+            locks: lease.locks(),
+            read_size: 1 << 16,
+            ready: &[],
+            built: Vec::new(),
+            children: Vec::new(),
+        })
+    }
+}
+
+fn in_words(failure: &Failure) -> Error {
+    Error(format!("{}\n{}", failure.message, failure.actual.as_deref().unwrap_or_default()).trim_end().to_string())
+}
