@@ -28,3 +28,4 @@ mod slurm;
 mod stress;
 mod support;
 mod targets;
+mod tutorial;
