@@ -11,7 +11,7 @@ use regex::Regex;
 const ANY_LINES: &str = "...";
 
 pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars) -> Result<String, String> {
-    let (expected, masker) = (old.compile(vars)?, Masker::new(vars));
+    let (expected, masker) = (old.compile(vars)?, Masker::new(vars, [reply]));
     let reply: Vec<&str> = reply.lines().collect();
     // A hole whose value has several lines cannot be kept line by line.
     let template_of = |wanted: usize| {
@@ -45,6 +45,9 @@ fn new_line(masker: &Masker, line: &str, mut holes: Vec<Hole>) -> String {
     // Written plainly, these would mean something else or be dropped when the file is read.
     for (text, hole) in [("\r", r"'\r'"), ("\u{feff}", r"'\ufeff'")] {
         holes.extend(line.match_indices(text).map(|(at, _)| (at..at + text.len(), hole.to_string())));
+    }
+    if let Some((output, _)) = volatile::split_unfinished(line) {
+        holes.insert(0, (output.len()..line.len(), "re.any".to_string()));
     }
     if line == ANY_LINES {
         holes = vec![(0..line.len(), format!("'{line}'"))];
@@ -123,6 +126,7 @@ mod tests {
             ("...\nx = 1\n...\n", "noise\nx = 2\nmore\n", "...\nx = 2\n...\n"),
             ("1\n...\n", "2\nnoise\n", "2\n...\n"),
             ("...\n1\n", "noise\n2\n", "...\n2\n"),
+            ("", "39[New LWP 3]\n", "39${re.any}\n"),
             ("$${a}\ngone\n", "${a}\n", "$${a}\n"),
             ("${two}\n", "a\nc\n", "a\nc\n"),
             ("", "...\n[New Thread 0x1 (LWP 2)]\n[New LWP 3]\n", "${'...'}\n...\n"),

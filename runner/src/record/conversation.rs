@@ -83,6 +83,15 @@ impl Exchange {
     }
 }
 
+pub struct Heard {
+    /// The commands that were completed.
+    pub exchanges: Vec<Exchange>,
+    /// The processes at the end, whose pids a program may have printed in words of its own.
+    pub inferiors: String,
+    /// The trouble that ended the session, if any.
+    pub cut_short: Option<String>,
+}
+
 /// Why the conversation is over.
 enum Over {
     /// The author ended it.
@@ -118,16 +127,25 @@ impl Conversation {
         Ok(Self { debugger, keyboard, limit, ctrl_c, terminated, in_non_stop: false, exchanges: Vec::new() })
     }
 
-    /// Gives the commands that were completed, and the trouble that ended the session, if any.
-    pub fn hold(mut self) -> (Vec<Exchange>, Option<String>) {
+    pub fn hold(mut self) -> Heard {
         let mut outcome = self.hear_reply(&mut Exchange::default());
         while outcome.is_ok() {
             outcome = self.take_turn();
         }
-        match outcome {
-            Err(Over::CutShort(cause)) => (self.exchanges, Some(cause)),
-            _ => (self.exchanges, None),
+        let (inferiors, cut_short) = match outcome {
+            Err(Over::CutShort(cause)) => (String::new(), Some(cause)),
+            _ => (self.list_inferiors().unwrap_or_default(), None),
+        };
+        Heard { exchanges: self.exchanges, inferiors, cut_short }
+    }
+
+    fn list_inferiors(&mut self) -> Result<String, Trouble> {
+        let (deadline, mut reply) = (Instant::now() + self.limit, String::new());
+        self.debugger.send(&Input::Line("info inferiors".to_string()), deadline)?;
+        while let Event::Output(text) = self.debugger.next(deadline)? {
+            keep(&mut reply, &text)?;
         }
+        Ok(reply)
     }
 
     fn take_turn(&mut self) -> Result<(), Over> {

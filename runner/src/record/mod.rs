@@ -63,10 +63,13 @@ impl Recorder<'_> {
             let launch = Launch { args: args.collect(), ..Launch::default() };
             let debugger = live.start_debugger(&launch, false).map_err(|trouble| in_words(&trouble.into()))?;
 
-            let (exchanges, cut_short) = Conversation::new(debugger, limit)?.hold();
-            let patterns = Patterns::new(&vars, Sources::new(self.suite.programs(), &header.sources), &exchanges)?;
-            let steps = steps::of(exchanges, patterns, limit);
-            Ok(Recorded { text: (!steps.is_empty()).then(|| text::scenario(header, &steps)), cut_short })
+            let heard = Conversation::new(debugger, limit)?.hold();
+            let patterns = Patterns::new(&vars, Sources::new(self.suite.programs(), &header.sources), &heard)?;
+            let steps = steps::of(heard.exchanges, patterns, limit);
+            Ok(Recorded {
+                text: (!steps.is_empty()).then(|| text::scenario(header, &steps)),
+                cut_short: heard.cut_short,
+            })
         })
     }
 

@@ -1,6 +1,6 @@
 //! Lines of output -> the patterns that will match them in the next run too.
 
-use super::conversation::Exchange;
+use super::conversation::Heard;
 use super::sources::Sources;
 use crate::error::{Error, Result};
 use crate::scenario::expr::Vars;
@@ -8,7 +8,7 @@ use crate::scenario::markers::file_name;
 use crate::scenario::pattern::Matcher;
 use crate::scenario::volatile::{self, Hole, Masker, Piece};
 use regex::Regex;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
 fn regex(text: &str) -> Regex {
@@ -55,6 +55,10 @@ pub fn literal(text: &str) -> String {
     volatile::as_pattern(&[Piece { text, hole: None }])
 }
 
+pub fn any_of(patterns: &[String]) -> String {
+    Vec::from_iter(BTreeSet::from_iter(patterns.iter().map(String::as_str))).join("|")
+}
+
 pub struct Patterns {
     masker: Masker,
     pub sources: Sources,
@@ -66,11 +70,12 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    pub fn new(vars: &Vars, sources: Sources, exchanges: &[Exchange]) -> Result<Self> {
+    pub fn new(vars: &Vars, sources: Sources, heard: &Heard) -> Result<Self> {
         let hit = vars["re"].get_attr("breakpoint_hit").unwrap_or_default();
-        let typed = exchanges.iter().flat_map(|exchange| LONG_NUMBER.find_iter(&exchange.command));
+        let replies = heard.exchanges.iter().flat_map(|exchange| [&exchange.reply, &exchange.later]);
+        let typed = heard.exchanges.iter().flat_map(|exchange| LONG_NUMBER.find_iter(&exchange.command));
         Ok(Self {
-            masker: Masker::new(vars),
+            masker: Masker::new(vars, replies.chain([&heard.inferiors]).map(String::as_str)),
             sources,
             breakpoint_hit: Matcher::new(hit.to_string()).map_err(Error)?,
             typed: typed.map(|number| number.as_str().to_string()).collect(),
@@ -103,7 +108,10 @@ impl Patterns {
         let lines: Vec<&str> = lines.iter().copied().filter(|line| !is_noise(line)).collect();
         let (mut patterns, mut is_under_system) = (Vec::new(), false);
         for (index, line) in lines.iter().enumerate() {
-            if let Some((_, arguments)) = self.hit(line) {
+            if let Some((output, report)) = volatile::split_unfinished(line) {
+                patterns.push(format!("^{}", self.spell(&self.masker.mask(output, Vec::new()))));
+                patterns.extend(self.of(&[report]));
+            } else if let Some((_, arguments)) = self.hit(line) {
                 patterns.push(self.stop(line));
                 patterns.extend(self.arguments(arguments));
             } else if OTHER_STOP.is_match(line) {
@@ -138,8 +146,8 @@ impl Patterns {
     pub fn thread_table(&self, lines: &[&str], in_non_stop: bool) -> Option<(String, usize)> {
         let rows: Vec<&str> = lines.iter().copied().filter(|line| THREAD_ROW.is_match(line)).collect();
         let places: Vec<String> = rows.iter().filter_map(|row| self.place_pattern(row)).collect();
-        if let Some(first) = places.first().filter(|first| in_non_stop && places.iter().all(|place| place == *first)) {
-            return Some((first.clone(), places.len()));
+        if in_non_stop && !places.is_empty() {
+            return Some((any_of(&places), places.len()));
         }
         let current = rows.iter().find(|row| row.starts_with('*'))?;
         Some((format!(r"^\* .*{}", self.place_pattern(current).unwrap_or_default()), 1))

@@ -1,11 +1,10 @@
 //! Commands and their replies -> the steps that an author would have written.
 
 use super::conversation::Exchange;
-use super::patterns::{Patterns, is_noise, is_source, is_stop, literal};
+use super::patterns::{Patterns, any_of, is_noise, is_source, is_stop, literal};
 use super::text::Step;
 use crate::execute::judge;
 use regex::Regex;
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -118,7 +117,10 @@ impl Writer {
             }
             (("continue", ""), None) if exchange.answers.is_empty() => {
                 let code = (0..256).find(|code| judge::exit_code(&exchange.reply, *code).is_ok())?;
-                (Step::new("continue-to-exit", code as i64), self.patterns.of(&lines[..stop?]), &[][..])
+                let mut patterns = self.patterns.of(&lines[..=stop?]);
+                // The last is for the exit itself.
+                patterns.pop();
+                (Step::new("continue-to-exit", code as i64), patterns, &[][..])
             }
             _ => return None,
         };
@@ -262,8 +264,7 @@ impl Writer {
         if !in_any_order || patterns.len() < 2 {
             return self.await_each(abridged(patterns).0);
         }
-        let kinds = BTreeSet::from_iter(patterns.iter().map(String::as_str));
-        self.steps.push(Step::new("wait", Vec::from_iter(kinds).join("|")).with("count", patterns.len() as i64));
+        self.steps.push(Step::new("wait", any_of(&patterns)).with("count", patterns.len() as i64));
     }
 }
 

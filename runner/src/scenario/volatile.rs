@@ -3,6 +3,7 @@
 
 use super::expr::{Vars, show};
 use regex::Regex;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -23,7 +24,7 @@ const RULES: &[(&str, &[&str])] = &[
     (r"Target Id( +)", &[PADDING]),
     (r#"\b[Tt]hread (?:is )?([\d.]+)(?: "| \(|, lane | hit | received | stopped)"#, &[ID]),
     (r"\bAMDGPU (?:Wave|Lane|Dispatch|Queue) ([\d:]*\d)", &[ID]),
-    (r"\b(?:process |LWP |GPUID |PKID |QID |(?i:pid)[ =:] ?)(\d+)\b", &[NUMBER]),
+    (r"\b(?:process |LWP |GPUID |PKID |QID |(?i:pid)(?: is|=|:)? ?)(\d+)\b", &[NUMBER]),
     // The program's own sources have relative names, so these are the system's.
     (r" at (\.{0,2}/.*)/[^/\s]+:(\d+)$", &[FOLDER, NUMBER]),
     (r"(?:^|[\s(`'])((?:/[\w.+-]+)+)/[\w.+-]+", &[FOLDER]),
@@ -38,6 +39,10 @@ static COMPILED: LazyLock<Vec<Regex>> =
     LazyLock::new(|| RULES.iter().map(|(regex, _)| Regex::new(regex).expect("a valid regex")).collect());
 
 static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*""#).expect("a valid regex"));
+
+/// A shorter one could as well be a value.
+static PID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b(?:process|LWP) (\d{3,})\b").expect("a valid regex"));
+static NUMBERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w.]*\d").expect("a valid regex"));
 
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     let starts = [
@@ -57,6 +62,13 @@ pub fn is_notice(line: &str) -> bool {
     NOTICE.is_match(line)
 }
 
+/// The program's output, if it did not end its line and the debugger went on with a report that may
+/// be another one next time; and that report.
+pub fn split_unfinished(line: &str) -> Option<(&str, &str)> {
+    let is_report = |at: &usize| *at > 0 && (is_notice(&line[*at..]) || line[*at..].starts_with("[Inferior "));
+    line.match_indices('[').map(|(at, _)| at).find(is_report).map(|at| line.split_at(at))
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Piece<'a> {
     pub text: &'a str,
@@ -70,10 +82,12 @@ pub type Hole = (Range<usize>, String);
 pub struct Masker {
     /// The test's own paths, longest first, each with the variable that holds it.
     paths: Vec<(String, String)>,
+    pids: HashSet<String>,
 }
 
 impl Masker {
-    pub fn new(vars: &Vars) -> Self {
+    /// The pids that the debugger names in `output` are known wherever else they appear.
+    pub fn new<'a>(vars: &Vars, output: impl IntoIterator<Item = &'a str>) -> Self {
         let own = ["binary", "scratch", "programs"].into_iter();
         let mut paths: Vec<_> = own.filter_map(|name| Some((show(vars.get(name)?), name.to_string()))).collect();
         if let Some(builds) = vars.get("builds") {
@@ -84,7 +98,8 @@ impl Masker {
             }
         }
         paths.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
-        Self { paths }
+        let pids = output.into_iter().flat_map(|text| PID.captures_iter(text)).map(|found| found[1].to_string());
+        Self { paths, pids: pids.collect() }
     }
 
     /// The line in pieces. `given` are holes that the caller has chosen already.
@@ -93,6 +108,9 @@ impl Masker {
         given.into_iter().for_each(|hole| holes.add(vec![hole]));
         for (path, variable) in &self.paths {
             line.match_indices(path).for_each(|(at, _)| holes.add(vec![(at..at + path.len(), variable.clone())]));
+        }
+        for pid in NUMBERS.find_iter(line).filter(|number| self.pids.contains(number.as_str())) {
+            holes.add(vec![(pid.range(), NUMBER.to_string())]);
         }
         // What a string holds is a value, whatever it looks like.
         STRING.find_iter(line).for_each(|string| holes.taken[string.range()].fill(true));
@@ -178,7 +196,7 @@ mod tests {
 
     fn masked(line: &str) -> String {
         let vars = Vars::from([("scratch".to_string(), "/tmp/c++ (x)/scratch".into())]);
-        as_text(&Masker::new(&vars).mask(line, Vec::new()))
+        as_text(&Masker::new(&vars, ["(LWP 4711)"]).mask(line, Vec::new()))
     }
 
     #[test]
@@ -196,6 +214,7 @@ mod tests {
                 r#"* 6    AMDGPU Wave 1:1:1:1 (0,0,0)/0 "k" k ()"#,
                 r#"* ${re.id}${re.spaces}AMDGPU Wave ${re.id} (0,0,0)/0 "k"${re.spaces}k ()"#,
             ),
+            ("I am 4711. Not 47110 or 0.4711", "I am ${re.decimal}. Not 47110 or 0.4711"),
             ("costs $0x7ffe3a4b5c6d or ${x}", "costs ${'$'}${re.hex} or $${x}"),
         ] {
             assert_eq!(masked(line), expected);

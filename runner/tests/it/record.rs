@@ -95,6 +95,18 @@ fn questions_and_blocks_are_kept_with_their_commands() {
 }
 
 #[test]
+fn a_programs_own_words_for_its_pid_and_its_unfinished_line_hold() {
+    let suite = Suite::new();
+    let source = "#include <stdio.h>\n#include <unistd.h>\nint main() {\n\
+                  printf(\"I am %d\\n\", getpid());\nprintf(\"result %d\", 39);\n}\n";
+    suite.write("programs/own.c", source);
+    record(&suite, &["own.c"], "break 5\nrun\n").exits(0);
+    assert_holds(&suite, &["^I am ${re.decimal}$"]);
+    record(&suite, &["own.c", "--force"], "start\ncontinue\n").exits(0);
+    suite.edit("programs/own.c", "39", "390").run(&[]).exits(1);
+}
+
+#[test]
 fn what_is_saved_but_does_not_hold_is_reported() {
     let suite = Suite::new();
     record(&suite, &["sample.c"], "shell date +%s%N\n").exits(1).says("failed when run again");
