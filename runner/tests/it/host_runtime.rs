@@ -93,3 +93,19 @@ fn what_it_lacks_is_a_compile_error() {
         assert!(log.lines().any(|line| line.to_lowercase().contains("error") && line.contains(name)), "{log}");
     }
 }
+
+#[test]
+fn no_idle_thread_is_left_for_the_exit_to_overtake() {
+    let suite = Suite::with(
+        r#"program = "p.cpp"
+        steps = [
+          { run-to = "main" },
+          { break = "_exit" },
+          { command = "continue", expect = '${re.breakpoint_hit}' },
+          { command = "info threads", expect = '^. +\d+ +Thread', count = 1 },
+        ]"#,
+    );
+    let main = "int main() { hipStream_t s; hipStreamCreate(&s); k<<<2, 1>>>(); k<<<2, 1, 0, s>>>(); hipDeviceSynchronize(); }";
+    suite.write("programs/p.cpp", format!("#include <hip/hip_runtime.h>\n__global__ void k() {{}}\n{main}\n"));
+    suite.run(&[]).exits(0);
+}

@@ -1,6 +1,8 @@
 // Streams and events. Each stream has a thread, so streams run side by side.
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <map>
@@ -53,9 +55,11 @@ struct Device {
   ihipStream_t null_stream;
   std::set<hipStream_t> streams{&null_stream};
   std::map<void *, size_t> allocations;
+  std::vector<pthread_t> ended_threads; // Not joined yet.
+  bool exiting = false;
 };
 
-// Never freed, since stream threads outlive `main`. A forked child has none of those threads.
+// Never freed, since busy stream threads outlive `main`. A forked child has none of those threads.
 Device &device() {
   static Device *state = [] {
     pthread_atfork(nullptr, nullptr, [] { state = new Device; });
@@ -85,7 +89,7 @@ void *stream_thread(void *handle) {
   auto *stream = static_cast<hipStream_t>(handle);
   Lock lock;
   for (;;) {
-    device().changed.wait(lock, [&] { return stream->destroyed || !stream->queue.empty(); });
+    device().changed.wait(lock, [&] { return device().exiting || stream->destroyed || !stream->queue.empty(); });
     if (stream->queue.empty())
       break;
     TaskRef task = stream->queue.front();
@@ -101,9 +105,32 @@ void *stream_thread(void *handle) {
     stream->queue.pop_front();
     device().changed.notify_all();
   }
-  device().streams.erase(stream);
-  delete stream;
+  stream->has_thread = false;
+  if (stream->destroyed) {
+    device().streams.erase(stream);
+    delete stream;
+  }
+  device().ended_threads.push_back(pthread_self());
+  device().changed.notify_all();
   return nullptr;
+}
+
+// GDB resumes threads one by one, and `continue` fails if the process exits before it is through.
+// Waiting for the idle threads to end rules that out. The wait is limited, since scheduler-locking
+// may hold them still.
+__attribute__((destructor)) void end_idle_threads() {
+  Lock lock;
+  device().exiting = true;
+  device().changed.notify_all();
+  auto is_idle = [](hipStream_t stream) { return stream->has_thread && stream->queue.empty(); };
+  auto &streams = device().streams;
+  const int patience = 2;
+  device().changed.wait_for(lock, std::chrono::seconds(patience),
+                            [&] { return std::none_of(streams.begin(), streams.end(), is_idle); });
+  const timespec deadline{time(nullptr) + patience, 0};
+  for (pthread_t thread : device().ended_threads)
+    pthread_timedjoin_np(thread, nullptr, &deadline);
+  device().ended_threads.clear();
 }
 
 // The null stream and the blocking streams wait for each other's earlier work.
@@ -122,8 +149,11 @@ std::vector<TaskRef> work_to_follow(ihipStream_t &stream) {
 TaskRef push(ihipStream_t &stream, Work work) {
   auto task = std::make_shared<Task>(Task{std::move(work), work_to_follow(stream)});
   stream.queue.push_back(task);
+  auto &ended = device().ended_threads;
+  auto is_joined = [](pthread_t thread) { return pthread_tryjoin_np(thread, nullptr) == 0; };
+  ended.erase(std::remove_if(ended.begin(), ended.end(), is_joined), ended.end());
   if (!stream.has_thread)
-    pthread_detach(start_thread("hip-stream", stream_thread, &stream));
+    start_thread("hip-stream", stream_thread, &stream);
   stream.has_thread = true;
   device().changed.notify_all();
   return task;
