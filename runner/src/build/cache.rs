@@ -5,10 +5,11 @@
 
 use crate::error::{Context, Result};
 use crate::files;
+use crate::process::cancel;
 use crate::target::tools::fingerprint;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -64,7 +65,13 @@ impl Cache {
         let key = digest(recipe.as_bytes());
         let path = self.root.join("recipes").join(format!("{key}.lock"));
         let lock = files::open_lock(&path)?;
-        lock.lock().cannot("lock", &path)?;
+        // Polled, so that Ctrl-C does not have to wait for another run's compiler.
+        while let Err(refusal) = lock.try_lock() {
+            match refusal {
+                TryLockError::WouldBlock if cancel::signal().is_none() => std::thread::sleep(Duration::from_millis(5)),
+                _ => return Err(refusal).cannot("lock", &path),
+            }
+        }
         Ok(Slot { cache: self, key, _lock: lock })
     }
 

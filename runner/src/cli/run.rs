@@ -27,6 +27,10 @@ pub struct Arguments {
 pub fn main(Arguments { options }: Arguments) -> Result<u8> {
     cancel::catch_signals()?;
     let prepared = Prepared::new(options)?;
+    if let Some(signal) = cancel::signal() {
+        // Nothing has run, so the earlier results may stay.
+        return Ok(128 + signal);
+    }
     prepared.plan.refuse_broken()?;
     let run = prepared.describe(rerun_words(&prepared));
     // An empty shard has results to give to `merge`, and a finished run may lack its reports.

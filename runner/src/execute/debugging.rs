@@ -80,10 +80,14 @@ impl Executor<'_> {
         let program = match restart.map_or(&Load::Program, |start| &start.load) {
             Load::Program => self.vars.get("binary").map(ToString::to_string),
             Load::Nothing => None,
-            Load::Build(name) => {
-                let make = &mut products::logged(self.world, &self.transcript);
-                Some(self.products.named(&name.render(&self.vars)?, self.test, &mut self.vars, make)?)
-            }
+            Load::Build(name) => match name.render(&self.vars)? {
+                // As `${builds.NAME}` and `${binary}` give it.
+                path if path.starts_with('/') => Some(path),
+                name => {
+                    let make = &mut products::logged(self.world, &self.transcript);
+                    Some(self.products.named(&name, self.test, &mut self.vars, make)?)
+                }
+            },
         };
         if let Some(program) = program {
             args.extend(["--args".to_string(), program]);

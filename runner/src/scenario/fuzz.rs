@@ -94,6 +94,34 @@ const TOML: &[&str] = &[
     "1979-05-27",
     "\u{feff}",
 ];
+const REGEX: &[&str] = &[
+    "a",
+    "1",
+    "é",
+    ".",
+    r"\d",
+    r"\w",
+    r"\s",
+    "[^a]",
+    "[é§]",
+    r"\b",
+    "^",
+    "$",
+    "*",
+    "+",
+    "?",
+    "{2}",
+    "{0}",
+    "|",
+    "(",
+    ")",
+    "(?<g>b)",
+    r"(?<h>\d*)",
+    "(?:a?)",
+    "(?i)A",
+    "(?s)",
+    "\n",
+];
 const TEXT: &[&str] = &["a", "b", "1", ".", "-", " ", "\n", "é", "${", "$", "}", "...", "0x1f", "(", "\\"];
 
 fn vars(text: &str) -> Vars {
@@ -117,6 +145,16 @@ proptest! {
             if let Ok(Ok(matcher)) = Pattern::new(template).map(|pattern| pattern.compile(&vars(&reply))) {
                 prop_assert!(matcher.find_all(&reply).count() <= reply.len() + 1);
             }
+        }
+    }
+
+    #[test]
+    fn short_ascii_text_matches_as_any_other(regex in joined(REGEX, 8), reply in joined(TEXT, 12)) {
+        if let Ok(matcher) = Matcher::new(regex) {
+            // The line in front only decides whether the quick path is taken.
+            let reply = reply.replace('é', "");
+            let [quick, slow] = ["%%\n", "§\n"].map(|line| matcher.find_at(&format!("{line}{reply}"), 3));
+            prop_assert_eq!(quick, slow);
         }
     }
 

@@ -8,7 +8,7 @@ use minijinja::Value;
 use minijinja::value::{Object, ObjectRepr};
 use regex::{Regex, RegexBuilder};
 use regex_syntax::ast::ErrorKind;
-use regex_syntax::hir::{Class, Hir, HirKind, Look};
+use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -18,6 +18,8 @@ const EDGE: &str = r"(?-u:\b{start-half}|\b{end-half})";
 /// What may follow a match. It consumes text, so it is used only when `EDGE` was not enough.
 const AFTER: &str = r"(?:\z|[^.\w]|\.(?:[^0-9]|\z)|\b{start-half})";
 const MAX_COMPILED_BYTES: usize = 32 << 20;
+/// As `unrolled_size` counts.
+const SURELY_COMPILES: u64 = 1000;
 
 static GROUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\(\?P?<(\w+)>").expect("a valid regex"));
 
@@ -82,7 +84,7 @@ impl Pattern {
         let sample = assemble(&template, |hole| Ok(if hole.text == "re.any" { "(?:.*)" } else { "1" }.to_string()))
             .unwrap_or_default();
         let hir = parse(&sample).map_err(error)?;
-        if unrolled_size(&hir) > 1000 {
+        if unrolled_size(&hir) > SURELY_COMPILES {
             compile(&sample).map_err(|message| error((message, None)))?;
         }
         let properties = hir.properties();
@@ -138,7 +140,7 @@ fn assemble(template: &Template, mut hole: impl FnMut(&Expr) -> Result<String, S
 type Mistake = (String, Option<&'static str>);
 
 fn parse(regex: &str) -> Result<Hir, Mistake> {
-    let parsed = regex_syntax::ParserBuilder::new().multi_line(true).build().parse(regex);
+    let parsed = regex_syntax::ParserBuilder::new().multi_line(true).nest_limit(100).build().parse(regex);
     parsed.map_err(|error| match &error {
         regex_syntax::Error::Parse(error) => (error.kind().to_string(), hint(error)),
         regex_syntax::Error::Translate(error) => (error.kind().to_string(), None),
@@ -169,6 +171,7 @@ fn unrolled_size(hir: &Hir) -> u64 {
     let inner = hir.kind().subs().iter().map(unrolled_size).fold(1, u64::saturating_add);
     match hir.kind() {
         HirKind::Repetition(repeat) => inner.saturating_mul(repeat.max.unwrap_or(repeat.min).max(1).into()),
+        HirKind::Literal(literal) => 1 + literal.0.len() as u64 / 16,
         HirKind::Class(Class::Unicode(class)) => 1 + class.ranges().len() as u64 / 64,
         _ => inner,
     }
@@ -188,6 +191,22 @@ fn is_wildcard(hir: &Hir) -> bool {
             _ => false,
         },
         _ => false,
+    }
+}
+
+/// The same regex for ASCII text: its classes hold nothing else.
+fn ascii_only(hir: &Hir) -> Hir {
+    match hir.kind() {
+        HirKind::Class(Class::Unicode(class)) => {
+            let ranges = class.iter().take_while(|range| range.start().is_ascii());
+            let clipped = ranges.map(|range| ClassUnicodeRange::new(range.start(), range.end().min('\x7f')));
+            Hir::class(Class::Unicode(ClassUnicode::new(clipped)))
+        }
+        HirKind::Repetition(repeat) => Hir::repetition(repeat.with(ascii_only(&repeat.sub))),
+        HirKind::Capture(group) => Hir::capture(Capture { sub: Box::new(ascii_only(&group.sub)), ..group.clone() }),
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(ascii_only).collect()),
+        HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(ascii_only).collect()),
+        _ => hir.clone(),
     }
 }
 
@@ -230,41 +249,54 @@ impl Found {
     }
 }
 
-#[derive(Debug)]
-enum Engine {
-    /// Most patterns are plain text, and compiling a regex costs more than a debugger command.
-    Literal(String),
-    Regex(Regex),
-}
-
+/// Compiling a regex costs more than a debugger command, so each form is compiled on first use.
 #[derive(Debug)]
 pub struct Matcher {
     pub regex: String,
     pub spans_lines: bool,
     /// It has a `$` or a `\z`.
     pub looks_for_end: bool,
-    engine: Engine,
+    hir: Hir,
+    /// Good for ASCII text only, and several times as quick to compile.
+    narrow: OnceLock<Option<Regex>>,
+    full: OnceLock<Result<Regex, String>>,
     careful: OnceLock<Option<Regex>>,
 }
 
 impl Matcher {
     pub fn new(regex: String) -> Result<Self, String> {
-        let invalid = |cause| format!("invalid pattern `{regex}`: {cause}");
-        let hir = parse(&regex).map_err(|(cause, _)| invalid(cause))?;
-        let engine = match hir.kind() {
-            HirKind::Literal(text) => Engine::Literal(String::from_utf8_lossy(&text.0).into_owned()),
-            // "(?x)\n" matches nothing, and ends a comment if the pattern has one open.
-            _ => Engine::Regex(compile(&format!("{EDGE}(?:{regex}(?x)\n){EDGE}")).map_err(invalid)?),
-        };
-        Ok(Self {
+        let invalid = |cause: &str| format!("invalid pattern `{regex}`: {cause}");
+        let hir = parse(&regex).map_err(|(cause, _)| invalid(&cause))?;
+        let looks = hir.properties().look_set();
+        let matcher = Self {
             spans_lines: can_match_newline(&hir),
-            looks_for_end: [Look::End, Look::EndLF, Look::EndCRLF]
-                .iter()
-                .any(|look| hir.properties().look_set().contains(*look)),
-            regex,
-            engine,
+            looks_for_end: [Look::End, Look::EndLF, Look::EndCRLF].iter().any(|look| looks.contains(*look)),
+            regex: regex.clone(),
+            hir,
+            narrow: OnceLock::new(),
+            full: OnceLock::new(),
             careful: OnceLock::new(),
-        })
+        };
+        // One that might not compile must say so now, and not pass for one that did not match.
+        if !matcher.is_literal() && unrolled_size(&matcher.hir) > SURELY_COMPILES {
+            matcher.full().map_err(|cause| invalid(cause))?;
+        }
+        Ok(matcher)
+    }
+
+    fn is_literal(&self) -> bool {
+        matches!(self.hir.kind(), HirKind::Literal(_))
+    }
+
+    /// "(?x)\n" matches nothing, and ends a comment if the pattern has one open.
+    fn full(&self) -> Result<&Regex, &String> {
+        self.full.get_or_init(|| compile(&format!("{EDGE}(?:{}(?x)\n){EDGE}", self.regex))).as_ref()
+    }
+
+    fn regex_for(&self, text: &str) -> Option<&Regex> {
+        let is_short_ascii = text.len() <= 4096 && text.is_ascii();
+        let narrow = || compile(&format!("{EDGE}(?:{}){EDGE}", ascii_only(&self.hir))).ok();
+        is_short_ascii.then(|| self.narrow.get_or_init(narrow).as_ref()).flatten().or_else(|| self.full().ok())
     }
 
     pub fn find(&self, text: &str) -> Option<Found> {
@@ -275,22 +307,19 @@ impl Matcher {
     pub fn find_at(&self, text: &str, mut from: usize) -> Option<Found> {
         let mut careful = None;
         loop {
-            let found = match (careful, &self.engine) {
+            let found = match (careful, self.hir.kind()) {
                 (Some(regex), _) => captures(regex, text, from, 1)?,
-                (None, Engine::Literal(literal)) => {
-                    let start = from + memchr::memmem::find(&text.as_bytes()[from..], literal.as_bytes())?;
-                    Found { range: start..start + literal.len(), groups: Vec::new() }
+                (None, HirKind::Literal(literal)) => {
+                    let start = from + memchr::memmem::find(&text.as_bytes()[from..], &literal.0)?;
+                    Found { range: start..start + literal.0.len(), groups: Vec::new() }
                 }
-                (None, Engine::Regex(regex)) if regex.capture_names().flatten().next().is_none() => {
-                    Found { range: regex.find_at(text, from)?.range(), groups: Vec::new() }
-                }
-                (None, Engine::Regex(regex)) => captures(regex, text, from, 0)?,
+                (None, _) => captures(self.regex_for(text)?, text, from, 0)?,
             };
             let Range { start, end } = found.range;
             if !cuts(text, start) && !cuts(text, end) {
                 return Some(found);
             }
-            if cuts(text, end) && careful.is_none() && matches!(self.engine, Engine::Regex(_)) {
+            if cuts(text, end) && careful.is_none() && !self.is_literal() {
                 // A longer or shorter match from the same start may do.
                 let regex = || compile(&format!("{EDGE}({}(?x)\n){AFTER}", self.regex)).ok();
                 careful = Some(self.careful.get_or_init(regex).as_ref()?);
@@ -314,6 +343,9 @@ impl Matcher {
 }
 
 fn captures(regex: &Regex, text: &str, from: usize, whole: usize) -> Option<Found> {
+    if whole == 0 && regex.capture_names().flatten().next().is_none() {
+        return Some(Found { range: regex.find_at(text, from)?.range(), groups: Vec::new() });
+    }
     let found = regex.captures_at(text, from)?;
     let group = |name: &str| {
         let text = found.name(name).map_or("", |group| group.as_str());

@@ -310,6 +310,8 @@ fn restart_env_and_debugger_args() {
             ("FAIL", "{ command = 'show environment', expect = 'GONE' }"),
             ("", "{ restart = { build = false } }"),
             ("FAIL", "{ print = 'counter' }"),
+            ("", "{ restart = { build = '${builds.other}' } }"),
+            ("PASS", "{ print = 'counter', value = 5 }"),
             ("", "{ restart = {} }"),
             ("PASS", "{ print = '$from + counter', value = 18 }"),
         ],
