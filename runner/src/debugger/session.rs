@@ -28,6 +28,8 @@ pub struct Session {
     waited: usize,
     /// The end of what replies, waits and quiet periods have accounted for.
     heard: usize,
+    /// The end of the last question.
+    answered: usize,
     /// A prompt is still to come.
     is_busy: bool,
     /// Output has been read past the last prompt, so more of it may be on its way.
@@ -46,6 +48,7 @@ impl Session {
             text: String::new(),
             waited: 0,
             heard: 0,
+            answered: 0,
             // MI's first prompt carries no token; the reply to a sync stands in for it.
             is_busy: !is_mi,
             is_adrift: is_mi,
@@ -79,7 +82,7 @@ impl Session {
             return Err(Trouble::Broken(format!("the command holds the control character {control:?}")));
         }
         self.settle(deadline)?;
-        (self.text, self.waited, self.heard) = (String::new(), 0, 0);
+        (self.text, self.waited, self.heard, self.answered) = (String::new(), 0, 0, 0);
         let mut lines = command.trim_matches('\n').split('\n');
         self.put(Input::Line(lines.next().unwrap_or_default().to_string()), deadline)?;
         let mut is_nested = false;
@@ -242,7 +245,9 @@ impl Session {
             }
             Event::Question(question) => {
                 self.append(&format!("{question}\n"))?;
-                let answer = answerer(&question).unwrap_or_else(|| {
+                // Only a question's last line is a prompt, so an answerer gets what led up to it too.
+                let asked = std::mem::replace(&mut self.answered, self.text.len());
+                let answer = answerer(self.text.get(asked..).unwrap_or(&question)).unwrap_or_else(|| {
                     self.unexpected_questions.push(question);
                     "n".to_string()
                 });

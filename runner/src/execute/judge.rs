@@ -170,7 +170,9 @@ pub fn new_breakpoint(reply: &str) -> Result<String, Failure> {
     let number = reply.lines().find_map(|line| {
         let rest = line.strip_prefix("Breakpoint ").or(line.strip_prefix("Temporary breakpoint "))?;
         let (number, rest) = rest.split_once(' ')?;
-        (rest.starts_with("at ") || rest.ends_with(" pending.")).then(|| number.to_string())
+        // With `set print address off`, it is "Breakpoint 1: file ...".
+        let is_set = rest.starts_with("at ") || number.ends_with(':') || rest.ends_with(" pending.");
+        is_set.then(|| number.trim_end_matches(':').to_string())
     });
     number.ok_or_else(|| mismatch("no breakpoint was set", "Breakpoint N at ..., or pending", reply))
 }

@@ -539,3 +539,21 @@ fn filters_and_tags() {
     assert!(sum.contains("Running a/one.exp ...\nPASS: a/one.exp: print 1\n"), "{sum}");
     assert!(sum.contains("Running scenarios/two.exp ...\nPASS: scenarios/two.exp: print 1\n"), "{sum}");
 }
+
+#[test]
+fn a_question_of_several_lines_is_matched_whole() {
+    let answer = "answer = { text = 'n', question = '(?s)not defined.*pending' }";
+    judge(SAMPLE, &[("PASS", &format!("{{ command = 'break nowhere', {answer}, expect = 'nowhere' }}"))]);
+}
+
+#[test]
+fn breakpoints_need_no_address() {
+    let steps = [("PASS", "{ command = 'set print address off' }"), ("PASS", "{ run-to = 'main' }")];
+    judge(SAMPLE, &steps);
+}
+
+#[test]
+fn a_loop_variable_with_an_underscore_stays_out_of_names() {
+    let suite = judge("", &[("PASS PASS", "{ for = { _n = [1, 2] }, steps = [{ print = '${_n}' }] }")]);
+    assert_eq!(suite.sum(), ["PASS: print 1", "PASS: print 2"]);
+}
