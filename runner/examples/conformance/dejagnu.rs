@@ -42,8 +42,17 @@ impl<'a> Dejagnu<'a> {
         let finished = outputs.join(format!("{}.sum", &version.to_hex()[..12]));
         if !finished.exists() {
             fs::create_dir_all(&outputs)?;
-            let mut runtest = Command::new("timeout");
-            runtest.args(["--kill-after=5", LIMIT_SECONDS, "runtest", "GDB_PARALLEL=yes", script]);
+            // A failing script may leave a program spinning; the limit on processor time ends it.
+            let mut runtest = Command::new("prlimit");
+            runtest.args([
+                "--cpu=120",
+                "timeout",
+                "--kill-after=5",
+                LIMIT_SECONDS,
+                "runtest",
+                "GDB_PARALLEL=yes",
+                script,
+            ]);
             runtest.arg("--outdir").arg(&outputs).current_dir(&self.folder);
             let status = runtest.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()?;
             if !matches!(status.code(), Some(0..=2)) {

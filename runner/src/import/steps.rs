@@ -218,10 +218,9 @@ impl Step {
         }
     }
 
-    /// The step's own strings that may hold `${...}`.
+    /// The step's own strings that may hold `${...}`, its name first.
     pub fn templates(&self) -> Vec<&String> {
-        let mut texts = self.patterns();
-        texts.extend(&self.name);
+        let mut texts: Vec<_> = self.name.iter().chain(self.patterns()).collect();
         match &self.action {
             Action::Command(Command { text, answer, check, .. }) => {
                 texts.push(text);

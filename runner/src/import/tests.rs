@@ -1,20 +1,11 @@
 //! Evaluation, seen through the TOML that it writes. `tests/it/import.rs` runs such TOML.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::dejagnu::{Library, Origin, Platform};
 use super::tcl::{expr, list, script};
+use crate::fuzzing::{joined, seeded};
 use crate::scenario::source::Source;
-
-/// `PROPTEST_CASES` raises the number of cases.
-pub fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() }
-}
-
-pub fn joined(pieces: &'static [&'static str], most: usize) -> impl Strategy<Value = String> {
-    prop::collection::vec(prop::sample::select(pieces), 0..most).prop_map(|pieces| pieces.concat())
-}
 
 /// The TOML for a script, which must load as a scenario.
 fn convert(script: &str) -> String {

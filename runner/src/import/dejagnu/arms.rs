@@ -89,8 +89,12 @@ impl Arm {
         fixed!(r"\A(\s*(#|[xk]?fail\b|unsupported\b|untested\b|return\b).*)+\s*\z").is_match(&self.body)
     }
 
+    pub fn sends_more(&self) -> bool {
+        fixed!(r#"\b(send_gdb|gdb_test|gdb_test_no_output|gdb_test_multiple) +([^" ]|"[^"])"#).is_match(&self.body)
+    }
+
     fn asks(&self) -> bool {
-        fixed!(r"y or|or \S{0,2}n\b.{0,8}$").is_match(&self.pattern)
+        fixed!(r"y or|or \S{0,2}n\b.{0,8}$|0\S+ \S*cancel|Type <RET>").is_match(&self.pattern)
             || fixed!(r#"\A\s*(send_gdb "[yn]\\n"|gdb_test "[yn]")"#).is_match(&self.body)
     }
 
@@ -146,7 +150,7 @@ fn parse_arms(interp: &mut Interp, list: &Arg, sent: &Sent, expect: &mut Expect)
         let body = words.next().unwrap_or_else(|| interp.arg(""));
         let flags = std::mem::take(&mut flags);
         let has = |flag: &str| flags.iter().any(|own| own == flag);
-        let is_plain_failure = !body.contains("pass ") && !body.contains("send_gdb") && !body.contains("exp_continue");
+        let is_plain_failure = !fixed!(r"\b(pass|gdb_assert|gdb_test|send_gdb|exp_continue)\b").is_match(&body);
         let pattern = match &*word {
             _ if has("-re") && has("-wrap") => interp.wrapped(&word, sent, false)?,
             _ if has("-re") => word.text,

@@ -2,7 +2,7 @@
 //! reporting a result follows it, under a `when` for the arm that matched.
 
 use super::arms::{Arm, Expect, PIECEMEAL};
-use super::checks::ANYTHING;
+use super::checks::{ANYTHING, is_default_name};
 use super::pieces::Pieces;
 use crate::import::eval::state::Sent;
 use crate::import::eval::{Interp, Outcome, Stop, todo};
@@ -21,6 +21,9 @@ pub fn judge(interp: &mut Interp, sent: &Sent, expect: Expect, wanted: bool) -> 
     let pieces: Vec<_> = arms.extract_if(.., is_piece).collect();
     if arms.iter().any(Arm::continues) {
         return todo("an arm goes on after the prompt with `exp_continue`");
+    }
+    if arms.iter().any(|arm| !arm.regex.ends_at_prompt() && arm.sends_more()) {
+        return todo("an arm sends more input before the prompt");
     }
     let must_all_match = is_piecemeal && arms.iter().any(|arm| arm.regex.is_anchored());
     let pieces = is_piecemeal.then(|| Pieces::in_reply(interp, pieces, must_all_match, line_by_line)).transpose()?;
@@ -160,7 +163,7 @@ impl Choice<'_> {
         if verdicts.iter().take(self.given).all(Option::is_none) {
             (step.xfail, step.kfail) = (None, None);
         }
-        step.name = Some(name).filter(|name| *name != text);
+        step.name = Some(name).filter(|name| !is_default_name(name, &text));
         let mut gone = Vec::new();
         for ((case, verdict), when) in cases.iter_mut().zip(verdicts).zip(&whens) {
             if let Some(at) = verdict {

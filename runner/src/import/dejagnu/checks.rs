@@ -101,6 +101,11 @@ pub fn options(mut args: &[Arg]) -> Outcome<(Options, &[Arg])> {
     }
 }
 
+/// Whether the runner would give a step with this command that name. It leaves captures unfilled.
+pub fn is_default_name(name: &str, command: &str) -> bool {
+    name == command && !command.contains("${") && command.len() <= 200
+}
+
 /// Whether the debugger reads more lines after `command`, up to an `end`.
 pub fn opens_block(command: &str) -> bool {
     fixed!(r"\A\s*((define|document|while|if) .+|(commands|actions)( .*)?|python|guile)\z").is_match(command)
@@ -216,6 +221,7 @@ impl Interp<'_> {
             return todo("the script goes on while the program runs in the foreground");
         }
         self.state.awaits_prompt = false;
+        self.suite.needed.in_scratch |= self.state.has_stale_program || command == "set write on";
         let Some(mut sent) = self.state.sent.take() else {
             return match command {
                 "" => todo("a check waits for output without sending a command"),
@@ -302,7 +308,7 @@ impl Interp<'_> {
 
     pub(super) fn command_step(&mut self, sent: &Sent, name: &str, check: Check) -> Outcome<Step> {
         let text = self.template(&sent.command)?;
-        let name = Some(self.template(name.trim())?).filter(|name| !name.is_empty() && *name != text);
+        let name = Some(self.template(name.trim())?).filter(|name| !name.is_empty() && !is_default_name(name, &text));
         let action = Action::Command(Command { text, answer: sent.answer.clone(), collect: None, check });
         Ok(Step { name, timeout: self.timeout(), ..action.into() })
     }

@@ -40,7 +40,7 @@ pub const COMMANDS: Commands = &[
     ("save_vars", |interp, args| {
         let [names, body] = args else { return wrong_arguments() };
         let names = interp.invoke_with("subst", &[names])?;
-        restoring(interp, &interp.holes.split(&names)?, &mut |interp| interp.body(body))
+        restoring(interp, &interp.holes.split(&interp.holes.known(&names)?)?, &mut |interp| interp.body(body))
     }),
 ];
 

@@ -69,9 +69,8 @@ fn line_number(interp: &mut Interp, args: &[Arg]) -> Outcome {
         source => source.into(),
     };
     let file = interp.suite_file(&interp.source_path(&source))?;
-    let bytes = std::fs::read(interp.suite.origin.root.join(&file)).or_else(|_| todo("a source cannot be read"))?;
-    interp.spend(bytes.len() / 1000)?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = interp.suite_text(&file)?;
+    interp.spend(text.len() / 1000)?;
     let mut numbers = (1..).zip(text.lines()).filter(|(_, line)| line.contains(&marker)).map(|(number, _)| number);
     match (numbers.next(), numbers.next()) {
         (None, _) => todo("a line marker is not in its source"),
@@ -91,8 +90,8 @@ fn file(interp: &mut Interp, args: &[Arg]) -> Outcome {
         "tail" if !tail(&path).contains(is_mark) => Ok(tail(&path).into()),
         "rootname" => Ok(split_extension(&path).0.into()),
         "extension" => Ok(split_extension(&path).1.into()),
-        // A built program does not lie in the scratch folder, so its folder is not known.
-        "dirname" if interp.link_products(&path) == path && path.contains('/') => {
+        "dirname" if path.contains('/') => {
+            interp.handles_as_file(&path);
             Ok(path.rsplit_once('/').map_or("", |(folder, _)| folder).into())
         }
         "normalize" | "nativename" if path.starts_with(is_mark) && !path.contains("..") => Ok(path),
@@ -107,46 +106,19 @@ fn file(interp: &mut Interp, args: &[Arg]) -> Outcome {
 
 pub fn delete(interp: &mut Interp, paths: &[Arg]) -> Outcome {
     for path in paths.iter().filter(|path| !path.starts_with('-')) {
-        if !path.starts_with(SCRATCH) || path.contains("..") || interp.link_products(path) != path.text {
-            return todo("the script deletes a file that is not its own to delete");
+        if !path.starts_with(SCRATCH) || path.contains("..") {
+            return todo("the script deletes a file outside its output folder");
         }
+        interp.handles_as_file(path);
         shell(interp, &format!("delete {}", tail(path).replace(SCRATCH, "scratch")), &["rm", "-rf", path])?;
     }
     done()
 }
 
-fn shell(interp: &mut Interp, name: &str, words: &[&str]) -> Outcome {
+pub fn shell(interp: &mut Interp, name: &str, words: &[&str]) -> Outcome {
     let action = Action::Shell(words.iter().map(|word| interp.template(word)).collect::<Outcome<_>>()?);
     let name = Some(interp.template(name)?);
     interp.emit(Step { name, ..action.into() }).and_then(|()| done())
-}
-
-impl Interp<'_> {
-    /// The path of a source, which a bare name puts beside the script.
-    pub(super) fn source_path(&self, source: &str) -> String {
-        join(&format!("{PROGRAMS}/{}", self.suite.origin.folder), source)
-    }
-
-    /// The existing file that `path` names, relative to the test suite's root.
-    pub(super) fn suite_file(&self, path: &str) -> Outcome {
-        let path = self.holes.known(path)?;
-        let inside = path.strip_prefix(PROGRAMS).and_then(|rest| normalize(Path::new(rest.trim_start_matches('/'))));
-        match inside {
-            Some(file) if self.suite.origin.root.join(&file).is_file() => Ok(file),
-            Some(_) => todo("a file that the script names is missing"),
-            None => todo("a source lies outside the test suite, or is generated"),
-        }
-    }
-
-    /// `text` as a scenario string. The suite's files that it names are copied.
-    pub fn template(&mut self, text: &str) -> Outcome {
-        for (at, _) in text.match_indices(PROGRAMS) {
-            let path = text[at..].split([' ', '"', '\'', ':', ',', '\n', '\\']).next().unwrap_or_default();
-            self.scenario.files.extend(self.suite_file(path).ok().map(Into::into));
-        }
-        let linked = self.link_products(text);
-        self.holes.template(&linked)
-    }
 }
 
 /// Resolves `.` and `..` by the text alone; nothing if the path leaves its root.

@@ -11,7 +11,9 @@ mod library;
 mod pieces;
 mod platform;
 mod processes;
+mod products;
 mod session;
+mod sources;
 mod verdicts;
 mod waits;
 
@@ -19,11 +21,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::eval::holes::{Hole, PROGRAMS};
-use super::eval::{Commands, Interp, Outcome, Stop};
+use super::eval::{Commands, Interp, Outcome, Stop, UNDECIDED};
 use super::steps::{Action, Scenario, Step, flatten};
 use super::tcl::script;
 pub use library::Library;
 pub use platform::{Platform, constant};
+use products::Layout;
 pub use session::{DELETE_BREAKPOINTS, RUNTO_MAIN};
 
 pub const COMMANDS: [Commands; 10] = [
@@ -61,30 +64,37 @@ pub struct Suite<'a> {
     /// How often the script has asked about the platform.
     pub questions: usize,
     /// What the script has built, by file name.
-    products: HashMap<String, builds::Product>,
-    /// The name under which the scenario's `program` is built, where it is not its source's.
-    main: Option<String>,
+    products: HashMap<String, products::Product>,
+    layout: Layout,
+    needed: Layout,
     /// From GDB 14 on, `gdb_test` wants exactly one line end before the prompt.
     one_newline: bool,
 }
 
 pub fn convert(text: &str, origin: &Origin, platform: &Platform, library: &Library) -> Scenario {
-    let suite =
-        |main| Suite { origin, platform, library, questions: 0, products: HashMap::new(), main, one_newline: false };
-    let scenario = evaluate(text, suite(None));
-    match builds::main_under_another_name(&scenario) {
-        Some(name) => evaluate(text, suite(Some(name))),
-        None => scenario,
+    let suite = |layout| Suite {
+        origin,
+        platform,
+        library,
+        questions: 0,
+        products: HashMap::new(),
+        layout,
+        needed: Layout::default(),
+        one_newline: false,
+    };
+    match evaluate(text, suite(Layout::default())) {
+        (scenario, needed) if needed == Layout::default() => scenario,
+        (_, needed) => evaluate(text, suite(needed)).0,
     }
 }
 
-fn evaluate(text: &str, suite: Suite) -> Scenario {
+fn evaluate(text: &str, suite: Suite) -> (Scenario, Layout) {
     let origin = suite.origin;
     let mut interp = Interp::new(suite, &origin.script());
     let reason = match run(&mut interp, text) {
         Ok(_) | Err(Stop::Return(_) | Stop::Continue | Stop::Break) if interp.state.sent.is_none() => None,
         Err(Stop::Todo(reason)) => Some(reason),
-        Err(Stop::Undecided) => Some("`break` or `continue` outside a loop".into()),
+        Err(Stop::Undecided) => Some(UNDECIDED.into()),
         Err(Stop::Exhausted) => Some("the script runs too long to be imported; the rest is left out".into()),
         _ => Some("the reply to `send_gdb` is never matched".into()),
     };
@@ -96,7 +106,7 @@ fn evaluate(text: &str, suite: Suite) -> Scenario {
     interp.scenario.asked_platform = interp.suite.questions > 0;
     interp.scenario.steps = interp.out.steps;
     interp.scenario.footer = interp.comments;
-    interp.scenario
+    (interp.scenario, interp.suite.needed)
 }
 
 fn is_check(step: &Step) -> bool {

@@ -50,7 +50,11 @@ impl Pieces {
         must_all_match: bool,
         line_by_line: bool,
     ) -> Outcome<Pieces> {
-        if !line_by_line && arms.iter().all(|arm| arm.regex.is_anchored()) {
+        let anchored = arms.iter().filter(|arm| arm.regex.is_anchored()).count();
+        if anchored > 0 && !arms.iter().all(|arm| arm.regex.is_anchored() || arm.regex.keeps_to_lines()) {
+            return todo(PIECEMEAL);
+        }
+        if !line_by_line && anchored == arms.len() {
             let (pattern, body) = match must_all_match {
                 true => ("^[^\r\n]*\r\n", "fail $gdb_test_name"),
                 false => ("^(?:[^\r\n]*\r\n)+", "exp_continue"),

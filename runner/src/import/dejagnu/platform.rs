@@ -18,7 +18,7 @@ pub struct Platform {
     pub compiler_id: String,
 }
 
-const TRUE: [&str; 14] = [
+const TRUE: [&str; 13] = [
     "allow_cplus_tests",
     "allow_hip_tests",
     "allow_hipcc_tests",
@@ -26,7 +26,6 @@ const TRUE: [&str; 14] = [
     "allow_stl_tests",
     "allow_float_test",
     "can_spawn_for_attach",
-    "gdb_is_target_native",
     "gdb_protocol_is_native",
     "is_elf_target",
     "isnative",
@@ -35,9 +34,8 @@ const TRUE: [&str; 14] = [
     "target_can_use_run_cmd",
 ];
 
-const FALSE: [&str; 16] = [
+const FALSE: [&str; 15] = [
     "gdb_debug_enabled",
-    "gdb_is_target_remote",
     "gdb_protocol_is_remote",
     "gdb_skip_bogus_test",
     "gdb_skip_float_test",
@@ -82,6 +80,8 @@ pub const COMMANDS: Commands = &[
             glob => flag(glob_matches(glob, &interp.suite.platform.compiler_id)),
         }
     }),
+    ("gdb_is_target_native", |interp, _| ask_target(interp, "native", true)),
+    ("gdb_is_target_remote", |interp, _| ask_target(interp, "remote", false)),
     ("target_info", |_, args| board_setting(args)),
     ("host_info", |_, args| board_setting(args)),
     ("board_info", |_, args| board_setting(args.get(1..).unwrap_or_default())),
@@ -107,6 +107,14 @@ fn triplet(interp: &mut Interp, args: &[Arg]) -> Outcome {
         "" => Ok(interp.suite.platform.triplet.clone()),
         glob => flag(interp.is_target(glob)),
     }
+}
+
+/// A scenario's run is native, so the question only checks that.
+fn ask_target(interp: &mut Interp, kind: &str, answer: bool) -> Outcome {
+    let sent = interp.send("maint print target-stack")?;
+    let cases = vec![Case::new("remote", "fail"), Case::new("target stack", "pass")];
+    let step = interp.command_step(&sent, &format!("probe for target {kind}"), Check::Cases(cases))?;
+    interp.emit(step).and_then(|()| flag(answer))
 }
 
 /// A native run's board has no settings.

@@ -4,7 +4,7 @@ use super::checks::{ANYTHING, PROMPT};
 use crate::import::eval::holes::Kind;
 use crate::import::eval::state::Sent;
 use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, optional, todo};
-use crate::import::steps::{Action, Answer, Case, Check, Load, Restart, Step};
+use crate::import::steps::{Action, Answer, Case, Check, Command, Load, Restart, Step};
 
 pub const DELETE_BREAKPOINTS: &str = "delete_breakpoints";
 pub const RUNTO_MAIN: &str = "runto_main";
@@ -12,6 +12,7 @@ pub const RUNTO_MAIN: &str = "runto_main";
 pub const COMMANDS: Commands = &[
     ("gdb_exit", |interp, _| {
         (interp.state.debugger_running, interp.state.awaits_prompt, interp.state.sent) = (false, false, None);
+        interp.state.has_stale_program = false;
         done()
     }),
     ("gdb_start", |interp, _| interp.ensure_debugger().and_then(|()| flag(false))),
@@ -79,7 +80,11 @@ impl Interp<'_> {
         if self.state.get("::INTERNAL_GDBFLAGS").is_some() || self.state.get("::GDB").is_some() {
             return todo("the script changes how the debugger is started");
         }
-        let flags = self.holes.split(&self.read("::GDBFLAGS")?)?;
+        let mut flags = self.holes.split(&self.read("::GDBFLAGS")?)?;
+        self.suite.needed.in_scratch |= flags.iter().any(|flag| flag.ends_with("-write"));
+        if self.suite.layout.searches_folder {
+            flags.splice(..0, ["-d".into(), self.source_path("")]);
+        }
         let debugger_args = flags.iter().map(|flag| self.template(flag)).collect::<Outcome<_>>()?;
         let mut env: Vec<_> = self.state.elements("::unset_env").into_iter().map(|(name, _)| (name, None)).collect();
         for (name, value) in self.state.elements("::env") {
@@ -116,13 +121,24 @@ fn load(interp: &mut Interp, args: &[Arg]) -> Outcome {
         return flag(false);
     }
     interp.ensure_debugger()?;
+    interp.state.has_stale_program = false;
     let product = interp.loadable(path);
-    match (interp.fresh_start().filter(|restart| restart.load == Load::Nothing), product) {
-        (Some(restart), Some(product)) => restart.load = product,
-        _ => {
-            let kill = set_up(interp, "kill", "kill before loading", expect(ANYTHING))?;
-            let file = set_up(interp, &format!("file {path}"), "load the program", expect("Reading symbols from"))?;
-            interp.emit(kill)?;
+    let start = interp.fresh_start().filter(|restart| restart.load == Load::Nothing);
+    // Only options that set something leave the command line free for the program.
+    let is_free =
+        |restart: &Restart| !restart.debugger_args.iter().any(|arg| arg.ends_with("-args") || arg.contains("${"));
+    match (start, product) {
+        (Some(restart), Some(product)) if is_free(restart) => restart.load = product,
+        (start, _) => {
+            if start.is_none() {
+                let kill = set_up(interp, "kill", "kill before loading", expect(ANYTHING))?;
+                interp.emit(kill)?;
+            }
+            let mut file = set_up(interp, &format!("file {path}"), "load the program", expect("Reading symbols from"))?;
+            if let Action::Command(Command { answer: Some(answer), .. }) = &mut file.action {
+                // One question is about the running program, and one about its symbols.
+                answer.times = 2;
+            }
             interp.emit(file)?;
         }
     }
@@ -158,10 +174,10 @@ fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome<(Step, String)> {
         let step = Step { name: Some(interp.template(&name)?), ..action.into() };
         return Ok((step, interp.with_outcome(Check::Silent)?.1));
     }
-    let mut pattern = format!(r"{reply} \d+ at");
+    let mut pattern = format!(r"{reply} \d+( at|: file)");
     if has("allow-pending") {
         sent.answer = yes_if_asked();
-        pattern = format!(r"{reply} \d+ (at|\(.*\) pending)");
+        pattern = format!(r"{reply} \d+( at|: file| \(.*\) pending)");
     }
     let (check, failed) = interp.with_outcome(expect(&pattern))?;
     Ok((interp.command_step(&sent, &name, check)?, failed))

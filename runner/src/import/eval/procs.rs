@@ -128,7 +128,8 @@ impl Interp<'_> {
         (self.state.level, self.place, self.in_library) = (level, place, in_library);
         match value {
             Err(Stop::Todo(reason)) if proc.in_library && !in_library => todo(format!("in `{name}`, {reason}")),
-            Err(Stop::Break | Stop::Continue | Stop::Undecided) => todo("`break` or `continue` outside a loop"),
+            Err(Stop::Undecided) => todo(super::UNDECIDED),
+            Err(Stop::Break | Stop::Continue) => todo("`break` or `continue` outside a loop"),
             other => other,
         }
     }

@@ -48,6 +48,8 @@ pub struct State {
     /// The frame whose variables are in reach; `uplevel` moves it.
     pub level: usize,
     pub debugger_running: bool,
+    /// A program was built anew while this debugger ran.
+    pub has_stale_program: bool,
     /// The program was left running in the foreground.
     pub awaits_prompt: bool,
     pub sent: Option<Sent>,
@@ -151,6 +153,7 @@ impl State {
         }
         self.debugger_running &= yes.debugger_running;
         self.awaits_prompt |= yes.awaits_prompt;
+        self.has_stale_program |= yes.has_stale_program;
         self.xfail = merge_excuses(condition, yes.xfail, self.xfail.take());
         self.kfail = merge_excuses(condition, yes.kfail, self.kfail.take());
         Ok(())

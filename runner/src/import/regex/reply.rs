@@ -57,6 +57,11 @@ impl Regex {
         flatten(&self.nodes, &Names::new()).first() == Some(&Node::Start)
     }
 
+    /// Whether a match always ends with its line.
+    pub fn keeps_to_lines(&self) -> bool {
+        ends_line(&self.nodes) || self.nodes.last() == Some(&Node::LineEnd)
+    }
+
     /// Whether capture group `number` can only match an integer.
     pub fn captures_integer(&self, number: usize) -> bool {
         let mut text = String::new();
@@ -96,7 +101,7 @@ impl Regex {
     pub fn piece(&self, names: Names) -> Result<String> {
         let crlf = [Node::Char('\r'), Node::Char('\n')];
         let mut nodes = flatten(&self.nodes, &names);
-        let ends_line = last_atom(&nodes).is_some_and(Node::is_newline);
+        let ends_line = ends_line(&nodes);
         let looks_ahead = nodes.pop_if(|node| *node == Node::LineEnd).is_some();
         if nodes.first() == Some(&Node::Start) {
             nodes.remove(0);
@@ -184,11 +189,11 @@ impl Regex {
     }
 }
 
-fn last_atom(nodes: &[Node]) -> Option<&Node> {
-    match nodes.last()?.atom() {
-        Node::Group { branches, .. } => last_atom(branches.last()?),
-        atom => Some(atom),
-    }
+fn ends_line(nodes: &[Node]) -> bool {
+    nodes.last().is_some_and(|last| match last.atom() {
+        Node::Group { branches, .. } => branches.iter().all(|branch| ends_line(branch)),
+        atom => atom.is_newline(),
+    })
 }
 
 /// Replaces a final `\(gdb\) $` with the end of the text.

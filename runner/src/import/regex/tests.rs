@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::{Context, parse};
-use crate::import::tests::{joined, seeded};
+use crate::fuzzing::{joined, seeded};
 use crate::scenario::pattern::Matcher;
 
 fn wrapped(pattern: &str) -> String {

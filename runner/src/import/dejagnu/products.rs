@@ -1,0 +1,187 @@
+//! Where what a script builds ends up.
+//!
+//! DejaGnu builds into the script's output folder, and wavetest into its cache. Most scripts only
+//! pass paths along, so each path becomes `${binary}` or `${builds.NAME}`. For one that leans on the
+//! folder itself, every product is copied to the scratch folder under its own name.
+
+use std::path::Path;
+
+use super::host::{normalize, shell, split_extension, tail};
+use crate::import::eval::holes::{Hole, SCRATCH};
+use crate::import::eval::{Interp, Outcome, todo};
+use crate::import::jinja;
+use crate::import::steps::{Action, Build, Load, flatten};
+
+pub struct Product {
+    load: Load,
+    /// Stands for its path.
+    mark: String,
+}
+
+/// What a first evaluation finds that a script needs, and a second is given from its start.
+#[derive(Clone, Default, PartialEq)]
+pub struct Layout {
+    /// The name under which the scenario's `program` is built, where it is not its source's.
+    main: Option<String>,
+    pub in_scratch: bool,
+    /// The debugger looks for files in the script's folder.
+    pub searches_folder: bool,
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-+./".contains(c)
+}
+
+fn build_expression(name: &str) -> String {
+    if jinja::is_name(name) { format!("builds.{name}") } else { format!("builds[{}]", jinja::string(name)) }
+}
+
+impl Interp<'_> {
+    pub(super) fn register(&mut self, output: &str, build: Build) -> Outcome<()> {
+        let Some(name) = self.name_in_scratch(output) else {
+            return todo("a program is built outside the script's output folder");
+        };
+        let file = tail(&name).trim_start_matches('.');
+        let main = self.suite.layout.main.as_deref().unwrap_or(split_extension(tail(&build.sources[0])).0);
+        let is_main = build.kind == "executable" && main == file;
+        let (load, expr) = if is_main && *self.scenario.program.get_or_insert_with(|| build.clone()) == build {
+            (Load::Program, "binary".into())
+        } else {
+            let mut names = std::iter::once(file.to_owned()).chain((2..).map(|n| format!("{n}-{file}")));
+            let is_free = |name: &String| self.scenario.builds.get(name).is_none_or(|other| *other == build);
+            let free = names.find(is_free).unwrap_or_default();
+            self.scenario.builds.insert(free.clone(), build);
+            (Load::Build(free.clone()), build_expression(&free))
+        };
+        let mark = self.holes.mark(Hole::Path(expr))?;
+        if self.suite.layout.in_scratch {
+            let copy = ["cp", "--remove-destination", &mark, &format!("{SCRATCH}/{name}")];
+            shell(self, &format!("copy {file}"), &copy)?;
+        }
+        self.suite.needed.in_scratch |= !name.chars().all(is_name_char);
+        let is_rebuilt = self.suite.products.insert(name, Product { load, mark }).is_some();
+        self.state.has_stale_program |= is_rebuilt && self.state.debugger_running;
+        Ok(())
+    }
+
+    fn name_in_scratch(&self, path: &str) -> Option<String> {
+        let path = self.holes.known(path).ok()?;
+        normalize(Path::new(path.strip_prefix(SCRATCH)?.trim_start_matches('/')))
+    }
+
+    fn product(&self, path: &str) -> Option<&Product> {
+        self.suite.products.get(&self.name_in_scratch(path)?)
+    }
+
+    /// The path to give the linker for `path`.
+    pub(super) fn link_input(&self, path: &str) -> Option<String> {
+        self.product(path).map(|product| product.mark.clone())
+    }
+
+    pub(super) fn build_of(&self, path: &str) -> Option<&Build> {
+        match &self.product(path)?.load {
+            Load::Build(name) => self.scenario.builds.get(name),
+            _ => self.scenario.program.as_ref(),
+        }
+    }
+
+    pub(super) fn loadable(&self, path: &str) -> Option<Load> {
+        self.product(path).filter(|_| !self.suite.layout.in_scratch).map(|product| product.load.clone())
+    }
+
+    /// Notes that the script treats `path` as a file in its folder, in case it is a product.
+    pub(super) fn handles_as_file(&mut self, path: &str) {
+        self.suite.needed.in_scratch |= self.product(path).is_some();
+    }
+
+    /// Replaces each path of something built, as text or as a regex, by that product's mark.
+    pub(super) fn link_products(&self, text: &str) -> String {
+        if self.suite.layout.in_scratch {
+            return text.into();
+        }
+        let mut parts = text.split(SCRATCH);
+        let mut linked = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            linked += &match self.leading_product(part) {
+                Some((product, length)) => format!("{}{}", product.mark, &part[length..]),
+                None => format!("{SCRATCH}{part}"),
+            };
+        }
+        linked
+    }
+
+    /// The product whose name `text` starts with, and that name's length there.
+    fn leading_product(&self, text: &str) -> Option<(&Product, usize)> {
+        let in_name = |c: char| is_name_char(c) || c == '\\' || matches!(self.holes.get(c), Some(Hole::Loop { .. }));
+        let longest = text.find(|c| !in_name(c)).unwrap_or(text.len());
+        // What follows a name without a break may be regex syntax, as in `NAME.*` and `NAME\.`.
+        let is_syntax = |rest: &str| rest.chars().all(|c| ".\\+".contains(c)) || rest.starts_with("\\r");
+        let mut ends = (1..=longest).rev().filter(|&end| text.get(end..longest).is_some_and(is_syntax));
+        ends.find_map(|end| {
+            let name = self.holes.known(&text[..end]).ok()?.replace('\\', "");
+            Some((self.suite.products.get(name.trim_start_matches('/'))?, end))
+        })
+    }
+
+    /// Fills in the flags, which may name what was built after them, and drops inlined objects.
+    pub(super) fn finish_builds(&mut self) -> Outcome<()> {
+        let (mut program, mut builds) = (self.scenario.program.take(), std::mem::take(&mut self.scenario.builds));
+        for flag in program.iter_mut().chain(builds.values_mut()).flat_map(|build| &mut build.flags) {
+            *flag = self.template(flag)?;
+        }
+        (self.scenario.program, self.scenario.builds) = (program, builds);
+        let uses = self.uses();
+        self.scenario.builds.retain(|name, build| build.kind != "object" || uses.has_path(name));
+
+        let (scenario, needed) = (&self.scenario, &mut self.suite.needed);
+        // A product that the script never names is found by another in their common folder.
+        needed.in_scratch |= scenario.program.is_some() && !uses.has_program();
+        for (name, build) in &scenario.builds {
+            needed.in_scratch |= !uses.has_path(name) || (build.kind == "shared-library" && uses.has_name(name));
+        }
+        // A `program` is named after its first source. The first executable can still be the
+        // `program` if nothing looks at its name.
+        let first = scenario.builds.iter().find(|(_, build)| build.kind == "executable").map(|(name, _)| name);
+        needed.main = first.filter(|name| scenario.program.is_none() && !uses.has_name(name)).cloned();
+        Ok(())
+    }
+
+    fn uses(&self) -> Uses {
+        let builds = self.scenario.program.iter().chain(self.scenario.builds.values());
+        let mut uses = Uses { texts: builds.flat_map(|build| build.flags.clone()).collect(), loads: Vec::new() };
+        for step in flatten(&self.out.steps) {
+            let templates = step.templates().into_iter().skip(usize::from(step.name.is_some()));
+            uses.texts.extend(templates.map(|text| text.replace('\\', "")));
+            if let Action::Restart(restart) = &step.action {
+                uses.loads.push(restart.load.clone());
+            }
+        }
+        uses
+    }
+}
+
+/// Everywhere that a scenario could refer to a product.
+struct Uses {
+    texts: Vec<String>,
+    loads: Vec<Load>,
+}
+
+impl Uses {
+    fn has_hole(&self, expression: &str) -> bool {
+        self.texts.iter().any(|text| text.contains(&format!("{expression}}}")))
+    }
+
+    fn has_program(&self) -> bool {
+        self.loads.contains(&Load::Program) || self.has_hole("binary")
+    }
+
+    fn has_path(&self, name: &str) -> bool {
+        self.loads.contains(&Load::Build(name.into())) || self.has_hole(&build_expression(name))
+    }
+
+    /// Whether the file's name is spelt out, other than as the start of a source's.
+    fn has_name(&self, name: &str) -> bool {
+        let mut texts = self.texts.iter().map(|text| text.replace(&build_expression(name), ""));
+        texts.any(|text| text.match_indices(name).any(|(at, _)| !text[at + name.len()..].starts_with(".c")))
+    }
+}
