@@ -13,9 +13,13 @@ pub fn string(text: &str) -> String {
     quoted + "'"
 }
 
-/// Whether every value is an integer that prints as exactly that text.
+/// Whether `text` is an integer that prints as exactly that text.
+pub fn is_integer(text: &str) -> bool {
+    text.parse::<i64>().is_ok_and(|n| n.to_string() == text)
+}
+
 pub fn are_integers(values: &[String]) -> bool {
-    values.iter().all(|text| text.parse::<i64>().is_ok_and(|n| n.to_string() == *text))
+    values.iter().all(|text| is_integer(text))
 }
 
 /// The values of a `for` group, all of one type so that they can be compared.

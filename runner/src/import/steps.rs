@@ -73,10 +73,8 @@ pub enum Action {
     },
     /// A command whose reply is not waited for.
     Send(String),
-    Let {
-        name: String,
-        expression: String,
-    },
+    /// Names and expressions, set in order.
+    Let(Vec<(String, String)>),
     Spawn {
         name: String,
         words: Vec<String>,
@@ -84,7 +82,10 @@ pub enum Action {
     Stop(String),
     RunTo(String),
     Restart(Restart),
-    Shell(Vec<String>),
+    Shell {
+        words: Vec<String>,
+        expect: Option<String>,
+    },
     Wait(Wait),
     Quiet(f64),
     Assert(String),
@@ -214,6 +215,7 @@ impl Step {
                 checked.into_iter().chain(collect.iter().map(|collect| &collect.pattern)).collect()
             }
             Action::Wait(wait) => vec![&wait.pattern],
+            Action::Shell { expect, .. } => expect.iter().collect(),
             _ => Vec::new(),
         }
     }
@@ -231,7 +233,7 @@ impl Step {
             }
             Action::Break(text) | Action::RunTo(text) | Action::Send(text) => texts.push(text),
             Action::Call { location: text, .. } | Action::Verdict { reason: text, .. } => texts.extend(text),
-            Action::Shell(words) | Action::Spawn { words, .. } => texts.extend(words),
+            Action::Shell { words, .. } | Action::Spawn { words, .. } => texts.extend(words),
             Action::Restart(restart) => {
                 texts.extend(restart.debugger_args.iter().chain(restart.env.iter().flat_map(|(_, value)| value)));
             }
@@ -243,10 +245,9 @@ impl Step {
     /// Whether the step itself may read the scenario variable `name`.
     pub fn mentions(&self, name: &str) -> bool {
         let own = match &self.action {
-            Action::Assert(expression)
-            | Action::Let { expression, .. }
-            | Action::Group { each: Some((_, Each::Expression(expression))), .. } => Some(expression),
-            _ => None,
+            Action::Assert(own) | Action::Group { each: Some((_, Each::Expression(own))), .. } => vec![own],
+            Action::Let(bindings) => bindings.iter().map(|(_, expression)| expression).collect(),
+            _ => Vec::new(),
         };
         let excuses = [&self.xfail, &self.kfail].into_iter().flatten().flat_map(|excuse| &excuse.when);
         let holes = self.templates().into_iter().filter_map(|text| Some(text.split_once("${")?.1));
@@ -266,7 +267,8 @@ impl Step {
                 }
             }
             Action::Wait(wait) => names.extend(wait.collect.as_deref()),
-            Action::Let { name, .. } | Action::Spawn { name, .. } => names.push(name),
+            Action::Let(bindings) => names.extend(bindings.iter().map(|(name, _)| name.as_str())),
+            Action::Spawn { name, .. } => names.push(name),
             _ => {}
         }
         names

@@ -11,6 +11,7 @@ use crate::import::eval::state::Sent;
 use crate::import::eval::{Arg, Commands, Interp, Outcome, Stop, done, optional, todo, wrong_arguments};
 use crate::import::regex::Regex;
 use crate::import::steps::{Answer, INTERRUPT};
+use crate::import::tcl::script;
 
 /// The one spawn id of a native run: the program shares the debugger's terminal.
 pub const TERMINAL: &str = "terminal";
@@ -75,7 +76,7 @@ impl Arm {
     }
 
     pub fn continues(&self) -> bool {
-        self.body.contains("exp_continue")
+        continues(&self.body, 0)
     }
 
     /// The body reports a failure, and does nothing that later steps could notice.
@@ -139,6 +140,16 @@ impl Arm {
     }
 }
 
+/// Whether the script holds an `exp_continue` other than in arms of its own.
+fn continues(text: &str, depth: usize) -> bool {
+    let parsed = (text.contains("exp_continue") && depth < 20).then(|| script::parse(text, 1).ok()).flatten();
+    let is_own = |command: &&script::Command| !fixed!(r"\Agdb_(test_multiple|expect)\b").is_match(&command.source);
+    parsed.iter().flat_map(|script| &script.commands).filter(is_own).any(|command| {
+        let mut bodies = command.words.iter().flat_map(|word| &word.braced);
+        command.source.starts_with("exp_continue") || bodies.any(|body| continues(body, depth + 1))
+    })
+}
+
 fn parse_arms(interp: &mut Interp, list: &Arg, sent: &Sent, expect: &mut Expect) -> Outcome<()> {
     let mut words = interp.arms(list)?.into_iter();
     let mut flags = Vec::new();
@@ -176,7 +187,7 @@ fn parse_arms(interp: &mut Interp, list: &Arg, sent: &Sent, expect: &mut Expect)
 fn send_and_match(interp: &mut Interp, command: &str, mut expect: Expect, list: &Arg) -> Outcome {
     if command.is_empty() && interp.state.sent.is_none() {
         parse_arms(interp, list, &Sent::new(""), &mut expect)?;
-        return waits::wait(interp, expect);
+        return waits::wait(interp, expect, None);
     }
     let wanted = interp.wanted;
     let mut sent = interp.send(command)?;
@@ -189,9 +200,9 @@ fn send_and_match(interp: &mut Interp, command: &str, mut expect: Expect, list: 
     }
     take_questions(interp, &mut expect.arms, &mut sent)?;
     if waits::leaves_running(&expect.arms, &sent) {
-        interp.state.sent = Some(sent);
+        interp.state.sent = Some(sent.clone());
         interp.let_run()?;
-        return waits::wait(interp, expect);
+        return waits::wait(interp, expect, Some(&sent));
     }
     let otherwise = expect.otherwise.take().unwrap_or_else(|| interp.arg("fail {}"));
     expect.arms.push(Arm::new(interp, PROMPT, otherwise)?);

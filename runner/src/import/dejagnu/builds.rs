@@ -128,11 +128,13 @@ impl Interp<'_> {
             Some(("ldflags" | "libs" | "shlib", _)) if kind == "object" => Vec::new(),
             Some(("ldflags" | "libs", flags)) => self.holes.split(flags)?,
             Some(("shlib", library)) => vec!["-Wl,--no-as-needed".into(), library.into()],
+            // No step can put a header there before the build.
+            Some(("incdir", folder)) if folder == output_file("") => Vec::new(),
             Some(("incdir", folder)) => vec![format!("-I{folder}")],
             Some(("text_segment", address)) => vec![format!("-Wl,-Ttext-segment={address}")],
             _ if matches!(option, "ada" | "d" | "f77" | "f90" | "go" | "rust" | "objc") => return todo(OTHER_LANGUAGE),
             // DejaGnu passes over what it does not know, and scripts do hand it stray flags.
-            None if option.starts_with('-') => Vec::new(),
+            None if option.starts_with(['-', '$']) => Vec::new(),
             _ => return todo(format!("the compile option `{option}` has no equivalent")),
         };
         let linked = |flag: String| {

@@ -85,7 +85,7 @@ fn patterns(interp: &mut Interp, sent: &Sent, arms: &mut [Arm], is_piecemeal: bo
 /// Gives a variable to each group that the body reads from `expect_out`.
 pub fn name_captures(interp: &mut Interp, arm: &mut Arm, alone: bool) -> Outcome<()> {
     for number in arm.groups_read() {
-        let assignments = fixed!(r#"(?m)^\s*set (\w+) +"?\$\{?expect_out\((\d+),string\)\}?"?\s*$"#);
+        let assignments = fixed!(r#"(?m)^\s*set (\w+) +(?:"|\[expr )?\$\{?expect_out\((\d+),string\)\}?["\]]?\s*$"#);
         let assignment = assignments.captures_iter(&arm.body).find(|found| found[2] == number.to_string());
         let target = assignment.and_then(|found| found.get(1)).map(|name| name.as_str());
         let old = target.and_then(|name| interp.state.get(name));

@@ -116,7 +116,8 @@ pub fn delete(interp: &mut Interp, paths: &[Arg]) -> Outcome {
 }
 
 pub fn shell(interp: &mut Interp, name: &str, words: &[&str]) -> Outcome {
-    let action = Action::Shell(words.iter().map(|word| interp.template(word)).collect::<Outcome<_>>()?);
+    let words = words.iter().map(|word| interp.template(word)).collect::<Outcome<_>>()?;
+    let action = Action::Shell { words, expect: None };
     let name = Some(interp.template(name)?);
     interp.emit(Step { name, ..action.into() }).and_then(|()| done())
 }

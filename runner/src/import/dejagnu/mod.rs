@@ -20,7 +20,7 @@ mod waits;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::eval::holes::{Hole, PROGRAMS};
+use super::eval::holes::{Hole, PROGRAMS, SCRATCH};
 use super::eval::{Commands, Interp, Outcome, Stop, UNDECIDED};
 use super::steps::{Action, Scenario, Step, flatten};
 use super::tcl::script;
@@ -153,6 +153,7 @@ fn define_globals(interp: &mut Interp) -> Outcome<()> {
         ("inferior_exited_re", r"(?:\[Inferior [0-9]+ \([^\n\r]*\) exited)"),
         ("gdb_prompt", r"\(gdb\)"),
         ("srcdir", &PROGRAMS.to_string()),
+        ("objdir", &SCRATCH.to_string()),
         ("subdir", &origin.folder),
         ("gdb_test_file_name", &origin.name),
         ("target_triplet", &platform.triplet),

@@ -3,7 +3,7 @@
 use super::host::delete;
 use crate::import::eval::holes::{Hole, Kind};
 use crate::import::eval::{Arg, Commands, Interp, Outcome, done, optional, todo, wrong_arguments};
-use crate::import::steps::Action;
+use crate::import::steps::{Action, Step};
 
 /// How long GDB's suite gives a program to start before it attaches.
 const START_SECONDS: f64 = 2.0;
@@ -44,10 +44,24 @@ pub const COMMANDS: Commands = &[
             [command, _, ..] if command == "rm" && args.len() == 2 && !interp.wanted => {
                 delete(interp, &words[1..].iter().map(|word| interp.arg(word)).collect::<Vec<_>>())
             }
+            [program, ..] if args.len() == 2 && interp.build_of(program).is_some() => run_program(interp, &words),
             _ => todo("`remote_exec` has no equivalent"),
         }
     }),
 ];
+
+/// Runs a built program outside the debugger. The value is a list of its status and its output.
+fn run_program(interp: &mut Interp, command: &[String]) -> Outcome {
+    let (status, output) = (interp.fresh_name(None, "status"), interp.fresh_name(None, "output"));
+    let mut words = ["sh", "-c", r#""$@"; echo "status: $?""#, "sh"].map(String::from).to_vec();
+    for word in command {
+        words.push(interp.template(word)?);
+    }
+    let expect = Some(format!(r"(?s)\A(?<{output}>.*)status: (?<{status}>\d+)\n\z"));
+    interp.emit(Step { name: Some("run the program by itself".into()), ..Action::Shell { words, expect }.into() })?;
+    let values = [interp.holes.reply(status, Kind::Digits)?, interp.holes.reply(output, Kind::Text)?];
+    Ok(interp.holes.list(&values))
+}
 
 /// The scenario's name for a spawned process.
 fn process(interp: &Interp, args: &[Arg]) -> Outcome {

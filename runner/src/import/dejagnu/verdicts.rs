@@ -57,14 +57,15 @@ fn verdict(interp: &mut Interp, result: &'static str, reason: Option<&str>, name
     interp.emit(step).map(|()| String::new())
 }
 
-/// An argument with a hyphen is a triplet pattern; any other names the bug.
+/// An argument with a hyphen is taken for a triplet pattern, even one that names a bug.
 fn excuse(interp: &mut Interp, args: &[Arg]) -> Outcome<Option<Excuse>> {
     let (mut applies, mut reason) = (false, NO_REASON.to_owned());
     for arg in args {
         let arg = interp.holes.known(arg)?;
         if arg.contains('-') {
             applies |= interp.is_target(&arg);
-        } else if !arg.is_empty() {
+        }
+        if !arg.is_empty() && !arg.contains('*') && arg.matches('-').count() < 2 {
             reason = interp.template(&arg)?;
         }
     }

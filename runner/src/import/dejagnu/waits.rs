@@ -33,15 +33,18 @@ impl Interp<'_> {
     }
 }
 
-pub fn wait(interp: &mut Interp, Expect { name, mut arms, .. }: Expect) -> Outcome {
+/// `just_sent` is a command whose echo is the first of what the arms see.
+pub fn wait(interp: &mut Interp, Expect { name, mut arms, .. }: Expect, just_sent: Option<&Sent>) -> Outcome {
     // What these fail at once fails here when the wait runs out.
     arms.retain(|arm| !(arm.only_fails() && arm.regex.ends_at_prompt()));
-    if arms.is_empty() || arms.iter().any(|arm| arm.regex.ends_at_prompt() || arm.regex.is_anchored()) {
+    let may_anchor = just_sent.is_some() && matches!(&arms[..], [only] if !only.continues());
+    if arms.is_empty() || arms.iter().any(|arm| arm.regex.ends_at_prompt() || (arm.regex.is_anchored() && !may_anchor))
+    {
         return todo("a check waits for a prompt, or for the very next output, without a command");
     }
     let (saved, at) = (interp.save(), interp.out.steps.len());
     let value = match &mut arms[..] {
-        [only] if !only.continues() => once(interp, only),
+        [only] if !only.continues() => once(interp, only, just_sent),
         [only] if only.groups_read().is_empty() => counted(interp, only),
         _ => Err(Stop::Undecided),
     };
@@ -61,22 +64,23 @@ fn emit_wait(interp: &mut Interp, wait: Wait) -> Outcome<()> {
     interp.emit(Step { timeout: interp.timeout(), ..Action::Wait(wait).into() })
 }
 
-fn pattern_of(interp: &mut Interp, arm: &Arm) -> Outcome {
-    // The echo stands for the command, or for the end of the line that came before.
-    let context = Context { echo: "\n".into(), names: arm.captures.iter().cloned().collect(), ..Context::default() };
+fn pattern_of(interp: &mut Interp, arm: &Arm, just_sent: Option<&Sent>) -> Outcome {
+    // Without a command, the echo stands for the end of the line that came before.
+    let echo = just_sent.map_or("\n".into(), |sent| interp.context(sent).echo);
+    let context = Context { echo, names: arm.captures.iter().cloned().collect(), ..Context::default() };
     interp.pattern(arm.regex.fragment(&context))
 }
 
-fn once(interp: &mut Interp, arm: &mut Arm) -> Outcome {
+fn once(interp: &mut Interp, arm: &mut Arm, just_sent: Option<&Sent>) -> Outcome {
     name_captures(interp, arm, true)?;
-    let pattern = pattern_of(interp, arm)?;
+    let pattern = pattern_of(interp, arm, just_sent)?;
     emit_wait(interp, Wait { pattern, count: 1, collect: None })?;
     arm.run_on(interp, "")
 }
 
 /// An arm that counts its matches up to a number that is known beforehand.
 fn counted<'a>(interp: &mut Interp<'a>, arm: &Arm) -> Outcome {
-    let (pattern, at) = (pattern_of(interp, arm)?, interp.out.steps.len());
+    let (pattern, at) = (pattern_of(interp, arm, None)?, interp.out.steps.len());
     emit_wait(interp, Wait { pattern, count: 1, collect: None })?;
     let mut turns = |interp: &mut Interp<'a>, this: Loop| {
         for count in 1..=MAX_COUNT {

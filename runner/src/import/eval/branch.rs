@@ -17,6 +17,8 @@ pub enum Truth {
 /// A `return` that is taken only when `condition` holds.
 struct Exit {
     condition: String,
+    /// How many guards there were when its proc began.
+    depth: usize,
     state: State,
     value: String,
 }
@@ -63,8 +65,12 @@ impl Output {
 
     /// The conditions under which the next step runs, within its group.
     pub fn when(&self) -> Vec<String> {
-        let exits = self.exits[self.grouped.1..].iter().map(|exit| jinja::not(&exit.condition));
-        let all: indexmap::IndexSet<_> = self.guards[self.grouped.0..].iter().cloned().chain(exits).collect();
+        // A condition may read what only the steps under an earlier one set, so they keep their order.
+        let guards = self.guards.iter().cloned().enumerate().skip(self.grouped.0);
+        let exits = self.exits[self.grouped.1..].iter().map(|exit| (exit.depth, jinja::not(&exit.condition)));
+        let mut conditions: Vec<_> = exits.chain(guards).collect();
+        conditions.sort_by_key(|(depth, _)| *depth);
+        let all: indexmap::IndexSet<_> = conditions.into_iter().map(|(_, condition)| condition).collect();
         all.into_iter().collect()
     }
 }
@@ -179,7 +185,7 @@ impl<'a> Interp<'a> {
                 .map(drop);
         };
         let condition = jinja::all(&[&self.out.guards[depth..], &[condition]].concat());
-        self.out.exits.push(Exit { condition, state, value });
+        self.out.exits.push(Exit { condition, depth, state, value });
         Ok(())
     }
 

@@ -228,7 +228,7 @@ impl Holes {
             Some(Hole::Choice { yes, no, .. }) => return Some(self.kind_of(yes)?.max(self.kind_of(no)?)),
             _ => {}
         }
-        if self.known(text).is_ok_and(|known| jinja::are_integers(&[known])) {
+        if self.known(text).is_ok_and(|known| jinja::is_integer(&known)) {
             return Some(Kind::Integer);
         }
         let is_plain = self.is_literal(&text.replace(char::is_control, ""));

@@ -247,7 +247,7 @@ impl<'a> Interp<'a> {
     }
 
     pub(super) fn emit_let(&mut self, name: &str, expression: String) -> Outcome<()> {
-        self.emit(Action::Let { name: name.into(), expression })
+        self.emit(Action::Let(vec![(name.into(), expression)]))
     }
 
     /// Writes the `let` for a carried variable, and returns the value that the script goes on with.
@@ -264,8 +264,8 @@ impl<'a> Interp<'a> {
             return todo("a loop changes a variable whose old value is still needed");
         }
         self.emit_let(&name, self.expression_of(&value, kind)?)?;
-        let is_stable = !self.loops.carried.values().any(|(other, _)| self.holes.mentions(&value, other));
-        if is_stable && kind != Kind::List { Ok(value) } else { self.holes.reply(name, kind) }
+        let is_constant = kind != Kind::List && self.holes.known(&value).is_ok();
+        if is_constant { Ok(value) } else { self.holes.reply(name, kind) }
     }
 
     /// Keeps a condition's answer, if its branches could change what it reads.

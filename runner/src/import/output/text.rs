@@ -201,13 +201,9 @@ impl Writer {
                 self.text("command", command);
                 self.key("no-wait", "true");
             }
-            Action::Let { name, expression } => {
-                let value = if jinja::are_integers(std::slice::from_ref(expression)) {
-                    expression.clone()
-                } else {
-                    string(expression)
-                };
-                self.key("let", &table([(name.as_str(), Some(value))]));
+            Action::Let(bindings) => {
+                let value = |text: &String| if jinja::is_integer(text) { text.clone() } else { string(text) };
+                self.key("let", &table(bindings.iter().map(|(name, text)| (name.as_str(), Some(value(text))))));
             }
             Action::Spawn { name, words } => {
                 self.list("spawn", &strings(words));
@@ -215,7 +211,10 @@ impl Writer {
             }
             Action::Stop(name) => self.text("stop", name),
             Action::Restart(restart) => self.key("restart", &restart_table(restart)),
-            Action::Shell(words) => self.list("shell", &strings(words)),
+            Action::Shell { words, expect } => {
+                self.list("shell", &strings(words));
+                expect.iter().for_each(|pattern| self.text("expect", pattern));
+            }
             Action::Wait(Wait { pattern, count, collect }) => {
                 self.text("wait", pattern);
                 if *count > 1 {

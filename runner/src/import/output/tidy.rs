@@ -85,13 +85,13 @@ fn drop_first_restart(steps: &mut Vec<Step>, has_program: bool, comments: &mut V
 }
 
 fn is_let_of(step: &Step, variable: &str) -> bool {
-    matches!(&step.action, Action::Let { name, .. } if name == variable)
+    matches!(step.action, Action::Let(_)) && step.sets() == [variable]
 }
 
 /// A variable that `let` sets and that nothing else reads.
 fn unread_variable(steps: &[Step]) -> Option<String> {
     let steps = flatten(steps);
-    let set = steps.iter().filter(|step| matches!(step.action, Action::Let { .. })).flat_map(|step| step.sets());
+    let set = steps.iter().filter(|step| matches!(step.action, Action::Let(_))).flat_map(|step| step.sets());
     let names: std::collections::BTreeSet<_> = set.collect();
     let is_read = |name: &str| steps.iter().any(|step| !is_let_of(step, name) && step.mentions(name));
     names.into_iter().find(|name| !is_read(name)).map(String::from)
@@ -137,6 +137,13 @@ fn tidy_group(steps: Vec<Step>, plain_run_to: bool) -> Vec<Step> {
 fn joins(earlier: &Step, step: &mut Step) -> bool {
     if matches!((&earlier.action, &step.action), (Action::Restart(_), Action::Restart(_))) {
         return earlier.when == step.when;
+    }
+    let stays_apart =
+        |name: &&str| step.sets().contains(name) || step.when.iter().any(|when| jinja::mentions(when, name));
+    let may_join = earlier.when == step.when && !earlier.sets().iter().any(stays_apart);
+    if let (Action::Let(first), Action::Let(second), true) = (&earlier.action, &mut step.action, may_join) {
+        second.splice(..0, first.clone());
+        return true;
     }
     // `if {...} { pass NAME } else { fail NAME }`
     let (Some((first, outer)), Some((second, same))) = (earlier.when.split_last(), step.when.split_last()) else {

@@ -50,6 +50,7 @@ fn spans_line_end(nodes: &[Node], at: usize) -> bool {
 
 fn first(node: &Node, after: Next) -> Next {
     match node {
+        _ if node.is_optional() && node.atom().is_newline() && after == Next::NotLf => Next::MaybeLf,
         _ if node.is_optional() => after,
         Node::Repeat(repeat) => first(&repeat.node, after),
         Node::Group { branches, .. } => branches

@@ -170,7 +170,7 @@ impl Regex {
         if context.answered && nodes.first() == Some(&Node::Start) {
             nodes.splice(..1, after_question());
         }
-        if matches!(&nodes[..], [] | [Node::LineStart] | [Node::LineStart, Node::End]) {
+        if matches!(&nodes[..], [] | [Node::End] | [Node::LineStart] | [Node::LineStart, Node::End]) {
             return Ok(Translation { pattern: ".*".into(), used_echo });
         }
         let mut flags = String::from(if crosses_lines(&nodes) { "s" } else { "" });

@@ -47,6 +47,7 @@ fn patterns_keep_their_meaning() {
         ("go", r"a[^\r]*b", "a\nb\n", false),
         // A dot can be the CR of a line end, and two can be all of it.
         ("go", "done.", "done\n", true),
+        ("go", r"one.[\r\n]*two", "one\ntwo\n", true),
         ("go", "one..two", "one\ntwo\n", true),
         ("go", r"one[\r\n][\r\n]two", "one\ntwo\n", true),
         ("go", r"one\r\n\r\ntwo", "one\ntwo\n", false),
