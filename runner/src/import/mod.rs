@@ -13,6 +13,8 @@ macro_rules! fixed {
     }};
 }
 
+#[cfg(test)]
+mod against_tclsh;
 mod dejagnu;
 mod eval;
 mod jinja;

@@ -72,6 +72,24 @@ fn a_return_on_a_reply_guards_the_rest_of_its_proc_alone() {
 }
 
 #[test]
+fn a_condition_comes_after_those_that_make_its_variables() {
+    let script = "proc f {} { if {[get_sizeof a 0] == 4} return; if {[get_sizeof b 0] == 1} { pass x } }; f";
+    assert_eq!(values(script, "when").last().unwrap(), "value | int != 4 and value_2 | int == 1");
+}
+
+#[test]
+fn a_variable_that_a_reply_driven_loop_changes_is_not_frozen() {
+    let script = "set n 0; while {[get_sizeof a 0]} { incr n }; gdb_test \"p $n\"";
+    assert_eq!(values(script, "command").last().unwrap(), "p ${n}");
+}
+
+#[test]
+fn variables_are_restored_in_each_turn() {
+    let script = "foreach_with_prefix v {A B} { save_vars env($v) { set env($v) 1; clean_restart; pass x } }";
+    assert!(values(script, "restart").iter().all(|start| start.contains('A') != start.contains('B')));
+}
+
+#[test]
 fn turns_that_differ_share_one_loop() {
     let script = "foreach_with_prefix m {a b} { gdb_test \"set $m\"; if {$m == \"b\"} { gdb_test extra } }; gdb_test \"last $m\"";
     assert_eq!(values(script, "for"), [r#"{ m = ["a", "b"] }"#]);
@@ -89,7 +107,9 @@ fn what_is_not_understood_is_a_todo_with_its_place() {
         ("proc f {} { f }; f", "t/x.exp:1: commands are nested too deeply"),
         ("set s x; while 1 { append s $s }", "t/x.exp:1: a value grows past 1 MiB"),
         ("proc f {} { f; f }; f", "t/x.exp:1: the script runs too long to be imported; the rest is left out"),
-        ("while {[get_sizeof a 0]} {}", "t/x.exp:1: a reply decides when a loop ends"),
+        ("foreach {a b} {1 2} { if {[get_sizeof a 0]} break }", "t/x.exp:1: a reply decides when a loop ends"),
+        ("set x 1\nproc f {} { set ::x 2 }\nif {[exec a]} f\npass $x", "t/x.exp:4: uses a value from an earlier todo"),
+        ("gdb_test_multiple a b { eof { gdb_assert 1 } }", "t/x.exp:1: an arm waits for something other than a regex"),
         ("gdb_test a {b(?!c)}", "t/x.exp:1: a pattern uses look-ahead"),
         ("send_gdb \"a\\n\"", "t/x.exp:1: the reply to `send_gdb` is never matched"),
         ("pass a\npass {b", "t/x.exp:2: Tcl syntax: missing close-brace"),
@@ -110,91 +130,26 @@ const SYNTAX: &[&str] = &[
     "a", "1", "0x", " ", "\n", ";", "#", "{", "}", "{*}", "[", "]", "\"", "$", "${", "(", ")", "::", "\\", "\\\n",
     "\\x", "\\u", "é", "+", "**", "?", ":", "!", "eq", ",",
 ];
+#[rustfmt::skip]
 const VERBS: &[&str] = &[
-    "set",
-    "incr",
-    "append",
-    "lappend",
-    "expr",
-    "if",
-    "foreach",
-    "foreach_with_prefix",
-    "with_test_prefix",
-    "switch",
-    "proc",
-    "x",
-    "eval",
-    "uplevel",
-    "upvar",
-    "global",
-    "unset",
-    "catch",
-    "return",
-    "break",
-    "subst",
-    "format",
-    "regsub",
-    "regexp",
-    "lindex",
-    "lrange",
-    "lreplace",
-    "linsert",
-    "lrepeat",
-    "lsort",
-    "split",
-    "join",
-    "string range",
-    "string repeat",
-    "string map",
-    "array set",
-    "file tail",
-    "file dirname",
-    "gdb_test",
-    "gdb_test_no_output",
-    "gdb_test_multiple",
-    "gdb_test_sequence",
-    "gdb_test_multiline",
-    "gdb_assert",
-    "gdb_breakpoint",
-    "runto",
-    "send_gdb",
-    "gdb_expect",
-    "get_valueof",
-    "setup_xfail",
-    "kfail",
-    "pass",
-    "require",
-    "clean_restart",
-    "prepare_for_testing",
-    "gdb_compile",
-    "save_vars",
-    "standard_testfile",
+    "set", "incr", "append", "lappend", "expr", "if", "foreach", "foreach_with_prefix", "with_test_prefix", "switch",
+    "proc", "x", "eval", "uplevel", "upvar", "global", "unset", "catch", "return", "break", "subst", "format",
+    "regsub", "regexp", "lindex", "lrange", "lreplace", "linsert", "lrepeat", "lsort", "split", "join",
+    "string range", "string repeat", "string map", "array set", "file tail", "file dirname", "gdb_test",
+    "gdb_test_no_output", "gdb_test_multiple", "gdb_test_sequence", "gdb_test_multiline", "gdb_assert",
+    "gdb_breakpoint", "runto", "send_gdb", "gdb_expect", "get_valueof", "setup_xfail", "kfail", "pass", "require",
+    "clean_restart", "prepare_for_testing", "gdb_compile", "save_vars", "standard_testfile", "while", "for",
+    "continue", "exp_continue", "lsearch", "llength", "after", "sleep", "spawn_wait_for_attach", "spawn_id_get_pid",
+    "remote_exec", "runto_main", "gdb_exit",
 ];
+#[rustfmt::skip]
 const WORDS: &[&str] = &[
-    "x",
-    "$x",
-    "y",
-    "$y",
-    "{}",
-    "0",
-    "-1",
-    "2",
-    "end",
-    "{a b}",
-    "{$x > 1}",
-    "{$y == $x}",
-    "%s",
-    "{(a|.*}",
-    "{é(.)}",
-    "\"a\\n\"",
-    "$hex",
-    "{${a}}",
-    "$srcdir",
-    "[get_sizeof a 0]",
-    "[gdb_test a b]",
-    "170141183460469231731687303715884105727",
-    "{-re -wrap (a) {set x $expect_out(1,string)} -re -wrap b {return}}",
+    "x", "$x", "y", "$y", "{}", "0", "-1", "2", "end", "{a b}", "{$x > 1}", "{$y == $x}", "%s", "{(a|.*}", "{é(.)}",
+    "\"a\\n\"", "$hex", "{${a}}", "$srcdir", "[get_sizeof a 0]", "[gdb_test a b]",
+    "170141183460469231731687303715884105727", "{-re -wrap (a) {set x $expect_out(1,string)} -re -wrap b {return}}",
     "{-re a {incr y; exp_continue} -re -wrap {} {pass a}}",
+    "{-re {^(a)\\r\\n} {lappend x $expect_out(1,string); exp_continue} -re b {return}}",
+    "{-re a {if {[incr x] < $y} exp_continue}}", "\\003",
 ];
 
 fn scripts() -> impl Strategy<Value = String> {

@@ -11,6 +11,7 @@ mod hazards;
 mod help;
 mod host_runtime;
 mod html;
+mod import;
 mod init;
 mod language;
 mod leases;

@@ -18,38 +18,18 @@ pub struct Platform {
     pub compiler_id: String,
 }
 
+#[rustfmt::skip]
 const TRUE: [&str; 13] = [
-    "allow_cplus_tests",
-    "allow_hip_tests",
-    "allow_hipcc_tests",
-    "allow_shlib_tests",
-    "allow_stl_tests",
-    "allow_float_test",
-    "can_spawn_for_attach",
-    "gdb_protocol_is_native",
-    "is_elf_target",
-    "isnative",
-    "support_complex_tests",
-    "supports_process_attach",
-    "target_can_use_run_cmd",
+    "allow_cplus_tests", "allow_hip_tests", "allow_hipcc_tests", "allow_shlib_tests", "allow_stl_tests",
+    "allow_float_test", "can_spawn_for_attach", "gdb_protocol_is_native", "is_elf_target", "isnative",
+    "support_complex_tests", "supports_process_attach", "target_can_use_run_cmd",
 ];
 
+#[rustfmt::skip]
 const FALSE: [&str; 15] = [
-    "gdb_debug_enabled",
-    "gdb_protocol_is_remote",
-    "gdb_skip_bogus_test",
-    "gdb_skip_float_test",
-    "gdb_skip_stdio_test",
-    "get_compiler_info",
-    "is_remote",
-    "isremote",
-    "skip_cplus_tests",
-    "skip_hip_tests",
-    "skip_hipcc_tests",
-    "skip_shlib_tests",
-    "skip_stl_tests",
-    "target_is_gdbserver",
-    "use_gdb_stub",
+    "gdb_debug_enabled", "gdb_protocol_is_remote", "gdb_skip_bogus_test", "gdb_skip_float_test",
+    "gdb_skip_stdio_test", "get_compiler_info", "is_remote", "isremote", "skip_cplus_tests", "skip_hip_tests",
+    "skip_hipcc_tests", "skip_shlib_tests", "skip_stl_tests", "target_is_gdbserver", "use_gdb_stub",
 ];
 
 /// Guards with one answer on every native GNU/Linux machine. A scenario that builds HIP needs no

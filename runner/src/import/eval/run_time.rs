@@ -53,6 +53,12 @@ pub struct Loops {
     pub lists: BTreeSet<Location>,
 }
 
+impl Loops {
+    pub fn carries(&self, location: &Location) -> bool {
+        self.carried.contains_key(location)
+    }
+}
+
 fn widen(kinds: &mut Kinds, location: &Location, kind: Option<Kind>) {
     let known = kinds.entry(location.clone()).or_insert(kind);
     *known = known.zip(kind).map(|(a, b)| a.max(b));

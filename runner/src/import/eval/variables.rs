@@ -50,7 +50,12 @@ impl Interp<'_> {
 
     pub fn read_or(&self, name: &str, default: &str) -> Outcome {
         let name = self.holes.known(name)?;
-        if self.state.exists(&name)? { self.read(&name) } else { Ok(default.into()) }
+        // A loop starts what it carries off as empty, or as 0.
+        if self.loops.carries(&self.state.locate(&name)) || self.state.exists(&name)? {
+            self.read(&name)
+        } else {
+            Ok(default.into())
+        }
     }
 
     pub fn write(&mut self, name: &str, value: String) -> Outcome {
