@@ -38,7 +38,7 @@ fn tclsh(body: &str, pairs: impl Iterator<Item = (String, String)>) -> Vec<Optio
     let mut script = tempfile::NamedTempFile::new().unwrap();
     writeln!(script, "proc one {{a b}} {{ set a [binary decode hex $a]; set b [binary decode hex $b]; {body} }}")
         .unwrap();
-    writeln!(script, r#"proc show {{words}} {{ lmap word $words {{ string cat x [binary encode hex $word] }} }}"#)
+    writeln!(script, r#"proc show {{words}} {{ lmap word $words {{ string cat x [binary encode hex [encoding convertto utf-8 $word]] }} }}"#)
         .unwrap();
     for (a, b) in pairs {
         writeln!(script, "puts [expr {{[catch {{one {{{}}} {{{}}}}} r] ? {{error}} : \"=$r\"}}]", hex(&a), hex(&b))
@@ -91,7 +91,11 @@ fn lists_and_commands_have_the_words_that_tcl_finds() {
     }
     let text_of = |piece: &Piece| if let Piece::Text(text) = piece { text.clone() } else { String::new() };
     for (text, theirs) in texts.iter().zip(tclsh(r#"show [eval "list $a"]"#, pairs())) {
-        let words = script::words(&format!("list {text}"), 1).ok();
+        let source = format!("list {text}");
+        if script::parse(&source, 1).is_ok_and(|script| script.commands.len() > 1) {
+            continue;
+        }
+        let words = script::words(&source, 1).ok();
         let ours =
             words.map(|words| show(words[1..].iter().map(|word| word.pieces.iter().map(text_of).collect()).collect()));
         assert_eq!(ours, theirs, "the command {text:?}");

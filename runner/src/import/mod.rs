@@ -32,11 +32,12 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::error::{Context, Error, Result, bail};
+use crate::scenario::source::Source;
 pub use dejagnu::Platform;
 use dejagnu::{Library, Origin};
 use output::suite::Changes;
-use steps::Scenario;
 pub use steps::Todo;
+use steps::{Action, Scenario};
 
 const MAX_SCRIPT_BYTES: u64 = 8 << 20;
 /// Enough for the evaluator's deepest nesting, in a debug build too.
@@ -73,7 +74,14 @@ fn evaluators() -> Result<rayon::ThreadPool> {
 
 fn import_one(path: &Path, platform: &Platform, library: &Library) -> Result<Imported> {
     let (text, origin) = (read_script(path)?, origin(path)?);
-    let (scenario, toml) = convert(&text, &origin, platform, library);
+    let (mut scenario, mut toml) = convert(&text, &origin, platform, library);
+    // One scenario that does not load would stop the whole suite.
+    if let Some(error) = crate::scenario::parse::scenario(&Source::new("imported.toml", &toml)).1.first() {
+        let reason = format!("the converted scenario is invalid: {}", error.message);
+        let todo = Action::Todo(Todo { place: format!("{}:1", origin.script()), reason });
+        scenario = Scenario { header: scenario.header, steps: vec![todo.into()], ..Scenario::default() };
+        toml = output::text::to_toml(&scenario, &origin.script(), platform);
+    }
     let scenario_path = Path::new("scenarios").join(&origin.folder).join(format!("{}.toml", origin.name));
     let mut files = vec![(scenario_path, toml.into_bytes())];
     for file in &scenario.files {

@@ -32,6 +32,7 @@ pub struct Build {
     pub kind: &'static str,
     pub flags: Vec<String>,
     pub debug_info: bool,
+    pub by_full_path: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

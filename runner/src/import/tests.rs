@@ -79,7 +79,7 @@ fn a_condition_comes_after_those_that_make_its_variables() {
 
 #[test]
 fn a_variable_that_a_reply_driven_loop_changes_is_not_frozen() {
-    let script = "set n 0; while {[get_sizeof a 0]} { incr n }; gdb_test \"p $n\"";
+    let script = "gdb_start; set n 0; while {[get_sizeof a 0]} { incr n }; gdb_test \"p $n\"";
     assert_eq!(values(script, "command").last().unwrap(), "p ${n}");
 }
 
@@ -91,7 +91,7 @@ fn variables_are_restored_in_each_turn() {
 
 #[test]
 fn turns_that_differ_share_one_loop() {
-    let script = "foreach_with_prefix m {a b} { gdb_test \"set $m\"; if {$m == \"b\"} { gdb_test extra } }; gdb_test \"last $m\"";
+    let script = "gdb_start; foreach_with_prefix m {a b} { gdb_test \"set $m\"; if {$m == \"b\"} { gdb_test extra } }; gdb_test \"last $m\"";
     assert_eq!(values(script, "for"), [r#"{ m = ["a", "b"] }"#]);
     assert_eq!(values(script, "command"), ["set ${m}", "extra", "last b"]);
     assert_eq!(values(script, "when"), ["m == 'b'"]);
@@ -103,6 +103,8 @@ fn what_is_not_understood_is_a_todo_with_its_place() {
         ("pass a\nexec touch x", "t/x.exp:2: `exec` has no equivalent"),
         ("proc f {} {\n pass \\\n a\n spawn x\n}\nf", "t/x.exp:4: `spawn` has no equivalent"),
         ("set x 1\nset x [exec true]\nif {$x} { pass a }", "t/x.exp:3: uses a value from an earlier todo"),
+        ("spawn_wait_for_attach {{}}", "t/x.exp:1: a command has arguments that are not understood"),
+        ("setup_xfail *-*-*; gdb_expect { -re a { pass b } }", "t/x.exp:1: a wait is expected to time out"),
         ("while 1 {}", "t/x.exp:1: a loop does not end within 10,000 turns"),
         ("proc f {} { f }; f", "t/x.exp:1: commands are nested too deeply"),
         ("set s x; while 1 { append s $s }", "t/x.exp:1: a value grows past 1 MiB"),

@@ -16,7 +16,10 @@ pub const COMMANDS: Commands = &[
         interp.compile(&interp.holes.split(sources)?, output, kind, &format!("{} pthreads", options.text))
     }),
     ("gdb_compile_shlib", |interp, args| shared_library(interp, args, "")),
-    ("gdb_compile_shlib_pthreads", |interp, args| shared_library(interp, args, "pthreads")),
+    ("gdb_compile_shlib_pthreads", |interp, args| {
+        shared_library(interp, args, "pthreads")?;
+        interp.invoke_with("pass", &["successfully compiled posix threads shlib test case"])
+    }),
     ("build_executable", build_executable),
     ("build_executable_from_specs", |interp, args| from_specs(interp, args.get(1..).unwrap_or_default())),
     ("prepare_for_testing", |interp, args| {
@@ -164,7 +167,7 @@ impl Interp<'_> {
             _ if sources.is_empty() => return wrong_arguments(),
             _ => {
                 let (language, debug_info) = (language(&sources, options)?, options.iter().any(|own| own == "debug"));
-                Build { kind, sources, language, debug_info, flags: Vec::new() }
+                Build { kind, sources, language, debug_info, ..Build::default() }
             }
         };
         build.flags.extend(objects.into_iter().map(|(mark, _)| mark));

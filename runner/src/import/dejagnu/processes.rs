@@ -12,8 +12,11 @@ pub const COMMANDS: Commands = &[
     ("spawn_wait_for_attach", |interp, args| {
         let mut processes = Vec::new();
         for command in interp.holes.split(optional(args, 0))? {
-            let words =
-                interp.holes.split(&command)?.iter().map(|word| interp.template(word)).collect::<Outcome<_>>()?;
+            let words = interp.holes.split(&command)?;
+            let words = words.iter().map(|word| interp.template(word)).collect::<Outcome<Vec<_>>>()?;
+            if words.is_empty() {
+                return wrong_arguments();
+            }
             let name = interp.fresh_name(None, "process");
             processes.push(interp.holes.reply(&name, Kind::Digits)?);
             interp.emit(Action::Spawn { name, words })?;

@@ -115,7 +115,7 @@ impl Interp<'_> {
         let in_name = |c: char| is_name_char(c) || c == '\\' || matches!(self.holes.get(c), Some(Hole::Loop { .. }));
         let longest = text.find(|c| !in_name(c)).unwrap_or(text.len());
         // What follows a name without a break may be regex syntax, as in `NAME.*` and `NAME\.`.
-        let is_syntax = |rest: &str| rest.chars().all(|c| ".\\+".contains(c)) || rest.starts_with("\\r");
+        let is_syntax = |rest: &str| rest.chars().all(|c| ".\\+".contains(c)) || fixed!(r"\A\\[rnsM]").is_match(rest);
         let mut ends = (1..=longest).rev().filter(|&end| text.get(end..longest).is_some_and(is_syntax));
         ends.find_map(|end| {
             let name = self.holes.known(&text[..end]).ok()?.replace('\\', "");
@@ -133,6 +133,12 @@ impl Interp<'_> {
         let uses = self.uses();
         self.scenario.builds.retain(|name, build| build.kind != "object" || uses.has_path(name));
 
+        // DejaGnu compiles by full path, and a script may expect the debugger to show it.
+        for build in self.scenario.program.iter_mut().chain(self.scenario.builds.values_mut()) {
+            build.by_full_path = build.sources.iter().any(|source| uses.has_full_path(source));
+        }
+        self.suite.needed.in_scratch |= self.sources_name_a_product();
+
         let (scenario, needed) = (&self.scenario, &mut self.suite.needed);
         // A product that the script never names is found by another in their common folder.
         needed.in_scratch |= scenario.program.is_some() && !uses.has_program();
@@ -144,6 +150,14 @@ impl Interp<'_> {
         let first = scenario.builds.iter().find(|(_, build)| build.kind == "executable").map(|(name, _)| name);
         needed.main = first.filter(|name| scenario.program.is_none() && !uses.has_name(name)).cloned();
         Ok(())
+    }
+
+    fn sources_name_a_product(&self) -> bool {
+        let quoted: Vec<_> =
+            self.suite.products.keys().flat_map(|name| [format!("\"{name}\""), format!("/{name}\"")]).collect();
+        let names_one = |text: String| quoted.iter().any(|name| text.contains(name));
+        self.suite.products.len() > 1
+            && self.scenario.files.iter().any(|file| self.suite_text(file).is_ok_and(names_one))
     }
 
     fn uses(&self) -> Uses {
@@ -169,6 +183,10 @@ struct Uses {
 impl Uses {
     fn has_hole(&self, expression: &str) -> bool {
         self.texts.iter().any(|text| text.contains(&format!("{expression}}}")))
+    }
+
+    fn has_full_path(&self, source: &str) -> bool {
+        self.texts.iter().any(|text| text.contains(&format!("/{source}")))
     }
 
     fn has_program(&self) -> bool {

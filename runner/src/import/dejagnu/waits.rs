@@ -54,6 +54,10 @@ pub fn wait(interp: &mut Interp, Expect { name, mut arms, .. }: Expect, just_sen
     }
     let name = Some(interp.template(name.trim())?).filter(|name| !name.is_empty());
     take_verdict(&mut interp.out.steps, at, name);
+    // Its failure would end the scenario, and nothing would say that the rest did not run.
+    if interp.out.steps.get(at).is_some_and(|wait| wait.xfail.is_some() || wait.kfail.is_some()) {
+        return todo("a wait is expected to time out");
+    }
     value.map(|_| "0".into())
 }
 

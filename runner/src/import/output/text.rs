@@ -138,7 +138,9 @@ impl Writer {
     }
 
     fn build(&mut self, build: &Build) {
-        let sources: Vec<_> = build.sources.iter().map(|source| source.replace("${", "$${")).collect();
+        let folder = if build.by_full_path { "${programs}/" } else { "" };
+        let sources: Vec<_> =
+            build.sources.iter().map(|source| format!("{folder}{}", source.replace("${", "$${"))).collect();
         self.one_or_more("program", &sources);
         let implied = match build.language {
             "c" => ".c",

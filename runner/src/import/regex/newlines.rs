@@ -19,10 +19,15 @@ pub fn to_lf(nodes: &[Node]) -> Vec<Node> {
 
 fn sequence(nodes: &[Node], after: Next) -> Vec<Node> {
     let mut lowered: Vec<Node> = Vec::new();
-    let mut next = after;
+    let (mut next, mut cr_is_taken) = (after, false);
     for (at, node) in nodes.iter().enumerate().rev() {
         let is_wildcard = *node == Node::Any && next == Next::MaybeLf && !spans_line_end(nodes, at);
-        let new = lower(node, if is_wildcard { Next::NotLf } else { next });
+        // One line end has one CR, and the node after this may have taken it.
+        let needs_own_lf = cr_is_taken && node.atom().is_newline();
+        let new = lower(node, if is_wildcard || needs_own_lf { Next::NotLf } else { next });
+        if !node.is_optional() {
+            cr_is_taken = new.is_optional();
+        }
         let before_lf = lowered.last().is_some_and(|n| *n.atom() == Node::Char('\n') && !n.is_optional());
         let before_anything = lowered.last().is_some_and(Node::is_anything);
         let redundant = match &new {

@@ -299,10 +299,14 @@ fn absorb_echoed_newline(nodes: &mut [Node], remainders: &mut Vec<Vec<Node>>) {
     match first.atom() {
         Node::Char(_) => *first = Node::LineStart,
         // Scripts write a dot for the `$` of `$1 = 2`.
-        Node::Any if rest.first().is_some_and(|next| next.atom().accepts('1') || matches!(next, Node::Hole { .. })) => {
-        }
+        Node::Any if rest.first().is_some_and(is_number) => {}
         _ => *first = Node::either(vec![vec![Node::LineStart], vec![first.clone()]]),
     }
+}
+
+fn is_number(node: &Node) -> bool {
+    matches!(node, Node::Hole { .. })
+        || (matches!(node.atom(), Node::Set { .. }) && node.atom().accepts('1') && !node.atom().accepts('a'))
 }
 
 fn captures(nodes: &[Node], context: &Context) -> usize {
@@ -321,7 +325,8 @@ fn cut_open_end(nodes: &mut Vec<Node>) -> bool {
         [rest @ .., any, Node::End] if any.is_anything() => rest.len(),
         [rest @ .., any, newline, Node::End] if any.is_anything() && *newline.atom() == Node::Char('\n') => {
             // After a line end, the final newline asks for one more line.
-            if rest.last().is_some_and(|last| last.atom().is_newline() || *last == Node::Start) {
+            if rest.last().is_some_and(|last| last.atom().is_newline() || matches!(last, Node::Start | Node::LineStart))
+            {
                 return false;
             }
             rest.len()

@@ -52,6 +52,8 @@ fn patterns_keep_their_meaning() {
         ("go", r"one[\r\n][\r\n]two", "one\ntwo\n", true),
         ("go", r"one\r\n\r\ntwo", "one\ntwo\n", false),
         ("go", r"one\r\n.*", "one\n", false),
+        ("go", r"\r\n.*", "", false),
+        ("go", r"one[\r\n]+[\r\n]+", "one\n", false),
         // The echo is part of what Expect matches.
         ("go", r"\r\nfirst", "first\n", true),
         ("go", r"\r\nfirst", "not first\n", false),
