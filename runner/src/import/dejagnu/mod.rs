@@ -119,9 +119,9 @@ fn is_check(step: &Step) -> bool {
 }
 
 fn run(interp: &mut Interp, text: &str) -> Outcome {
-    let mut script = script::parse(text, 1).or_else(|error| {
+    let mut script = script::parse(text, 1).map_err(|error| {
         interp.place.line = error.line;
-        Err(Stop::Todo(format!("Tcl syntax: {}", error.message)))
+        Stop::Todo(format!("Tcl syntax: {}", error.message))
     })?;
     if let Some(first) = script.commands.first_mut() {
         interp.scenario.header = std::mem::take(&mut first.comments);

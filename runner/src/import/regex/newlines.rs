@@ -5,26 +5,26 @@
 
 use super::{Item, Node, Repeat};
 
-/// What the next required character can be.
+/// Whether the next required character is an LF.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Next {
-    NotLf,
-    OnlyLf,
-    MaybeLf,
+enum Lf {
+    Never,
+    Always,
+    Maybe,
 }
 
 pub fn to_lf(nodes: &[Node]) -> Vec<Node> {
-    sequence(nodes, Next::NotLf)
+    sequence(nodes, Lf::Never)
 }
 
-fn sequence(nodes: &[Node], after: Next) -> Vec<Node> {
+fn sequence(nodes: &[Node], after: Lf) -> Vec<Node> {
     let mut lowered: Vec<Node> = Vec::new();
     let (mut next, mut cr_is_taken) = (after, false);
     for (at, node) in nodes.iter().enumerate().rev() {
-        let is_wildcard = *node == Node::Any && next == Next::MaybeLf && !spans_line_end(nodes, at);
+        let is_wildcard = *node == Node::Any && next == Lf::Maybe && !spans_line_end(nodes, at);
         // One line end has one CR, and the node after this may have taken it.
         let needs_own_lf = cr_is_taken && node.atom().is_newline();
-        let new = lower(node, if is_wildcard || needs_own_lf { Next::NotLf } else { next });
+        let new = lower(node, if is_wildcard || needs_own_lf { Lf::Never } else { next });
         if !node.is_optional() {
             cr_is_taken = new.is_optional();
         }
@@ -53,23 +53,23 @@ fn spans_line_end(nodes: &[Node], at: usize) -> bool {
     !matches!(before, Some(Node::Any | Node::Char(' '))) && nodes.get(at + 2) != Some(&Node::Any)
 }
 
-fn first(node: &Node, after: Next) -> Next {
+fn first(node: &Node, after: Lf) -> Lf {
     match node {
-        _ if node.is_optional() && node.atom().is_newline() && after == Next::NotLf => Next::MaybeLf,
+        _ if node.is_optional() && node.atom().is_newline() && after == Lf::Never => Lf::Maybe,
         _ if node.is_optional() => after,
         Node::Repeat(repeat) => first(&repeat.node, after),
         Node::Group { branches, .. } => branches
             .iter()
             .map(|nodes| nodes.iter().rfold(after, |next, node| first(node, next)))
-            .reduce(|a, b| if a == b { a } else { Next::MaybeLf })
+            .reduce(|a, b| if a == b { a } else { Lf::Maybe })
             .unwrap_or(after),
-        _ if !node.accepts('\n') => Next::NotLf,
-        _ if node.is_newline() => Next::OnlyLf,
-        _ => Next::MaybeLf,
+        _ if !node.accepts('\n') => Lf::Never,
+        _ if node.is_newline() => Lf::Always,
+        _ => Lf::Maybe,
     }
 }
 
-fn lower(node: &Node, next: Next) -> Node {
+fn lower(node: &Node, next: Lf) -> Node {
     let lowered = match node {
         Node::Group { capture, branches } => {
             let branches = branches.iter().map(|nodes| sequence(nodes, next)).collect();
@@ -80,17 +80,17 @@ fn lower(node: &Node, next: Next) -> Node {
     };
     let may_be_cr = node.atom().accepts('\r') && !node.is_optional() && lowered != Node::LineEnd;
     match (next, lowered) {
-        (Next::OnlyLf, Node::Repeat(r)) if may_be_cr => {
+        (Lf::Always, Node::Repeat(r)) if may_be_cr => {
             Node::Repeat(Box::new(Repeat { min: r.min - 1, count: None, ..*r }))
         }
-        (Next::OnlyLf, atom) if may_be_cr => atom.repeat(0, Some(1)),
-        (Next::MaybeLf, lowered) if may_be_cr && matches!(node, Node::Repeat(r) if r.min > 1) => lowered,
-        (Next::MaybeLf, lowered) if may_be_cr => Node::either(vec![vec![lowered], vec![Node::LineEnd]]),
+        (Lf::Always, atom) if may_be_cr => atom.repeat(0, Some(1)),
+        (Lf::Maybe, lowered) if may_be_cr && matches!(node, Node::Repeat(r) if r.min > 1) => lowered,
+        (Lf::Maybe, lowered) if may_be_cr => Node::either(vec![vec![lowered], vec![Node::LineEnd]]),
         (_, lowered) => lowered,
     }
 }
 
-fn lower_repeat(repeat: &Repeat, next: Next) -> Node {
+fn lower_repeat(repeat: &Repeat, next: Lf) -> Node {
     let node = match &repeat.node {
         group @ Node::Group { .. } => lower(group, next),
         atom => without_cr(atom),
