@@ -144,9 +144,10 @@ impl Arm {
 fn continues(text: &str, depth: usize) -> bool {
     let parsed = (text.contains("exp_continue") && depth < 20).then(|| script::parse(text, 1).ok()).flatten();
     let is_own = |command: &&script::Command| !fixed!(r"\Agdb_(test_multiple|expect)\b").is_match(&command.source);
-    parsed.iter().flat_map(|script| &script.commands).filter(is_own).any(|command| {
-        let mut bodies = command.words.iter().flat_map(|word| &word.braced);
-        command.source.starts_with("exp_continue") || bodies.any(|body| continues(body, depth + 1))
+    let commands = parsed.iter().flat_map(|script| &script.commands).filter(is_own);
+    commands.flat_map(|command| &command.words).any(|word| match &word.braced {
+        Some(body) => continues(body, depth + 1),
+        None => matches!(&word.pieces[..], [script::Piece::Text(text)] if text == "exp_continue"),
     })
 }
 
