@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 /// Never read, so that it stays readable for every thread once a signal has come.
@@ -42,6 +42,14 @@ fn is_ignored(signal: i32) -> bool {
 /// The signal that asked the run to stop.
 pub fn signal() -> Option<u8> {
     u8::try_from(SIGNAL.load(Ordering::SeqCst)).ok().filter(|&signal| signal != 0)
+}
+
+/// Slurm ends a job by signalling each of its processes, children first. So under Slurm a failure
+/// may be only the first sign of that, and counts once a moment has passed with no signal here.
+pub fn await_slurms_signal() {
+    if std::env::var_os("SLURM_JOB_ID").is_some() {
+        let _ = wait_for(&[], Instant::now() + Duration::from_secs(1));
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -75,6 +75,9 @@ impl<'a> Floor<'a> {
             emit(Event::Started(test.name.clone()));
             let place = Place::new(out, &test.name, job.round, attempts.len());
             let mut attempt = backend.attempt(*context, test, &builds, &lease, &place)?;
+            if attempt.failed() {
+                cancel::await_slurms_signal();
+            }
             let broken = self.examine(test, &attempt, &lease, emit);
             drop(lease);
             if cancel::signal().is_some() && attempt.failed() {

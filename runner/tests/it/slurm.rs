@@ -23,14 +23,17 @@ fn submit(cluster: &Cluster, suite: &Suite, arguments: &[&str], site_options: &[
     command
 }
 
-/// Six tests that note each start in `ran`. Those in `held` then stay in the debugger until `go` exists.
+/// Six tests that note each start in `ran`. Those in `held` then stay in the debugger until `go` exists,
+/// and would fail if Slurm's signal to their shell were taken for their own doing.
 fn holding_suite(held: &[&str]) -> Suite {
     let suite = Suite::new();
     let root = suite.root.display();
-    let hold = suite.script("hold", &format!("touch {root}/$1.held; until [ -e {root}/go ]; do sleep 0.05; done"));
+    let hold = suite
+        .script("hold", &format!("touch {root}/$1.held; until [ -e {root}/go ]; do sleep 0.05; done; echo released"));
     for name in ["a", "b", "c", "d", "e", "f"] {
-        let wait = if held.contains(&name) { format!("{hold} {name}") } else { "true".to_string() };
-        let step = format!("{{ command = 'shell echo {name} >>{root}/ran; {wait}', timeout = 600 }}");
+        let wait = if held.contains(&name) { format!("{hold} {name}") } else { "echo released".to_string() };
+        let step =
+            format!("{{ command = 'shell echo {name} >>{root}/ran; {wait}', expect = 'released', timeout = 600 }}");
         suite.scenario(name, &format!("steps = [{step}, {{ print = '1', value = '1' }}]"));
     }
     suite
