@@ -20,7 +20,11 @@ pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars) -> Result<String, St
         old.lines[origin].as_ref().filter(|_| !neighbours.contains(&Some(&origin)))
     };
     let mut lines = Vec::new();
+    let has_thread_events = reply.iter().any(|line| volatile::has_thread_event(line));
     for pair in expected.align(&reply) {
+        if has_thread_events && !lines.is_empty() {
+            lines.push(ANY_LINES.to_string());
+        }
         lines.push(match pair {
             Pair::Holds { wanted, .. } if old.lines[expected.origins[wanted]].is_none() => ANY_LINES.to_string(),
             Pair::Holds { wanted, seen } => match template_of(wanted) {
@@ -126,6 +130,7 @@ mod tests {
             ("...\nx = 1\n...\n", "noise\nx = 2\nmore\n", "...\nx = 2\n...\n"),
             ("1\n...\n", "2\nnoise\n", "2\n...\n"),
             ("...\n1\n", "noise\n2\n", "...\n2\n"),
+            ("", "a\nb\n[New LWP 3]\nc\n", "a\n...\nb\n...\nc\n"),
             ("", "39[New LWP 3]\n", "39${re.any}\n"),
             ("$${a}\ngone\n", "${a}\n", "$${a}\n"),
             ("${two}\n", "a\nc\n", "a\nc\n"),

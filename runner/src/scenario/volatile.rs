@@ -62,6 +62,12 @@ pub fn is_notice(line: &str) -> bool {
     NOTICE.is_match(line)
 }
 
+/// Whether the line tells of a thread's start or end, which may come between any two other lines.
+pub fn has_thread_event(line: &str) -> bool {
+    let notice = split_unfinished(line).map_or(line, |(_, report)| report);
+    is_notice(notice) && (notice.starts_with("[New ") || notice.ends_with(" exited]"))
+}
+
 /// The program's output, if it did not end its line and the debugger went on with a report that may
 /// be another one next time; and that report.
 pub fn split_unfinished(line: &str) -> Option<(&str, &str)> {
