@@ -65,7 +65,10 @@ impl Exchange {
 
     /// Whether it lets the program run on until something stops it.
     pub fn runs(&self) -> bool {
-        matches!(self.words().0, "run" | "start" | "continue" | "signal" | "jump")
+        match self.words() {
+            ("thread", rest) => rest.starts_with("apply") && (rest.ends_with(" continue") || rest.ends_with(" c")),
+            (verb, _) => matches!(verb, "run" | "start" | "continue" | "signal" | "jump"),
+        }
     }
 
     pub fn steps(&self) -> bool {

@@ -46,8 +46,10 @@ fn is_mistake(exchange: &Exchange) -> bool {
 /// A stop that was reported during or after an unrelated command will come at another moment in the
 /// next run. The only sure place to wait for it is right after the command that caused it.
 fn return_stops_to_their_causes(exchanges: &mut [Exchange]) {
-    let mut cause = None;
+    let mut cause: Option<usize> = None;
     for index in 0..exchanges.len() {
+        // In all-stop mode a command causes one stop at most.
+        cause = cause.filter(|&at| exchanges[at].in_non_stop || !exchanges[at].later.lines().any(is_stop));
         let exchange = &mut exchanges[index];
         let mut stray = String::new();
         if exchange.stops_later() {

@@ -76,6 +76,13 @@ fn background_commands_wait_for_what_they_cause() {
 }
 
 #[test]
+fn a_later_stop_is_not_taken_for_a_background_commands() {
+    let suite = Suite::new();
+    record(&suite, &["sample.c"], "break add\nrun &\ndefine onward\ncontinue\nend\nonward\n").exits(0);
+    assert_holds(&suite, &[r#"command = "onward", expect = ["#, "amount=2"]);
+}
+
+#[test]
 fn questions_and_blocks_are_kept_with_their_commands() {
     let suite = Suite::new();
     let commands =
