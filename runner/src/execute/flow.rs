@@ -105,9 +105,12 @@ impl<'a> Executor<'a> {
                     Ok((name.as_str(), data.eval(&self.vars)?, self.is_volatile(data)))
                 };
                 let arguments = with.iter().map(argument).collect::<Result<_, String>>()?;
-                self.nested(step, inherited, |this, inner| {
+                self.callers.push(&step.span);
+                let outcome = self.nested(step, inherited, |this, inner| {
                     this.with_locals(arguments, |this| this.steps(&proc.steps, inner).map_err(|Ended| Halt::Ended))
-                })?;
+                });
+                self.callers.pop();
+                outcome?;
             }
             Action::End => return Err(Halt::Ended),
             _ => return Ok(self.act(step, self.time_limit(inherited.timeout))?),

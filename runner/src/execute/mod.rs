@@ -80,6 +80,8 @@ struct Executor<'a> {
     retired: Vec<Session>,
     /// How the next debugger is to start, after a `restart`.
     restart: Option<&'a Start>,
+    /// The `call` steps that led to the current step, outermost first.
+    callers: Vec<&'a Span>,
     /// The last command sent in the current step.
     command: Option<String>,
     /// The transcript line where the current step began.
@@ -108,6 +110,7 @@ pub fn run(context: Context, test: &Test, world: &mut dyn World, transcript: &Tr
         session: None,
         retired: Vec::new(),
         restart: None,
+        callers: Vec::new(),
         command: None,
         step_line: 1,
         is_excused: false,
@@ -161,6 +164,7 @@ impl Executor<'_> {
         let mut result = StepResult::new(name, span, verdict);
         if let Some(failure) = &mut result.failure {
             failure.command = self.command.take().map(|command| explain::excerpt(&command));
+            failure.notes.extend(self.callers.first().map(|span| format!("in a proc called from {span:?}")));
         }
         result.log_lines = (self.step_line, self.transcript.next_line());
         self.transcript.record(Record::Note(result.summary_line(&self.test.id)));

@@ -115,8 +115,9 @@ fn digest(suite: &Suite, tests: &[Test]) -> String {
     for test in tests {
         hasher.update(test.name.as_bytes()).update(test.scenario.span.source.text.as_bytes());
     }
-    let programs = WalkDir::new(suite.programs()).sort_by_file_name().into_iter().flatten();
-    for path in programs.map(walkdir::DirEntry::into_path).chain([suite.root.join("wavetest.toml")]) {
+    let files =
+        [suite.programs(), suite.expected()].into_iter().flat_map(|folder| WalkDir::new(folder).sort_by_file_name());
+    for path in files.flatten().map(walkdir::DirEntry::into_path).chain([suite.root.join("wavetest.toml")]) {
         hasher.update(&std::fs::read(path).unwrap_or_default());
     }
     hasher.finalize().to_hex()[..16].to_string()

@@ -398,6 +398,7 @@ fn groups_loops_and_procs() {
     let names = ["PASS: odd: x=1: print 1 % 2", "FAIL: odd: x=2: print 2 % 2", "PASS: x=0: y=5: y - x == 5"];
     assert_eq!(suite.sum()[..3], names);
     assert_eq!(suite.sum()[5], "FAIL: wrong: print 1 + 1");
+    suite.run(&[]).says("wavetest.toml:1:").says("called from scenarios/t.toml:7:1");
 }
 
 #[test]

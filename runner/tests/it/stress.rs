@@ -43,7 +43,11 @@ fn many_runs_on_busy_cores(count: usize) {
     let runner = command.spawn().unwrap();
     let output = std::thread::scope(|scope| {
         for _ in 0..2 {
-            scope.spawn(|| while !is_over.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !is_over.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let output = Output::wait(runner);
         is_over.store(true, Ordering::Relaxed);
