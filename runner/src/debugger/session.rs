@@ -6,7 +6,7 @@
 use super::transcript::{Record, Transcript};
 use super::{Channel, Event, Input, MAX_REPLY_BYTES, Trouble, mi};
 use crate::process::Exit;
-use crate::scenario::pattern::{Found, Matcher};
+use crate::scenario::matcher::{Found, Matcher};
 use regex::Regex;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};

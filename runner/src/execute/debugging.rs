@@ -5,8 +5,9 @@ use super::{Executor, judge, products};
 use crate::debugger::Trouble;
 use crate::debugger::session::Session;
 use crate::debugger::transcript::Record;
+use crate::scenario::matcher::Matcher;
 use crate::scenario::model::{Action, Command, Interpreter, Load, Step};
-use crate::scenario::pattern::{Fragment, Matcher, Pattern};
+use crate::scenario::pattern::{Fragment, Pattern};
 use crate::scenario::template::{self, Template};
 use std::time::{Duration, Instant};
 

@@ -3,7 +3,7 @@
 use super::explain;
 use super::outcome::{Failure, Kind};
 use crate::scenario::expected::Expected;
-use crate::scenario::pattern::Matcher;
+use crate::scenario::matcher::Matcher;
 use minijinja::Value;
 
 /// A step's checks with their holes filled.

@@ -10,7 +10,7 @@ use crate::debugger::{Channel, Trouble};
 use crate::files::text_of;
 use crate::process::cancel::Stopped;
 use crate::process::{Child, Environment, Exit, Invocation};
-use crate::scenario::pattern::Matcher;
+use crate::scenario::matcher::Matcher;
 use crate::target::Target;
 use crate::target::devices::Device;
 use std::os::fd::RawFd;

@@ -10,7 +10,7 @@ use crate::fuzzing::seeded;
 use crate::plan::suite::Suite;
 use crate::plan::test::expand;
 use crate::process::Exit;
-use crate::scenario::pattern::Matcher;
+use crate::scenario::matcher::Matcher;
 use crate::scenario::{parse, source::Source};
 use crate::target::config::Config;
 use proptest::prelude::*;

@@ -7,7 +7,7 @@ use crate::debugger::replay::{Recording, Replay, Take};
 use crate::debugger::transcript::{Launch, Record, Setting};
 use crate::debugger::{Channel, Event, Trouble};
 use crate::process::{Exit, shell_words};
-use crate::scenario::pattern::Matcher;
+use crate::scenario::matcher::Matcher;
 use std::collections::VecDeque;
 use std::time::Duration;
 

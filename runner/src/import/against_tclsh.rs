@@ -12,7 +12,7 @@ use super::regex::{self, Context};
 use super::tcl::list;
 use super::tcl::script::{self, Piece};
 use crate::fuzzing::{joined, seeded};
-use crate::scenario::pattern::Matcher;
+use crate::scenario::matcher::Matcher;
 
 #[rustfmt::skip]
 const REGEX: &[&str] = &[

@@ -5,7 +5,7 @@ use super::sources::Sources;
 use crate::error::{Error, Result};
 use crate::scenario::expr::Vars;
 use crate::scenario::markers::file_name;
-use crate::scenario::pattern::Matcher;
+use crate::scenario::matcher::Matcher;
 use crate::scenario::volatile::{self, Hole, Masker, Piece};
 use regex::Regex;
 use std::collections::{BTreeSet, HashMap, HashSet};

@@ -2,7 +2,8 @@
 
 use super::expected::ExpectedFile;
 use super::expr::Vars;
-use super::pattern::{Fragment, Matcher, Pattern};
+use super::matcher::Matcher;
+use super::pattern::{Fragment, Pattern};
 use super::source::Source;
 use super::template::Template;
 use crate::fuzzing::{joined, seeded};

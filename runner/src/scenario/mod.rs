@@ -10,6 +10,7 @@ mod functions;
 mod fuzz;
 pub mod keys;
 pub mod markers;
+pub mod matcher;
 pub mod model;
 pub mod parse;
 mod parse_checks;

@@ -1,7 +1,7 @@
 //! Which devices a run may use.
 
 use super::spec::{DeviceSpec, fill};
-use crate::scenario::pattern::Matcher;
+use crate::scenario::matcher::Matcher;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Device {
@@ -16,7 +16,7 @@ pub struct Device {
 pub fn architectures(spec: &DeviceSpec, listing: &str) -> Result<Vec<String>, String> {
     let template = [spec.arch.clone().unwrap_or("${arch}".to_string())];
     let matcher = Matcher::new(spec.pattern.clone())?;
-    let arch = |found: crate::scenario::pattern::Found| {
+    let arch = |found: crate::scenario::matcher::Found| {
         let groups = found.groups.into_iter().map(|(name, text)| (name, text.into()));
         Ok(fill(&template, &groups.collect())?.concat())
     };

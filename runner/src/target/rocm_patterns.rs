@@ -7,7 +7,7 @@
 use super::config::Config;
 use super::facts::{Facts, debugger_version};
 use crate::execute::judge;
-use crate::scenario::pattern::Matcher;
+use crate::scenario::matcher::Matcher;
 
 /// The wanted groups of each match, joined by `|`. Real rows may end in spaces, so both forms
 /// of the text must agree.
@@ -16,7 +16,7 @@ fn rows(pattern: &str, groups: &str, text: &str) -> Vec<String> {
     let regex = config.targets["rocm"].patterns.get_attr(pattern).unwrap();
     let matcher = Matcher::new(regex.to_string()).unwrap();
     let read = |text: &str| -> Vec<String> {
-        let row = |found: crate::scenario::pattern::Found| {
+        let row = |found: crate::scenario::matcher::Found| {
             let cells = groups.split(' ').map(|name| found.group(name).expect(name));
             cells.collect::<Vec<_>>().join("|")
         };

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::{Context, parse};
 use crate::fuzzing::{joined, seeded};
-use crate::scenario::pattern::Matcher;
+use crate::scenario::matcher::Matcher;
 
 fn wrapped(pattern: &str) -> String {
     format!(r"[\r\n]*(?:{pattern})[\r\n]+\(gdb\) $")
