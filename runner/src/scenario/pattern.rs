@@ -5,7 +5,6 @@ use super::expr::{Expr, Vars, show};
 use super::matcher::{self, Matcher, Mistake};
 use super::reader::{Node, Reader};
 use super::template::{Part, Template};
-use minijinja::Value;
 use minijinja::value::{Object, ObjectRepr};
 use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
@@ -146,6 +145,7 @@ fn is_wildcard(hir: &Hir) -> bool {
 mod tests {
     use super::super::template::for_test;
     use super::*;
+    use minijinja::Value;
 
     #[test]
     fn only_named_patterns_enter_as_regexes() {
