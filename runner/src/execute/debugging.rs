@@ -64,7 +64,7 @@ impl Executor<'_> {
                 "the debugger asked `{}`, and was told no; add `answer` if that is expected",
                 question.trim()
             )),
-            (Err(Trouble::TimedOut), _) => Kind::Timeout.failure(format!("timed out after {limit:?}")),
+            (Err(Trouble::TimedOut), _) => timeout(limit, self.command.as_deref().unwrap_or_default()),
             (Err(trouble), _) => trouble.into(),
         };
         Err(failure.actual(session.text()))
@@ -237,6 +237,14 @@ impl Executor<'_> {
         self.capture(found.swap_remove(0).groups);
         Ok(Verdict::PASS)
     }
+}
+
+fn timeout(limit: Duration, command: &str) -> Failure {
+    let mut failure = Kind::Timeout.failure(format!("timed out after {limit:?}"));
+    if ["set prompt", "set extended-prompt", "set editing"].iter().any(|setting| command.starts_with(setting)) {
+        failure.notes.push("wavetest needs the usual prompt, and line editing, to tell where a reply ends".to_string());
+    }
+    failure
 }
 
 /// After a failed `run-to` or `continue-to` the program is somewhere else, so nothing later means much.

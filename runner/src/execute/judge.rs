@@ -36,6 +36,16 @@ fn mismatch(message: impl AsRef<str>, expected: &str, reply: &str) -> Failure {
     Kind::Mismatch.failure(message).expected(expected).actual(reply)
 }
 
+fn with_diff(mut failure: Failure, diff: String) -> Failure {
+    let words =
+        |sign: char| diff.lines().filter_map(move |line| line.strip_prefix(sign)).flat_map(str::split_whitespace);
+    if words('-').eq(words('+')) {
+        failure.notes.push("only white space differs: look for trailing spaces, tabs and blank lines".to_string());
+    }
+    failure.diff = Some(diff);
+    failure
+}
+
 pub fn judge(wanted: &Wanted, reply: &str) -> Result<Judgement, Failure> {
     let mut judgement = Judgement::default();
     match (wanted.expect.as_slice(), wanted.count) {
@@ -50,16 +60,13 @@ pub fn judge(wanted: &Wanted, reply: &str) -> Result<Judgement, Failure> {
     if let Some(value) = &wanted.value {
         let shown = shown_value(reply).map_err(|failure| failure.expected(value))?;
         if shown != value {
-            let mut failure = mismatch("the value is different", value, shown);
-            failure.diff = Some(explain::value_diff(value, shown));
-            return Err(failure);
+            return Err(with_diff(mismatch("the value is different", value, shown), explain::value_diff(value, shown)));
         }
     }
     forbid(&wanted.forbid, reply)?;
     if let Some(file) = wanted.file.as_ref().filter(|file| !file.lines.matches(reply)) {
-        let mut failure = mismatch(format!("the reply is different from {}", file.name), &file.lines.written(), reply);
-        failure.diff = Some(explain::file_diff(&file.lines, reply));
-        return Err(failure);
+        let failure = mismatch(format!("the reply is different from {}", file.name), &file.lines.written(), reply);
+        return Err(with_diff(failure, explain::file_diff(&file.lines, reply)));
     }
     if !wanted.cases.is_empty() {
         let mut cases = wanted.cases.iter().enumerate();

@@ -51,7 +51,8 @@ const MAX_RANGE: i64 = 1_000_000;
 pub static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(600_000_000));
+    // A unit pays for 64 bytes made or read: enough for a filter to read the largest reply.
+    environment.set_fuel(Some(6_000_000));
     environment.add_filter("int", int);
     environment.add_filter("hex", |value: Value| int(value).map(|n| format!("{n:#x}")));
     environment.add_filter("map", strict_map);

@@ -55,7 +55,8 @@ fn steps_run() {
 #[test]
 fn large_values() {
     refused(r#"steps = [{ assert = "('a' * 10**12) | length" }]"#, 1, "UNRESOLVED");
-    refused("steps = [{ assert = '([0] * 10**12) | list | length' }]", 1, "UNRESOLVED");
+    refused("steps = [{ assert = '([0] * 10**8) | list | length' }]", 1, "too much work");
+    refused(r#"steps = [{ assert = "range(10**6) | join('x' * 10**5) | length" }]"#, 1, "too much work");
     refused(
         "vars.s = 'ab'\nsteps = [{ for = { i = 'range(40)' }, steps = [{ let.s = 's ~ s' }] }, { assert = 'true' }]",
         1,

@@ -64,3 +64,12 @@ fn another_encoding_is_named_as_the_cause() {
     suite.write("scenarios/t.toml", b"# caf\xe9\nsteps = [{ print = '1' }]");
     suite.run(&[]).exits(2).says("t.toml").says("UTF-8");
 }
+
+#[test]
+fn white_space_that_an_editor_added_is_named_as_the_cause() {
+    let suite = Suite::with(r"steps = [{ command = 'echo one\n', expect-file = 'e.txt' }]");
+    for text in ["one \n", "one\n\n"] {
+        suite.write("expected/e.txt", text).run(&[]).exits(1).says("only white space differs");
+    }
+    suite.write("expected/e.txt", "two\n").run(&[]).exits(1).omits("white space");
+}
