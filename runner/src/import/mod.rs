@@ -39,7 +39,7 @@ use output::suite::Changes;
 pub use steps::Todo;
 use steps::{Action, Scenario};
 
-const MAX_SCRIPT_BYTES: u64 = 8 << 20;
+const MAX_FILE_BYTES: u64 = 8 << 20;
 /// Enough for the evaluator's deepest nesting, in a debug build too.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -76,8 +76,8 @@ fn import_one(path: &Path, platform: &Platform, library: &Library) -> Result<Imp
     let (text, origin) = (read_script(path)?, origin(path)?);
     let (mut scenario, mut toml) = convert(&text, &origin, platform, library);
     // One scenario that does not load would stop the whole suite.
-    if let Some(error) = crate::scenario::parse::scenario(&Source::new("imported.toml", &toml)).1.first() {
-        let reason = format!("the converted scenario is invalid: {}", error.message);
+    if let Some(cause) = load_error(&toml) {
+        let reason = format!("the converted scenario would not load: {cause}");
         let todo = Action::Todo(Todo { place: format!("{}:1", origin.script()), reason });
         scenario = Scenario { header: scenario.header, steps: vec![todo.into()], ..Scenario::default() };
         toml = output::text::to_toml(&scenario, &origin.script(), platform);
@@ -91,6 +91,14 @@ fn import_one(path: &Path, platform: &Platform, library: &Library) -> Result<Imp
     Ok(Imported { name: origin.script(), todos: steps::todos(&scenario.steps), files })
 }
 
+fn load_error(toml: &str) -> Option<String> {
+    if toml.len() as u64 > MAX_FILE_BYTES {
+        return Some("it is larger than 8 MiB".into());
+    }
+    let (_, errors) = crate::scenario::parse::scenario(&Source::new("imported.toml", toml));
+    errors.into_iter().next().map(|error| error.message)
+}
+
 fn convert(text: &str, origin: &Origin, platform: &Platform, library: &Library) -> (Scenario, String) {
     let mut scenario = dejagnu::convert(text, origin, platform, library);
     output::tidy::tidy(&mut scenario);
@@ -101,7 +109,7 @@ fn convert(text: &str, origin: &Origin, platform: &Platform, library: &Library) 
 /// Old scripts have Latin-1 in their comments, so bytes that are not UTF-8 are replaced.
 fn read_script(path: &Path) -> Result<String> {
     let metadata = fs::metadata(path).cannot("read", path)?;
-    if !metadata.is_file() || metadata.len() > MAX_SCRIPT_BYTES {
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
         bail!("cannot read {}: it is not a regular file of at most 8 MiB", path.display());
     }
     let bytes = fs::read(path).cannot("read", path)?;

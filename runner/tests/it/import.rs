@@ -122,6 +122,14 @@ fn a_command_that_a_script_names_is_a_todo_and_is_not_started() {
 }
 
 #[test]
+fn a_scenario_that_would_not_load_becomes_a_todo() {
+    let suite = Suite::new();
+    let deep = format!("{}pass a{}", "with_test_prefix p {".repeat(40), "}".repeat(40));
+    import(&suite, deep, &[]).exits(1).says("would not load: steps are nested more than 32 deep");
+    suite.wavetest(&["list"]).exits(0);
+}
+
+#[test]
 fn nothing_is_overwritten_without_force() {
     let suite = Suite::new();
     import(&suite, "pass first", &[]).exits(0);

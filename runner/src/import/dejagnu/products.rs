@@ -95,7 +95,7 @@ impl Interp<'_> {
     }
 
     /// Replaces each path of something built, as text or as a regex, by that product's mark.
-    pub(super) fn link_products(&self, text: &str) -> String {
+    pub fn link_products(&self, text: &str) -> String {
         if self.suite.layout.in_scratch {
             return text.into();
         }

@@ -134,6 +134,10 @@ fn repeat<'a>(interp: &mut Interp<'a>, test: &Arg, body: &Arg, next: Option<&Arg
     let saved = interp.save();
     match interp.unrolled(&mut |interp| unroll(interp, test, &body, next)) {
         Err(Stop::Undecided) => interp.restore(saved),
+        Err(Stop::Exhausted) => {
+            interp.restore(saved);
+            return Err(Stop::Exhausted);
+        }
         other => return other,
     }
     let mut turn = |interp: &mut Interp<'a>, number: &str| {

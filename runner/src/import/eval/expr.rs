@@ -182,7 +182,7 @@ impl Interp<'_> {
             _ => self.holes.known(value).ok().map(|text| integer(&text).is_some()),
         };
         let numbers = [is_number(left), is_number(right)];
-        let texts = [self.holes.as_text(left)?, self.holes.as_text(right)?];
+        let texts = [self.holes.as_text(&self.link_products(left))?, self.holes.as_text(&self.link_products(right))?];
         let same_text = format!("{} == {}", texts[0], texts[1]);
         let numeric = |operator: &str| Ok(format!("{} {operator} {}", self.as_integer(left)?, self.as_integer(right)?));
         let condition = match operator {
