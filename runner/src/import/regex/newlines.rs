@@ -19,11 +19,15 @@ pub fn to_lf(nodes: &[Node]) -> Vec<Node> {
 
 fn sequence(nodes: &[Node], after: Lf) -> Vec<Node> {
     let mut lowered: Vec<Node> = Vec::new();
-    let (mut next, mut cr_is_taken) = (after, false);
+    let (mut lf, mut cr_is_taken) = (after, false);
+    // Optional text lies between the node and the next required one.
+    let mut is_apart = false;
     for (at, node) in nodes.iter().enumerate().rev() {
-        let is_wildcard = *node == Node::Any && next == Lf::Maybe && !spans_line_end(nodes, at);
+        let is_wildcard = *node == Node::Any && lf == Lf::Maybe && !spans_line_end(nodes, at);
         // One line end has one CR, and the node after this may have taken it.
-        let needs_own_lf = cr_is_taken && node.atom().is_newline();
+        let needs_own_lf = cr_is_taken && *node != Node::Any && node.atom().accepts('\n');
+        // A dot is as good as absent before optional text. Anything else must then end its line.
+        let next = if lf == Lf::Always && is_apart && *node.atom() != Node::Any { Lf::Maybe } else { lf };
         let new = lower(node, if is_wildcard || needs_own_lf { Lf::Never } else { next });
         if !node.is_optional() {
             cr_is_taken = new.is_optional();
@@ -41,7 +45,8 @@ fn sequence(nodes: &[Node], after: Lf) -> Vec<Node> {
         if !redundant {
             lowered.push(new);
         }
-        next = first(node, next);
+        is_apart = node.is_optional() && (is_apart || !node.atom().is_newline());
+        lf = first(node, lf);
     }
     lowered.reverse();
     lowered

@@ -319,14 +319,22 @@ fn captures(nodes: &[Node], context: &Context) -> usize {
     count
 }
 
+/// Whether a match of `nodes` may end at the start of a line.
+fn may_end_line(nodes: &[Node]) -> bool {
+    nodes.iter().rfind(|node| !node.is_optional()).is_some_and(|last| match last.atom() {
+        Node::Group { branches, .. } => branches.iter().any(|branch| may_end_line(branch)),
+        Node::Start | Node::LineStart => true,
+        atom => *last != Node::Any && atom.accepts('\n'),
+    })
+}
+
 /// Removes a final `.*` together with the end anchor that it makes idle.
 fn cut_open_end(nodes: &mut Vec<Node>) -> bool {
     let keep = match &nodes[..] {
         [rest @ .., any, Node::End] if any.is_anything() => rest.len(),
         [rest @ .., any, newline, Node::End] if any.is_anything() && *newline.atom() == Node::Char('\n') => {
             // After a line end, the final newline asks for one more line.
-            if rest.last().is_some_and(|last| last.atom().is_newline() || matches!(last, Node::Start | Node::LineStart))
-            {
+            if may_end_line(rest) {
                 return false;
             }
             rest.len()

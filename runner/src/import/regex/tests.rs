@@ -53,6 +53,10 @@ fn patterns_keep_their_meaning() {
         ("go", r"one\r\n\r\ntwo", "one\ntwo\n", false),
         ("go", r"one\r\n.*", "one\n", false),
         ("go", r"\r\n.*", "", false),
+        ("go", r"(one\r\n)+.*", "one\n", false),
+        ("go", r"one[\r\n]+.*", "one two\n", false),
+        ("go", r"one[\r\n]+.*", "one\n", true),
+        ("go", r"one\s+[\r\n]+", "one\n", false),
         ("go", r"one[\r\n]+[\r\n]+", "one\n", false),
         // The echo is part of what Expect matches.
         ("go", r"\r\nfirst", "first\n", true),
