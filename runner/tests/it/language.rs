@@ -439,6 +439,8 @@ fn timeouts() {
     judge("timeout = 0.2", &[("FAIL", slow), ("", "{ print = '1' }")]);
     judge("timeout = 0.001", &[("PASS", "{ command = 'shell sleep 0.1', timeout = 60 }")]);
     judge("", &[("FAIL", "{ shell = ['sleep', '1000'], timeout = 0.1 }")]);
+    let excused = "steps = [{ command = 'shell sleep 1000', timeout = 0.1, kfail = 'hangs' }, { print = '1' }]";
+    Suite::with(excused).run(&[]).exits(0).says("ended it early").says("steps: 1 KFAIL");
     Suite::with("steps = [{ command = 'set editing off', timeout = 0.2 }]").run(&[]).exits(1).says("line editing");
     let suite = Suite::with("timeout = 0.001\nsteps = [{ command = 'shell sleep 0.1' }]");
     suite.run(&[]).exits(1);
