@@ -58,8 +58,12 @@ fn prints(work: &Work) -> Result<()> {
 fn small(work: &Work) -> Result<()> {
     work.set_up_dejagnu()?;
     (0..20).try_for_each(|index| work.test(&format!("small{index:02}"), index, true, 3))?;
-    let half =
-        |tens: u8| format!("mkdir -p half{tens}; runtest GDB_PARALLEL=yes --outdir half{tens} 'small{tens}*.exp'");
+    let half = |tens: u8| {
+        let scripts = format!("$(cd testsuite; echo gdb.cost/small{tens}*.exp)");
+        format!(
+            "mkdir -p half{tens}; runtest GDB_PARALLEL=yes --outdir half{tens} {scripts}; grep -q 'passes.*40' half{tens}/gdb.sum"
+        )
+    };
     let [cold, one_core, floor, serial, warm, halves] = race(
         &work.folder,
         [
@@ -68,7 +72,7 @@ fn small(work: &Work) -> Result<()> {
             timed(FLOOR),
             timed(RUNTEST),
             timed(format!("{RUN} -j 2")),
-            timed(format!("({}) & {}; wait $!; grep -q 'expected passes' half1/gdb.sum", half(0), half(1))),
+            timed(format!("({}) & {}; wait $!", half(0), half(1))),
         ],
     )?;
     row(
