@@ -1,11 +1,13 @@
 //! `wavetest check`.
 
+use crate::debugger::transcript;
 use crate::error::Result;
 use crate::plan::lint::Linter;
 use crate::plan::suite::Suite;
 use crate::plan::unused;
 use crate::report::console::{complain, remark, say};
 use crate::report::counted;
+use crate::report::results;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
@@ -36,7 +38,7 @@ pub fn main(Arguments { suite, deny_warnings }: Arguments) -> Result<u8> {
         complain(format!("there is no scenario in {}", suite.root.join("scenarios").display()));
         return Ok(4);
     }
-    let unused = unused::files(&suite, &loaded);
+    let unused = unused::files(&suite, &loaded, &[transcript::FILE, results::FILE]);
     let warnings = loaded.iter().flat_map(|file| &file.findings.warnings).chain(&unused);
     let errors = loaded.iter().flat_map(|file| &file.findings.errors);
     // What is wrong in a shared proc is found once for each caller.

@@ -16,6 +16,8 @@ mod read_cuts;
 pub mod recorded;
 pub mod repro;
 mod rewrite;
+#[cfg(test)]
+mod rocm_patterns;
 
 use crate::build::request::Request;
 use crate::debugger::session::Session;

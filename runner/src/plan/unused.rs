@@ -4,7 +4,6 @@
 //! the strings in the suite's files, and would rather miss an unused file than accuse a used one.
 
 use super::suite::{Loaded, Suite};
-use crate::debugger::transcript;
 use crate::files::{read_text, text_of};
 use crate::scenario::diagnostic::Diagnostic;
 use regex::Regex;
@@ -25,7 +24,8 @@ struct Mentions {
     shapes: HashMap<String, Regex>,
 }
 
-pub fn files(suite: &Suite, loaded: &[Loaded]) -> Vec<Diagnostic> {
+/// A folder that holds one of `recording_files` is a recording, which no scenario names.
+pub fn files(suite: &Suite, loaded: &[Loaded], recording_files: &[&str]) -> Vec<Diagnostic> {
     let mut mentions = Mentions::default();
     let scenarios = loaded.iter().map(|file| format!("scenarios/{}.toml", file.id));
     for name in scenarios.chain(["wavetest.toml".to_string()]) {
@@ -37,7 +37,7 @@ pub fn files(suite: &Suite, loaded: &[Loaded]) -> Vec<Diagnostic> {
     }
     let linted: HashSet<&PathBuf> = loaded.iter().flat_map(|file| &file.findings.files).collect();
 
-    let mut programs = files_in(&suite.programs());
+    let mut programs = files_in(&suite.programs(), recording_files);
     loop {
         let (used, rest): (Vec<_>, _) = programs.into_iter().partition(|path| mentions.cover(path));
         programs = rest;
@@ -48,7 +48,7 @@ pub fn files(suite: &Suite, loaded: &[Loaded]) -> Vec<Diagnostic> {
             INCLUDE.captures_iter(&String::from_utf8_lossy(&bytes)).for_each(|found| mentions.add_name(&found[1]));
         }
     }
-    let mut expected = files_in(&suite.expected());
+    let mut expected = files_in(&suite.expected(), recording_files);
     expected.retain(|path| !mentions.cover(path) && !mentions.cover(&without_target(path, suite)));
     let warning = |path: &PathBuf| Diagnostic {
         is_error: false,
@@ -58,10 +58,10 @@ pub fn files(suite: &Suite, loaded: &[Loaded]) -> Vec<Diagnostic> {
 }
 
 /// Leaves out recordings, notes, and editors' own files.
-fn files_in(folder: &Path) -> Vec<PathBuf> {
+fn files_in(folder: &Path, recording_files: &[&str]) -> Vec<PathBuf> {
     let counts = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        let is_recording = [transcript::FILE, "results.json"].iter().any(|file| entry.path().join(file).exists());
+        let is_recording = recording_files.iter().any(|file| entry.path().join(file).exists());
         !name.starts_with(['.', '#']) && !name.ends_with('~') && !name.ends_with(".md") && !is_recording
     };
     let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().filter_entry(counts).flatten();

@@ -4,8 +4,6 @@ pub mod config;
 pub mod devices;
 pub mod facts;
 pub mod probe;
-#[cfg(test)]
-mod rocm_patterns;
 pub mod spec;
 pub mod support;
 pub mod tools;

@@ -1,5 +1,4 @@
 //! Throwaway suites, and running the binary on them.
-#![allow(dead_code)]
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -4,10 +4,10 @@
 //! those lines changed into a variant that the same sources describe. They are not recordings
 //! made by this project.
 
-use super::config::Config;
-use super::facts::{Facts, debugger_version};
-use crate::execute::judge;
+use super::judge;
 use crate::scenario::matcher::Matcher;
+use crate::target::config::Config;
+use crate::target::facts::{Facts, debugger_version};
 
 /// The wanted groups of each match, joined by `|`. Real rows may end in spaces, so both forms
 /// of the text must agree.
