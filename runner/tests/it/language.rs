@@ -442,7 +442,7 @@ fn timeouts() {
     let excused = "steps = [{ command = 'shell sleep 1000', timeout = 0.1, kfail = 'hangs' }, { print = '1' }]";
     Suite::with(excused).run(&[]).exits(0).says("ended it early").says("steps: 1 KFAIL");
     Suite::with("steps = [{ command = 'set editing off', timeout = 0.2 }]").run(&[]).exits(1).says("line editing");
-    let suite = Suite::with("timeout = 0.001\nsteps = [{ command = 'shell sleep 0.1' }]");
+    let suite = Suite::with("timeout = 0.001\nsteps = [{ command = 'shell sleep 1' }]");
     suite.run(&[]).exits(1);
     suite.run(&["--timeout-factor", "60000"]).exits(0);
     suite.write("wavetest.toml", "targets.host.timeout-factor = 60000").run(&[]).exits(0);
