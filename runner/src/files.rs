@@ -18,7 +18,11 @@ pub fn read_text(path: &Path) -> Result<String> {
         bail!("{} is larger than the limit of 8 MiB", path.display());
     }
     let text = fs::read_to_string(path).cannot("read", path)?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(without_bom_or_crlf(&text))
+}
+
+pub fn without_bom_or_crlf(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
 /// Replaces `path` in one move, so that no reader and no crash sees half a file.

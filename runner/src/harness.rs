@@ -75,7 +75,7 @@ pub fn main(words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
     }
     match &results.ending {
         Ending::Error(cause) => bail!("{cause}"),
-        _ => Ok(cancel::signal().map_or(conclusion.exit_code(), |signal| ExitCode::from(128 + signal))),
+        _ => Ok(cancel::signal().map_or(conclusion.exit_code(), |signal| ExitCode::from(cancel::exit_code(signal)))),
     }
 }
 

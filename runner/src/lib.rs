@@ -51,6 +51,6 @@ pub fn command_line() -> ExitCode {
 fn exit_code(outcome: error::Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
         report::console::complain(error);
-        ExitCode::from(process::cancel::signal().map_or(2, |signal| 128 + signal))
+        ExitCode::from(process::cancel::signal().map_or(2, process::cancel::exit_code))
     })
 }

@@ -100,7 +100,7 @@ pub fn main(arguments: Arguments) -> Result<u8> {
 fn run_again(recorder: &Recorder, text: &str) -> Result<u8> {
     let attempt = Attempt { steps: recorder.run_again(text)?, ..Attempt::default() };
     if let Some(signal) = cancel::signal() {
-        return Ok(128 + signal);
+        return Ok(cancel::exit_code(signal));
     }
     if attempt.failed() {
         remark(format!("\n{}", failure::steps(&attempt).trim_end()));

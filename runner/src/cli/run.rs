@@ -29,7 +29,7 @@ pub fn main(Arguments { options }: Arguments) -> Result<u8> {
     let prepared = Prepared::new(options)?;
     if let Some(signal) = cancel::signal() {
         // Nothing has run, so the earlier results may stay.
-        return Ok(128 + signal);
+        return Ok(cancel::exit_code(signal));
     }
     prepared.plan.refuse_broken()?;
     let run = prepared.describe(rerun_words(&prepared));

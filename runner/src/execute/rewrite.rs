@@ -152,7 +152,7 @@ mod tests {
             ], 12),
         ) {
             let saved = fitted(&parse(&old), &reply, &VARS).unwrap();
-            let read = saved.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+            let read = crate::files::without_bom_or_crlf(&saved);
             prop_assert!(parse(&read).compile(&VARS).unwrap().matches(&reply), "{saved:?}");
         }
     }

@@ -114,7 +114,7 @@ fn read_script(path: &Path) -> Result<String> {
     }
     let bytes = fs::read(path).cannot("read", path)?;
     let text = String::from_utf8_lossy(&bytes).replace(eval::holes::is_mark, "\u{fffd}");
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(crate::files::without_bom_or_crlf(&text))
 }
 
 /// The test suite's root is the nearest folder above with `lib/gdb.exp`, else the folder's parent.

@@ -3,6 +3,7 @@
 use crate::error::{Context, Error, Result, bail};
 use crate::execute::outcome::Status;
 use crate::files;
+use crate::process::cancel;
 use crate::schedule::event::{Ending, Event, Outcome, Retirement, Run, TestResult};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashSet};
@@ -157,7 +158,7 @@ impl Results {
     pub fn exit_code(&self) -> u8 {
         let outcomes = self.outcomes();
         match self.ending {
-            Ending::Signal(signal) => 128u8.saturating_add(signal),
+            Ending::Signal(signal) => cancel::exit_code(signal),
             Ending::Error(_) => 2,
             _ if outcomes.keys().any(|outcome| outcome.fails_run()) || !self.unfinished().is_empty() => 1,
             _ if outcomes.keys().all(|outcome| *outcome == Outcome::Skipped) => 4,
