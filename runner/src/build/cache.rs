@@ -7,12 +7,13 @@ use crate::error::{Context, Result};
 use crate::files;
 use crate::process::cancel;
 use crate::target::tools::fingerprint;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 use walkdir::WalkDir;
 
@@ -21,6 +22,9 @@ pub const TEMPORARY: &str = ".tmp";
 const CHECKSUM: &str = ".checksum";
 /// While other runs are using the cache, only entries unused for this long are removed.
 const SURELY_IDLE: Duration = Duration::from_secs(24 * 3600);
+
+static ENTRY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\A([0-9a-f]{24})(?:-[0-9a-f]{16}|\.json|\.lock)?\z").expect("a valid regex"));
 
 pub struct Cache {
     pub root: PathBuf,
@@ -86,6 +90,13 @@ impl Cache {
         })
     }
 
+    /// Whether wavetest made this entry of `recipes/`, `builds/` or `staging/`. The cache may be in a
+    /// folder that holds other things, and each of wavetest's entries is named after a recipe's lock.
+    fn is_own(&self, name: &str) -> bool {
+        let Some(found) = ENTRY.captures(name) else { return false };
+        self.root.join("recipes").join(format!("{}.lock", &found[1])).exists()
+    }
+
     /// Removes the least recently used builds until the rest fit in `limit` bytes.
     /// Call it when this run needs no more of them.
     pub fn trim(&self, limit: u64) -> Result<()> {
@@ -93,7 +104,10 @@ impl Cache {
             return Ok(());
         }
         let alone = self.in_use.try_lock().is_ok();
-        let entries = |folder: &str| fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        let entries = |folder: &str| {
+            let all = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+            all.filter(|entry| self.is_own(&entry.file_name().to_string_lossy())).collect::<Vec<_>>().into_iter()
+        };
         let mut builds = Vec::new();
         for entry in entries("builds") {
             let files = WalkDir::new(entry.path()).into_iter().flatten();

@@ -183,6 +183,9 @@ pub fn write(parts: &[Part], merged: &Results, claim: &Claim) -> Result<Vec<Stri
         if !lost.is_empty() {
             warnings.push(format!("{} lacks the logs of {}", part.name(), super::counted(lost.len(), "test")));
         }
+        for test in &part.results.tests {
+            claim.remove_logs_of(&test.name)?;
+        }
         let lacks_support = part.folder.join(SUPPORT).is_dir() && !claim.out.join(SUPPORT).exists();
         for logs in found.iter().map(String::as_str).chain(lacks_support.then_some(SUPPORT)) {
             copy_folder(&part.folder.join(logs), &claim.out.join(logs))?;

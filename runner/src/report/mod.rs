@@ -7,6 +7,7 @@ pub mod failure;
 mod html;
 mod junit;
 pub mod merge;
+mod own_files;
 pub mod results;
 pub mod store;
 pub mod sum;

@@ -1,5 +1,6 @@
 //! The results folder during a run. Each event reaches the journal as it happens.
 
+use super::own_files;
 use super::results::{FORMAT, JOURNAL, Results, Version};
 use crate::error::{Context, Result, bail};
 use crate::files;
@@ -29,6 +30,9 @@ impl Claim {
     pub fn new(out: &Path, shared_id: Option<String>) -> Result<Self> {
         files::create_folder(out)?;
         let out = out.canonicalize().cannot("open", out)?;
+        for name in super::FILES.iter().chain([&JOURNAL]) {
+            own_files::check_replaceable(&out.join(name))?;
+        }
         if out.join(LOGS).exists() && !out.join(LOCK).exists() && !Results::exist_in(&out) {
             bail!("{} has a {LOGS}/ folder that wavetest did not make; choose another --out", out.display());
         }
@@ -48,11 +52,20 @@ impl Claim {
     /// Removes all that an earlier run left.
     pub fn clear(&self) -> Result<()> {
         self.remove_reports()?;
-        [JOURNAL, LOGS].iter().try_for_each(|name| files::remove(&self.out.join(name)))
+        files::remove(&self.out.join(JOURNAL))?;
+        own_files::remove_logs(&self.out)
     }
 
     pub fn remove_logs_of(&self, test: &str) -> Result<()> {
-        files::remove(&self.out.join(test_folder(test)))
+        own_files::make_room(&self.out.join(test_folder(test)))
+    }
+
+    /// Removes all that an earlier run left, and the folder too if nothing else is in it.
+    pub fn remove(self) -> Result<()> {
+        self.clear()?;
+        [JOINING, LOCK].iter().try_for_each(|name| files::remove(&self.out.join(name)))?;
+        let _ = std::fs::remove_dir(&self.out);
+        Ok(())
     }
 
     /// Starts the journal with `events`, the first of which is `Began`, or joins a shared run's.

@@ -8,11 +8,13 @@ use crate::report::merge::Part;
 use crate::report::results::{JOURNAL, Results};
 use crate::report::store::Claim;
 use crate::schedule::event::Ending;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "shards";
 const SCRIPT: &str = "job.sh";
+const SCRIPT_START: &str = "#!/bin/sh\n#SBATCH --job-name=wavetest\n";
 /// Options of sbatch that would undo wavetest's own.
 const RESERVED: [&str; 7] = ["--array", "-a", "--output", "-o", "--wait", "-W", "--wrap"];
 const QUOTED_LINES: usize = 10;
@@ -33,7 +35,8 @@ impl Job {
             bail!("`{option}` cannot be passed to sbatch: wavetest makes the job array, keeps its output and waits");
         }
         let folder = out.join(FOLDER);
-        if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) && !folder.join(SCRIPT).exists() {
+        let is_own = std::fs::read_to_string(folder.join(SCRIPT)).is_ok_and(|script| script.starts_with(SCRIPT_START));
+        if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) && !is_own {
             bail!("{} has a {FOLDER}/ folder that `wavetest submit` did not make; choose another --out", out.display());
         }
         Ok(Self { folder, shards, site_options })
@@ -65,11 +68,13 @@ impl Job {
 
     /// Removes an earlier submission's shards, unless one of them is still running.
     pub fn clear(&self) -> Result<()> {
+        let index_of = |path: PathBuf| path.file_stem()?.to_str()?.parse::<usize>().ok();
         let entries = self.folder.read_dir().into_iter().flatten().flatten();
-        for entry in entries.filter(|entry| entry.path().is_dir()) {
-            Claim::new(&entry.path(), None)?;
-        }
-        files::remove(&self.folder)
+        let indices: BTreeSet<_> = entries.filter_map(|entry| index_of(entry.path())).collect();
+        let folders = indices.iter().map(|index| self.out_of(*index)).filter(|folder| folder.is_dir());
+        let claims = folders.map(|folder| Claim::new(&folder, None)).collect::<Result<Vec<_>>>()?;
+        claims.into_iter().try_for_each(Claim::remove)?;
+        indices.iter().try_for_each(|index| files::remove(&self.log_of(*index)))
     }
 
     /// Marks the earlier shards that have work left as unfinished, so that a job which is lost
@@ -98,7 +103,7 @@ impl Job {
         // As a directive, so that the site's options and SBATCH_GRES can override it.
         let gres = if gpus > 0 { format!("#SBATCH --gres=gpu:{gpus}\n") } else { String::new() };
         let script = format!(
-            "#!/bin/sh\n#SBATCH --job-name=wavetest\n#SBATCH --nodes=1\n{gres}\
+            "{SCRIPT_START}#SBATCH --nodes=1\n{gres}\
              cd {here} || exit 2\n\
              exec {program} run --resume --shard \"$SLURM_ARRAY_TASK_ID/{count}\" \\\n  \
              --out {folder}/\"$SLURM_ARRAY_TASK_ID\" {options}\n",

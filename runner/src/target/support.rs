@@ -36,3 +36,14 @@ pub fn unpack(folder: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+/// Removes what `unpack` wrote, and the folders that this leaves empty.
+pub fn remove(folder: &Path) {
+    for file in sources(&FILES) {
+        let path = folder.join(file.path());
+        let _ = std::fs::remove_file(&path);
+        for parent in path.ancestors().skip(1).take_while(|parent| parent.starts_with(folder)) {
+            let _ = std::fs::remove_dir(parent);
+        }
+    }
+}

@@ -19,6 +19,7 @@ mod limits;
 mod load_errors;
 mod merge;
 mod nightly;
+mod own_files;
 mod project_suite;
 mod record;
 mod replay;

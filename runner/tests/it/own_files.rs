@@ -1,0 +1,41 @@
+//! wavetest deletes and replaces only what it wrote.
+
+use crate::support::Suite;
+
+const PASSES: &str = "program = 'sample.c'\nsteps = [{ print = 'counter', value = '17' }]";
+
+#[test]
+fn the_cache_leaves_other_files_in_its_folder() {
+    let suite = Suite::with(PASSES);
+    let others = ["staging/index.html", "recipes/gdb.bb", "builds/1/log", "staging/507f1f77bcf86cd799439011/data"];
+    others.iter().for_each(|name| _ = suite.write(&format!("ci/{name}"), "mine"));
+    suite.run(&["--cache", "ci", "--cache-size", "1"]).exits(0);
+    assert_eq!(others.map(|name| suite.read(&format!("ci/{name}"))), ["mine"; 4]);
+    assert_eq!(suite.path("ci/builds").read_dir().unwrap().count(), 1, "its own build is trimmed");
+}
+
+#[test]
+fn another_programs_report_is_not_replaced() {
+    for name in ["results.json", "journal.jsonl", "gdb.sum", "gdb.log", "junit.xml", "report.html"] {
+        let suite = Suite::with(PASSES);
+        // Also in a folder that wavetest has used before.
+        suite.run(&["--out", "out"]).exits(0);
+        suite.write(&format!("out/{name}"), "mine").run(&["--out", "out"]).exits(2).says(name).says("did not make");
+        assert_eq!(suite.read(&format!("out/{name}")), "mine");
+    }
+}
+
+#[test]
+fn files_put_among_the_logs_stay() {
+    let suite = Suite::with(PASSES);
+    suite.scenario("old", PASSES).run(&["--repeat", "2"]).exits(0);
+    let others = ["server.log", "ci/build.log", "t/notes.txt"];
+    others.iter().for_each(|name| _ = suite.write(&format!("target/wavetest/logs/{name}"), "mine"));
+    std::fs::remove_file(suite.path("scenarios/old.toml")).unwrap();
+    suite.run(&[]).exits(0);
+    assert!(others.iter().all(|name| suite.out(&format!("logs/{name}")) == "mine"));
+    assert!(!suite.path("target/wavetest/logs/old").exists() && !suite.path("target/wavetest/logs/t/round-2").exists());
+
+    suite.scenario("ci", PASSES).run(&[]).exits(2).says("logs/ci/build.log").says("did not make");
+    assert_eq!(suite.out("logs/ci/build.log"), "mine");
+}
