@@ -1,10 +1,21 @@
 //! Reading the files people write, and writing files that others may be reading.
 
-use crate::error::{Context, Result, bail};
+use anyhow::{Result, bail};
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+pub trait Cannot<T> {
+    /// Words the error as "cannot VERB PATH: cause".
+    fn cannot(self, verb: &str, path: &Path) -> Result<T>;
+}
+
+impl<T, E: std::fmt::Display> Cannot<T> for Result<T, E> {
+    fn cannot(self, verb: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| anyhow::anyhow!("cannot {verb} {}: {cause}", path.display()))
+    }
+}
 
 pub const MAX_TEXT_BYTES: u64 = 8 << 20;
 

@@ -3,16 +3,15 @@
 //! The scheduler runs the tests, as it does for `wavetest run`. Each of libtest-mimic's trials only
 //! waits for its test's result.
 
-use crate::error::{Error, Result, bail};
+use crate::diagnostics::render_all;
 use crate::files::shown_path;
 use crate::process::cancel;
-use crate::report::results::Results;
 use crate::report::{console, failure};
+use crate::results::{Ending, Event, Outcome, Results, Run};
 use crate::run::Prepared;
 use crate::run::options::Options;
-use crate::scenario::diagnostic::render_all;
-use crate::schedule::event::{Ending, Event, Outcome, Run};
 use crate::target::probe::nextest_run;
+use anyhow::{Result, anyhow, bail};
 use clap::Parser;
 use libtest_mimic::{Arguments, ColorSetting, Completion, Failed, Trial};
 use std::collections::HashMap;
@@ -68,7 +67,7 @@ pub fn main(words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
         });
         (libtest_mimic::run(&arguments, trials), engine.join())
     });
-    let results = results.map_err(|_| Error("the runner panicked".to_string()))??;
+    let results = results.map_err(|_| anyhow!("the runner panicked"))??;
     if results.run.shared_id.is_none() {
         console::attention(&results).into_iter().for_each(console::say);
         console::say(format!("results: {}\n", out.display()));
@@ -82,7 +81,7 @@ pub fn main(words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
 fn options(arguments: &Arguments) -> Result<Options> {
     let mut options = Options::try_parse_from(["wavetest"]).map_err(|error| {
         let cause = error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
-        Error(format!("a WAVETEST_* variable is wrong: {cause}"))
+        anyhow!("a WAVETEST_* variable is wrong: {cause}")
     })?;
     options.selection.filters = arguments.filter.iter().cloned().collect();
     (options.selection.exact, options.selection.skip) = (arguments.exact, arguments.skip.clone());

@@ -8,25 +8,32 @@
 //! }
 //! ```
 
+mod analyse;
 mod build;
 mod cli;
 mod debugger;
-mod error;
+mod devices;
+mod diagnostics;
 mod execute;
+mod expr;
 mod files;
-#[cfg(test)]
-mod fuzzing;
 mod harness;
 mod import;
+mod kinds;
+mod matching;
 mod plan;
 mod process;
 mod record;
 mod report;
+mod results;
 mod run;
 mod scenario;
 mod schedule;
 mod slurm;
 mod target;
+#[cfg(test)]
+mod test_support;
+mod text;
 
 use std::env::args_os;
 use std::process::ExitCode;
@@ -48,7 +55,7 @@ pub fn command_line() -> ExitCode {
     exit_code(cli::main().map(ExitCode::from))
 }
 
-fn exit_code(outcome: error::Result<ExitCode>) -> ExitCode {
+fn exit_code(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
         report::console::complain(error);
         ExitCode::from(process::cancel::signal().map_or(2, process::cancel::exit_code))

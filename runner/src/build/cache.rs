@@ -3,10 +3,10 @@
 //! `recipes/KEY.json` lists the inputs that a recipe last read. `builds/HASH/` holds the result,
 //! named after the recipe and those inputs' contents, so a binary in use is never overwritten.
 
-use crate::error::{Context, Result};
-use crate::files;
+use crate::files::{self, Cannot};
 use crate::process::cancel;
 use crate::target::tools::fingerprint;
+use anyhow::Result;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};

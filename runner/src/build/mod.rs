@@ -7,11 +7,12 @@ mod recipe;
 pub mod request;
 mod toolchain;
 
-use crate::error::{Context, Error};
-use crate::files::{self, text_of};
+use crate::files::{self, Cannot, text_of};
 use crate::process::{self, Invocation, cancel};
-use crate::scenario::model::{Kind, Language};
+use crate::scenario::model::{BuildKind, Language};
 use crate::target::{Target, support};
+use anyhow::Result;
+use anyhow::anyhow;
 use cache::Cache;
 use recipe::Recipe;
 use request::Request;
@@ -46,7 +47,7 @@ pub struct Builder {
     pub cache: Cache,
     pub support: PathBuf,
     toolchains: Toolchains,
-    unpacked: OnceLock<Result<(), Error>>,
+    unpacked: OnceLock<Result<(), String>>,
 }
 
 impl Builder {
@@ -64,31 +65,39 @@ impl Builder {
     pub fn build(&self, request: &Request) -> Built {
         let mut built = Built::default();
         if let Err(cause) = self.try_build(request, &mut built) {
-            built.failure = Some(cause.0);
+            built.failure = Some(cause.to_string());
         }
         built
     }
 
     /// The small kernel that tells whether a device still works.
     pub fn health_probe(&self) -> Built {
-        self.build(&Request::of_support("health", self.support.join("health.cpp"), Language::Hip, Kind::Executable))
+        self.build(&Request::of_support(
+            "health",
+            self.support.join("health.cpp"),
+            Language::Hip,
+            BuildKind::Executable,
+        ))
     }
 
-    fn try_build(&self, request: &Request, built: &mut Built) -> Result<(), Error> {
-        self.unpacked.get_or_init(|| support::unpack(&self.support)).clone()?;
-        let tools = self.toolchains.for_request(&self.target, request).map_err(Error)?;
+    fn try_build(&self, request: &Request, built: &mut Built) -> Result<()> {
+        self.unpacked
+            .get_or_init(|| support::unpack(&self.support).map_err(|error| error.to_string()))
+            .clone()
+            .map_err(anyhow::Error::msg)?;
+        let tools = self.toolchains.for_request(&self.target, request)?;
         built.compiler = tools.linker().banner.clone();
         let mut objects = Vec::new();
-        if let Some(runtime) = tools.linker().runtime.as_ref().filter(|_| request.kind != Kind::Object) {
+        if let Some(runtime) = tools.linker().runtime.as_ref().filter(|_| request.kind != BuildKind::Object) {
             let runtime = self.build(&Request::of_runtime(runtime.into()));
             if let Some(cause) = &runtime.failure {
                 built.log.clone_from(&runtime.log);
-                return Err(Error(format!("{cause}, on the HIP runtime")));
+                return Err(anyhow!("{cause}, on the HIP runtime"));
             }
             objects.push(text_of(&runtime.path));
             built.needs.push(runtime);
         }
-        let recipe_in = |folder: &Path| Recipe::new(request, &tools, &objects, folder).map_err(Error);
+        let recipe_in = |folder: &Path| Recipe::new(request, &tools, &objects, folder);
         let suite = Some(&self.programs).filter(|_| !request.is_support);
         let key = format!("{:?} {suite:?} {}", recipe_in(Path::new(""))?.steps, tools.identity());
         let slot = self.cache.slot(&key)?;
@@ -113,18 +122,12 @@ impl Builder {
         Ok(())
     }
 
-    fn compile(
-        &self,
-        recipe: &Recipe,
-        env: &process::Environment,
-        staging: &Path,
-        built: &mut Built,
-    ) -> Result<(), Error> {
+    fn compile(&self, recipe: &Recipe, env: &process::Environment, staging: &Path, built: &mut Built) -> Result<()> {
         let mut env = env.clone();
         env.insert("TMPDIR".to_string(), text_of(&staging.join(cache::TEMPORARY)));
         for step in &recipe.steps {
             if cancel::signal().is_some() {
-                return Err(Error("the build was interrupted".to_string()));
+                return Err(anyhow!("the build was interrupted"));
             }
             let argv = [&step.argv[..], &step.dependency_flags()].concat();
             let folder = if self.programs.is_dir() { &self.programs } else { staging };
@@ -133,10 +136,10 @@ impl Builder {
             let finished = process::run(&invocation, COMPILE_LIMIT).cannot("start", Path::new(&step.argv[0]))?;
             built.log += &anstream::adapter::strip_str(&finished.output).to_string();
             if let Some(trouble) = finished.trouble() {
-                return Err(Error(format!("the compiler {trouble}")));
+                return Err(anyhow!("the compiler {trouble}"));
             }
             if !step.output.is_file() {
-                return Err(Error("the compiler exited with code 0 but wrote no file".to_string()));
+                return Err(anyhow!("the compiler exited with code 0 but wrote no file"));
             }
             if step.rewrite {
                 let unit = std::fs::read(&step.output).cannot("read", &step.output)?;

@@ -3,11 +3,12 @@
 use super::request::Request;
 use super::toolchain::{Toolchain, Tools};
 use crate::files::text_of;
-use crate::scenario::model::Kind;
+use crate::scenario::model::BuildKind;
+use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
-pub struct Step {
+pub struct CompilerCall {
     pub argv: Vec<String>,
     pub output: PathBuf,
     /// Where the compiler is to list the headers it read.
@@ -16,7 +17,7 @@ pub struct Step {
     pub rewrite: bool,
 }
 
-impl Step {
+impl CompilerCall {
     pub fn dependency_flags(&self) -> Vec<String> {
         let flags = |file: &PathBuf| ["-MD".to_string(), "-MF".to_string(), text_of(file)];
         self.dependencies.iter().flat_map(flags).collect()
@@ -24,24 +25,24 @@ impl Step {
 }
 
 pub struct Recipe {
-    pub steps: Vec<Step>,
+    pub steps: Vec<CompilerCall>,
 }
 
 impl Recipe {
     /// One command for one source. Otherwise each source is prepared by itself and then all are
     /// linked, since `-x` would apply to every input and `-MF` would keep only the last list.
-    pub fn new(request: &Request, tools: &Tools, objects: &[String], folder: &Path) -> Result<Self, String> {
+    pub fn new(request: &Request, tools: &Tools, objects: &[String], folder: &Path) -> Result<Self> {
         let linker = tools.linker();
         let (libraries, flags): (Vec<String>, Vec<String>) =
             request.flags.iter().cloned().partition(|flag| is_link_input(flag));
         let finish = match request.kind {
-            Kind::Object if request.sources.len() > 1 => return Err("an object is built from one source".to_string()),
-            Kind::Object => vec!["-c".to_string()],
-            Kind::CodeObject if !linker.kinds.contains_key(&Kind::CodeObject) => {
-                return Err("a code object is built from HIP source".to_string());
+            BuildKind::Object if request.sources.len() > 1 => bail!("an object is built from one source"),
+            BuildKind::Object => vec!["-c".to_string()],
+            BuildKind::CodeObject if !linker.kinds.contains_key(&BuildKind::CodeObject) => {
+                bail!("a code object is built from HIP source");
             }
             // To clang, a host library would be a second output.
-            Kind::CodeObject => Vec::new(),
+            BuildKind::CodeObject => Vec::new(),
             _ => linker.link.clone(),
         };
         let command = |toolchain: &Toolchain, inputs: &[String], rest: &[&[String]], output: &Path| {
@@ -65,7 +66,7 @@ impl Recipe {
                 (false, false) => (vec!["-c".to_string()], folder.join(format!("unit-{index}.o"))),
             };
             inputs.push(text_of(&output));
-            steps.push(Step {
+            steps.push(CompilerCall {
                 argv: command(toolchain, &source, &[&flags, &rest], &output),
                 output,
                 dependencies: Some(folder.join(format!("unit-{index}.d"))),
@@ -74,7 +75,7 @@ impl Recipe {
         }
         if !in_one_go {
             let argv = command(linker, &inputs, &[objects, &request.flags, &finish], &output);
-            steps.push(Step { argv, output, dependencies: None, rewrite: false });
+            steps.push(CompilerCall { argv, output, dependencies: None, rewrite: false });
         }
         Ok(Self { steps })
     }

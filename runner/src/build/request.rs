@@ -1,10 +1,10 @@
 //! What to build, with every hole filled.
 
+use crate::expr::ExprError;
+use crate::expr::{Vars, show, template};
 use crate::files::text_of;
-use crate::plan::test::Test;
-use crate::scenario::expr::{Vars, show};
-use crate::scenario::model::{Build, Kind, Language};
-use crate::scenario::template;
+use crate::plan::test::ScenarioTest;
+use crate::scenario::model::{Build, BuildKind, Language};
 use minijinja::value::ValueKind;
 use std::path::{Path, PathBuf};
 
@@ -15,21 +15,22 @@ pub struct Request {
     pub sources: Vec<(String, Language)>,
     pub flags: Vec<String>,
     pub debug_info: bool,
-    pub kind: Kind,
+    pub kind: BuildKind,
     /// One of the runner's own sources, which is the same for every suite.
     pub is_support: bool,
 }
 
 impl Request {
     /// `name` is that of a `builds.NAME`; the main program is named after its first source.
-    pub fn new(name: Option<&str>, build: &Build, test: &Test, vars: &Vars) -> Result<Self, String> {
+    pub fn new(name: Option<&str>, build: &Build, test: &ScenarioTest, vars: &Vars) -> Result<Self, ExprError> {
         let mut sources = Vec::new();
         for source in template::words(&build.sources, vars)? {
-            let language = build.language_of(&source).ok_or_else(|| format!("cannot tell the language of {source}"))?;
+            let language =
+                build.language_of(&source).ok_or_else(|| ExprError(format!("cannot tell the language of {source}")))?;
             let not_an_option = if source.starts_with(['-', '@']) { "./" } else { "" };
             sources.push((format!("{not_an_option}{source}"), language));
         }
-        let (first, _) = sources.first().ok_or("there is no `program`")?;
+        let (first, _) = sources.first().ok_or_else(|| ExprError("there is no `program`".to_string()))?;
         let stem = text_of(Path::new(Path::new(first).file_stem().unwrap_or_default()));
         let mut flags = Vec::new();
         for (name, data) in &build.defines {
@@ -50,7 +51,7 @@ impl Request {
         })
     }
 
-    pub(super) fn of_support(name: &str, source: PathBuf, language: Language, kind: Kind) -> Self {
+    pub(super) fn of_support(name: &str, source: PathBuf, language: Language, kind: BuildKind) -> Self {
         Self {
             name: name.to_string(),
             sources: vec![(text_of(&source), language)],
@@ -65,7 +66,7 @@ impl Request {
     pub(super) fn of_runtime(source: PathBuf) -> Self {
         Self {
             flags: ["-std=c++17", "-O1", "-fPIC"].map(String::from).to_vec(),
-            ..Self::of_support("runtime", source, Language::Cxx, Kind::Object)
+            ..Self::of_support("runtime", source, Language::Cxx, BuildKind::Object)
         }
     }
 
@@ -78,10 +79,10 @@ impl Request {
 
     pub fn file_name(&self) -> String {
         let extension = match self.kind {
-            Kind::Executable => "",
-            Kind::SharedLibrary => ".so",
-            Kind::CodeObject => ".co",
-            Kind::Object => ".o",
+            BuildKind::Executable => "",
+            BuildKind::SharedLibrary => ".so",
+            BuildKind::CodeObject => ".co",
+            BuildKind::Object => ".o",
         };
         format!("{}{extension}", self.name.strip_suffix(extension).unwrap_or(&self.name))
     }

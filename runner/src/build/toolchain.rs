@@ -1,12 +1,13 @@
 //! Each language's compiler and flags on one target, worked out on first use.
 
 use super::request::Request;
+use crate::expr::markers::file_name;
 use crate::files::text_of;
 use crate::process::{self, Environment, Invocation};
-use crate::scenario::markers::file_name;
-use crate::scenario::model::{Kind, Language};
+use crate::scenario::model::{BuildKind, Language};
 use crate::target::spec::fill;
 use crate::target::{Target, tools};
+use anyhow::{Context, Result, anyhow};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -25,13 +26,13 @@ pub struct Toolchain {
     pub source: Vec<String>,
     pub debug: Vec<String>,
     pub link: Vec<String>,
-    pub kinds: BTreeMap<Kind, Vec<String>>,
+    pub kinds: BTreeMap<BuildKind, Vec<String>>,
     pub rewrite_launches: bool,
     pub runtime: Option<String>,
 }
 
 #[derive(Default)]
-pub struct Toolchains(Mutex<BTreeMap<Language, Result<Arc<Toolchain>, String>>>);
+pub struct Toolchains(Mutex<BTreeMap<Language, Arc<Toolchain>>>);
 
 /// The toolchains of one request; never empty.
 pub struct Tools {
@@ -41,16 +42,20 @@ pub struct Tools {
 }
 
 impl Toolchains {
-    pub fn for_request(&self, target: &Target, request: &Request) -> Result<Tools, String> {
+    pub fn for_request(&self, target: &Target, request: &Request) -> Result<Tools> {
         let mut env = process::inherited(&COMPILER_VARIABLES.iter().map(|name| name.to_string()).collect::<Vec<_>>());
         env.extend(target.env.clone());
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut by_language = BTreeMap::new();
         for &(_, language) in &request.sources {
-            let toolchain = known.entry(language).or_insert_with(|| find(target, language, &env).map(Arc::new));
-            by_language.insert(language, toolchain.clone()?);
+            let toolchain = match known.get(&language) {
+                Some(toolchain) => toolchain.clone(),
+                None => Arc::new(find(target, language, &env)?),
+            };
+            known.insert(language, toolchain.clone());
+            by_language.insert(language, toolchain);
         }
-        let linker = by_language.values().next_back().ok_or("there is no source")?.clone();
+        let linker = by_language.values().next_back().context("there is no source")?.clone();
         Ok(Tools { by_language, linker, env })
     }
 }
@@ -69,13 +74,13 @@ impl Tools {
     }
 }
 
-fn find(target: &Target, language: Language, env: &Environment) -> Result<Toolchain, String> {
-    let spec = target.spec().languages.get(&language).ok_or("the target cannot build this language")?;
+fn find(target: &Target, language: Language, env: &Environment) -> Result<Toolchain> {
+    let spec = target.spec().languages.get(&language).context("the target cannot build this language")?;
     let is_main = spec.compiler.is_empty();
     let compiler = match is_main || spec.shares_toolchain && target.compiler_was_named {
         true => target.compiler.clone(),
         false => tools::find(&fill(&spec.compiler, &target.vars)?, &[], Path::new("/"))
-            .ok_or_else(|| format!("{} not found", spec.compiler.join(" or ")))?,
+            .ok_or_else(|| anyhow!("{} not found", spec.compiler.join(" or ")))?,
     };
     let argv = vec![text_of(&compiler), "--version".to_string()];
     let invocation = Invocation { argv, env: env.clone(), folder: "/".into(), locks: Vec::new() };
@@ -105,7 +110,7 @@ fn find(target: &Target, language: Language, env: &Environment) -> Result<Toolch
         source: fill(&spec.source, &vars)?,
         debug: fill(&spec.debug, &vars)?,
         link: fill(&spec.link, &vars)?,
-        kinds: kinds.collect::<Result<_, String>>()?,
+        kinds: kinds.collect::<Result<_>>()?,
         rewrite_launches: spec.rewrite_launches,
         runtime: fill(spec.runtime.as_slice(), &vars)?.pop(),
     })

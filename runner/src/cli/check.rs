@@ -1,13 +1,13 @@
 //! `wavetest check`.
 
 use crate::debugger::transcript;
-use crate::error::Result;
 use crate::plan::lint::Linter;
 use crate::plan::suite::Suite;
 use crate::plan::unused;
 use crate::report::console::{complain, remark, say};
-use crate::report::counted;
-use crate::report::results;
+use crate::results;
+use crate::text::counted;
+use anyhow::Result;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
@@ -33,7 +33,8 @@ pub struct Arguments {
 pub fn main(Arguments { suite, deny_warnings }: Arguments) -> Result<u8> {
     let suite = Suite::open(suite.as_deref())?;
     let targets = &suite.config.targets;
-    let loaded = suite.load(suite.ids()?, &Linter::new(&suite, targets.values().map(AsRef::as_ref), false));
+    let loaded =
+        crate::plan::load::load(&suite, suite.ids()?, &Linter::new(&suite, targets.values().map(AsRef::as_ref), false));
     if loaded.is_empty() {
         complain(format!("there is no scenario in {}", suite.root.join("scenarios").display()));
         return Ok(4);

@@ -1,10 +1,10 @@
 //! `wavetest compare`.
 
-use crate::error::{Result, bail};
-use crate::report::compare::Comparison;
+use crate::analyse::compare::Comparison;
+use crate::analyse::sum::{Check, Sum};
 use crate::report::console::{complain, say, warn};
-use crate::report::counted;
-use crate::report::sum::{Check, Sum};
+use crate::text::counted;
+use anyhow::{Result, bail};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\

@@ -1,7 +1,7 @@
 //! `wavetest completions`.
 
-use crate::error::Result;
 use crate::report::console::say;
+use anyhow::Result;
 use clap::CommandFactory;
 
 const EXAMPLES: &str = "\

@@ -1,7 +1,6 @@
 //! `wavetest doctor`.
 
-use crate::error::{Context, Result};
-use crate::files::text_of;
+use crate::files::{Cannot, text_of};
 use crate::plan::suite::Suite;
 use crate::process::shell_words;
 use crate::report::console::say;
@@ -10,6 +9,7 @@ use crate::target::config::Definition;
 use crate::target::facts::Facts;
 use crate::target::probe::{Lack, Overrides, Prober};
 use anstyle::{AnsiColor, Style};
+use anyhow::Result;
 use std::path::Path;
 
 const EXAMPLES: &str = "\

@@ -1,9 +1,9 @@
 //! `wavetest import`.
 
-use crate::error::{Result, bail};
 use crate::import::{self, Platform, Todo};
 use crate::plan::suite::Suite;
 use crate::report::console::say;
+use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\

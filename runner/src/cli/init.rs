@@ -1,9 +1,9 @@
 //! `wavetest init`.
 
-use crate::error::{Context, Result, bail};
-use crate::files::{self, text_of};
+use crate::files::{self, Cannot, text_of};
 use crate::process::shell_words;
 use crate::report::console::say;
+use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\

@@ -1,12 +1,12 @@
 //! `wavetest list`.
 
-use crate::error::Result;
 use crate::plan::select::Selection;
-use crate::plan::test::Test;
+use crate::plan::test::ScenarioTest;
 use crate::plan::{self, On};
 use crate::report::console::say;
 use crate::run::options::Places;
 use crate::target::probe::{Overrides, Prober};
+use anyhow::Result;
 use serde_json::json;
 
 const EXAMPLES: &str = "\
@@ -51,7 +51,7 @@ pub fn main(Arguments { places, format, selection, overrides }: Arguments) -> Re
     Ok(0)
 }
 
-fn entry(test: &Test) -> serde_json::Value {
+fn entry(test: &ScenarioTest) -> serde_json::Value {
     json!({
         "name": test.name,
         "file": test.scenario.span.source.path,

@@ -1,7 +1,8 @@
 //! `wavetest man`.
 
-use crate::error::{Context, Result};
+use crate::files::Cannot;
 use crate::report::console::say;
+use anyhow::Result;
 use clap::CommandFactory;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};

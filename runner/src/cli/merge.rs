@@ -1,9 +1,9 @@
 //! `wavetest merge`.
 
-use crate::error::Result;
+use crate::analyse::merge::{self, Part};
 use crate::report::console::{self, say, warn};
-use crate::report::merge::{self, Part};
 use crate::report::store::Claim;
+use anyhow::Result;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\

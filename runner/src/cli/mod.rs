@@ -14,7 +14,7 @@ mod run;
 mod schema;
 mod submit;
 
-use crate::error::Result;
+use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 const EXAMPLES: &str = "\

@@ -2,18 +2,19 @@
 
 use crate::build::Builder;
 use crate::build::cache::Cache;
-use crate::error::{Context, Result, bail};
-use crate::files::{self, text_of};
-use crate::plan::select::Defines;
+use crate::devices::lease::Pool;
+use crate::files::{self, Cannot, text_of};
+use crate::plan::define::Defines;
 use crate::plan::suite::Suite;
 use crate::process::cancel;
 use crate::record::{Header, Recorder};
 use crate::report::console::{complain, remark, warn};
-use crate::report::{counted, failure};
+use crate::report::failure;
+use crate::results::Attempt;
 use crate::run::options::Places;
-use crate::schedule::event::Attempt;
-use crate::schedule::lease::Pool;
 use crate::target::probe::{Overrides, Prober};
+use crate::text::counted;
+use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 

@@ -1,10 +1,10 @@
 //! `wavetest run`.
 
-use crate::error::Result;
 use crate::process::cancel;
 use crate::report::console::{self, Console};
 use crate::run::Prepared;
 use crate::run::options::Options;
+use anyhow::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,8 +1,8 @@
 //! `wavetest schema`. Tests hold it to the parser's vocabulary, and the checked-in copy to it.
 
-use crate::error::Result;
 use crate::report::console::say;
 use crate::scenario::keys::ACTIONS;
+use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 const EXAMPLES: &str = "\
@@ -294,8 +294,8 @@ fn seconds() -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::source::Source;
-    use crate::scenario::{keys, parse};
+    use crate::diagnostics::source::Source;
+    use crate::scenario::{keys, load::parse};
     use std::collections::BTreeSet;
 
     #[test]

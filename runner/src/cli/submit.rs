@@ -1,9 +1,9 @@
 //! `wavetest submit`.
 
-use crate::error::Result;
 use crate::process::cancel;
 use crate::run::options::Options;
 use crate::slurm::{self, Submission};
+use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, CommandFactory, FromArgMatches};

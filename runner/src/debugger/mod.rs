@@ -35,7 +35,7 @@ pub enum Event {
 
 /// Why there is no reply.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Trouble {
+pub enum SessionError {
     TimedOut,
     Cancelled,
     TooLarge,
@@ -46,12 +46,12 @@ pub enum Trouble {
     Broken(String),
 }
 
-impl From<Stopped> for Trouble {
+impl From<Stopped> for SessionError {
     fn from(stopped: Stopped) -> Self {
         match stopped {
-            Stopped::TimedOut => Trouble::TimedOut,
-            Stopped::Cancelled => Trouble::Cancelled,
-            Stopped::TooMuchOutput => Trouble::TooLarge,
+            Stopped::TimedOut => SessionError::TimedOut,
+            Stopped::Cancelled => SessionError::Cancelled,
+            Stopped::TooMuchOutput => SessionError::TooLarge,
         }
     }
 }
@@ -59,9 +59,9 @@ impl From<Stopped> for Trouble {
 /// A debugger as a stream of events. The events are the same however its output was cut into
 /// reads, but for where one `Output` ends and the next begins.
 pub trait Channel {
-    fn send(&mut self, input: &Input, deadline: Instant) -> Result<(), Trouble>;
+    fn send(&mut self, input: &Input, deadline: Instant) -> Result<(), SessionError>;
 
-    fn next(&mut self, deadline: Instant) -> Result<Event, Trouble>;
+    fn next(&mut self, deadline: Instant) -> Result<Event, SessionError>;
 
     /// Ends the debugger, but not what it detached from. Tells whether anything is still alive.
     fn kill_debugger(&mut self) -> bool {

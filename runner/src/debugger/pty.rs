@@ -3,7 +3,7 @@
 //! rexpect starts it. Reading is done here with poll(2): rexpect's reader sleeps between looks.
 
 use super::framing::{self, Framer};
-use super::{Channel, Event, Input, MAX_REPLY_BYTES, Trouble};
+use super::{Channel, Event, Input, MAX_REPLY_BYTES, SessionError};
 use crate::files::text_of;
 use crate::process::cancel::{Stopped, wait_for};
 use crate::process::{Invocation, Leash};
@@ -101,7 +101,7 @@ impl Pty {
         Ok(())
     }
 
-    fn write(&mut self, mut bytes: &[u8], deadline: Instant) -> Result<(), Trouble> {
+    fn write(&mut self, mut bytes: &[u8], deadline: Instant) -> Result<(), SessionError> {
         // If the debugger is gone, the next read says so.
         while !bytes.is_empty() && !self.has_ended {
             match self.master.write(bytes) {
@@ -119,7 +119,7 @@ impl Pty {
     /// A Ctrl-C that overtakes its command would cancel the command, not stop the program. So wait
     /// until the program has the terminal; failing that, as when attached, until the debugger has
     /// been at work on the command for a while.
-    fn await_takeoff(&mut self, deadline: Instant) -> Result<(), Trouble> {
+    fn await_takeoff(&mut self, deadline: Instant) -> Result<(), SessionError> {
         const AT_WORK: Duration = Duration::from_millis(500);
         let mut reading_at = Instant::now();
         while self.is_busy && !self.has_ended && !self.framer.has_prompt() && reading_at.elapsed() < AT_WORK {
@@ -140,7 +140,7 @@ impl Pty {
 }
 
 impl Channel for Pty {
-    fn send(&mut self, input: &Input, deadline: Instant) -> Result<(), Trouble> {
+    fn send(&mut self, input: &Input, deadline: Instant) -> Result<(), SessionError> {
         let line = match (input, &self.token) {
             (Input::Interrupt, _) => {
                 self.await_takeoff(deadline)?;
@@ -156,14 +156,14 @@ impl Channel for Pty {
         self.write(line.as_bytes(), deadline)
     }
 
-    fn next(&mut self, deadline: Instant) -> Result<Event, Trouble> {
+    fn next(&mut self, deadline: Instant) -> Result<Event, SessionError> {
         loop {
             if let Some(event) = self.framer.pop() {
                 self.is_busy &= matches!(event, Event::Output(_));
                 return Ok(event);
             }
             if self.framer.held() > MAX_REPLY_BYTES {
-                return Err(Trouble::TooLarge);
+                return Err(SessionError::TooLarge);
             }
             let end = if self.has_ended {
                 // Its last words come first; a program it left behind must not keep us here.

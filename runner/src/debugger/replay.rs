@@ -1,8 +1,9 @@
 //! A recorded debugger.
 
 use super::transcript::{self, Launch, Product, Record, Setting};
-use super::{Channel, Event, Input, Trouble};
-use crate::error::{Context, Error, Result};
+use super::{Channel, Event, Input, SessionError};
+use crate::files::Cannot;
+use anyhow::{Result, anyhow};
 use std::collections::VecDeque;
 use std::path::Path;
 use std::time::Instant;
@@ -30,9 +31,9 @@ impl Recording {
     }
 
     pub fn parse(file: &str, text: &str) -> Result<Self> {
-        let mut records = transcript::parse(text).map_err(|cause| Error(format!("{file}:{cause}")))?.into_iter();
+        let mut records = transcript::parse(text).map_err(|cause| anyhow!("{file}:{cause}"))?.into_iter();
         let Some((_, Record::Setting(setting))) = records.next() else {
-            return Err(Error(format!("{file}:2: expected a (setting) record")));
+            return Err(anyhow!("{file}:2: expected a (setting) record"));
         };
         let (mut products, mut debuggers, mut host_commands) = (Vec::new(), VecDeque::new(), VecDeque::new());
         let (mut in_host_command, mut in_sync) = (false, false);
@@ -73,9 +74,9 @@ impl Replay {
         Self { file: file.to_string(), records: take.records, overdue: VecDeque::new(), line: take.line }
     }
 
-    fn ends(&self, detail: String) -> Trouble {
+    fn ends(&self, detail: String) -> SessionError {
         let line = self.records.front().map_or(self.line, |(line, _)| *line);
-        Trouble::RecordingEnds(format!("the recording ends at {}:{line}: {detail}", self.file))
+        SessionError::RecordingEnds(format!("the recording ends at {}:{line}: {detail}", self.file))
     }
 
     fn next_unless_input(&mut self) -> Option<Record> {
@@ -96,7 +97,7 @@ fn describe(input: &Input) -> String {
 }
 
 impl Channel for Replay {
-    fn send(&mut self, input: &Input, _: Instant) -> Result<(), Trouble> {
+    fn send(&mut self, input: &Input, _: Instant) -> Result<(), SessionError> {
         while let Some(record) = self.next_unless_input() {
             if let Record::Event(event) = record {
                 self.overdue.push_back(event);
@@ -117,10 +118,10 @@ impl Channel for Replay {
         Ok(())
     }
 
-    fn next(&mut self, _: Instant) -> Result<Event, Trouble> {
+    fn next(&mut self, _: Instant) -> Result<Event, SessionError> {
         match self.overdue.pop_front().map(Record::Event).or_else(|| self.next_unless_input()) {
             Some(Record::Event(event)) => Ok(event),
-            Some(Record::TimedOut) => Err(Trouble::TimedOut),
+            Some(Record::TimedOut) => Err(SessionError::TimedOut),
             _ => Err(self.ends("it holds no more output for this step".to_string())),
         }
     }

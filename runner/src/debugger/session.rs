@@ -4,9 +4,9 @@
 //! been read so far.
 
 use super::transcript::{Record, Transcript};
-use super::{Channel, Event, Input, MAX_REPLY_BYTES, Trouble, mi};
+use super::{Channel, Event, Input, MAX_REPLY_BYTES, SessionError, mi};
+use crate::matching::matcher::{Found, Matcher};
 use crate::process::Exit;
-use crate::scenario::matcher::{Found, Matcher};
 use regex::Regex;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -63,7 +63,7 @@ impl Session {
     }
 
     /// Waits until the debugger is ready for a command.
-    pub fn settle(&mut self, deadline: Instant) -> Result<(), Trouble> {
+    pub fn settle(&mut self, deadline: Instant) -> Result<(), SessionError> {
         if self.is_busy {
             self.until_prompt(deadline, &mut |_| None)?;
         }
@@ -77,9 +77,9 @@ impl Session {
     }
 
     /// Sends a command without waiting for its reply. Its lines go one prompt at a time.
-    pub fn send(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<(), Trouble> {
+    pub fn send(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<(), SessionError> {
         if let Some(control) = command.chars().find(|c| c.is_control() && !"\n\t".contains(*c)) {
-            return Err(Trouble::Broken(format!("the command holds the control character {control:?}")));
+            return Err(SessionError::Broken(format!("the command holds the control character {control:?}")));
         }
         self.settle(deadline)?;
         (self.text, self.waited, self.heard, self.answered) = (String::new(), 0, 0, 0);
@@ -99,15 +99,15 @@ impl Session {
     }
 
     /// Sends a command and gives its whole reply.
-    pub fn exchange(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<String, Trouble> {
+    pub fn exchange(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<String, SessionError> {
         self.send(command, deadline, answerer)?;
         let quits = matches!(command.split_whitespace().next(), Some("quit" | "q" | "exit" | "-gdb-exit"));
         match self.is_busy.then(|| self.until_prompt(deadline, answerer)) {
             Some(Ok(Event::Continuation)) => {
                 let message = "the debugger wants more lines; give the whole block, with its `end`, in one command";
-                return Err(Trouble::Broken(message.to_string()));
+                return Err(SessionError::Broken(message.to_string()));
             }
-            Some(Err(Trouble::Died(Exit::Code(0)))) if quits => {}
+            Some(Err(SessionError::Died(Exit::Code(0)))) if quits => {}
             other => drop(other.transpose()?),
         }
         self.heard = self.text.len();
@@ -118,7 +118,7 @@ impl Session {
     }
 
     /// A command-line command's reply as the command line would give it, in either interpreter.
-    pub fn console(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<String, Trouble> {
+    pub fn console(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<String, SessionError> {
         let reply = self.exchange(command, deadline, answerer)?;
         if !self.is_mi {
             return Ok(reply);
@@ -129,7 +129,7 @@ impl Session {
     }
 
     /// Sends Ctrl-C and gives what follows, up to the prompt or MI's stop record.
-    pub fn interrupt(&mut self, deadline: Instant) -> Result<String, Trouble> {
+    pub fn interrupt(&mut self, deadline: Instant) -> Result<String, SessionError> {
         if self.is_mi && self.is_busy {
             self.until_prompt(deadline, &mut |_| None)?;
         }
@@ -142,8 +142,8 @@ impl Session {
         Ok(self.text[start..self.heard].to_string())
     }
 
-    fn until_stopped(&mut self, from: usize, deadline: Instant) -> Result<usize, Trouble> {
-        let stopped = Matcher::new(r"\*stopped(?:,|$)".to_string()).map_err(Trouble::Broken)?;
+    fn until_stopped(&mut self, from: usize, deadline: Instant) -> Result<usize, SessionError> {
+        let stopped = Matcher::new(r"\*stopped(?:,|$)".to_string()).expect("a valid regex");
         self.is_busy = false;
         let found = self.seek(&stopped, from, 1, deadline, &mut Vec::new())?;
         self.heard = line_end(&self.text, found);
@@ -157,7 +157,7 @@ impl Session {
         count: usize,
         deadline: Instant,
         found: &mut Vec<Found>,
-    ) -> Result<&str, Trouble> {
+    ) -> Result<&str, SessionError> {
         let (start, began) = (self.waited, Instant::now());
         let end = self.seek(matcher, start, count, deadline, found);
         self.transcript.record(Record::Waited(began.elapsed().as_secs_f64()));
@@ -175,7 +175,7 @@ impl Session {
         count: usize,
         deadline: Instant,
         found: &mut Vec<Found>,
-    ) -> Result<usize, Trouble> {
+    ) -> Result<usize, SessionError> {
         self.is_adrift = true;
         // No match lies within the text before `searched`.
         let (mut end, mut searched) = (from, from);
@@ -197,12 +197,12 @@ impl Session {
     }
 
     /// Lets time pass, and gives the output that nothing has accounted for yet.
-    pub fn quiet(&mut self, time: Duration) -> Result<&str, Trouble> {
+    pub fn quiet(&mut self, time: Duration) -> Result<&str, SessionError> {
         self.is_adrift = true;
         let deadline = Instant::now() + time;
         loop {
             match self.pump(deadline, &mut |_| None) {
-                Err(Trouble::TimedOut) => break,
+                Err(SessionError::TimedOut) => break,
                 other => other?,
             };
         }
@@ -211,9 +211,9 @@ impl Session {
         Ok(&self.text[start..])
     }
 
-    fn put(&mut self, input: Input, deadline: Instant) -> Result<(), Trouble> {
+    fn put(&mut self, input: Input, deadline: Instant) -> Result<(), SessionError> {
         if let Some(exit) = self.exit {
-            return Err(Trouble::Died(exit));
+            return Err(SessionError::Died(exit));
         }
         self.channel.send(&input, deadline)?;
         self.transcript.record(Record::Input(input));
@@ -221,7 +221,7 @@ impl Session {
         Ok(())
     }
 
-    fn until_prompt(&mut self, deadline: Instant, answerer: Answerer) -> Result<Event, Trouble> {
+    fn until_prompt(&mut self, deadline: Instant, answerer: Answerer) -> Result<Event, SessionError> {
         loop {
             if let Some(prompt) = self.pump(deadline, answerer)? {
                 return Ok(prompt);
@@ -230,9 +230,9 @@ impl Session {
     }
 
     /// Takes in one event, and gives it back if it is a prompt.
-    fn pump(&mut self, deadline: Instant, answerer: Answerer) -> Result<Option<Event>, Trouble> {
+    fn pump(&mut self, deadline: Instant, answerer: Answerer) -> Result<Option<Event>, SessionError> {
         let event = self.channel.next(deadline).inspect_err(|trouble| {
-            if *trouble == Trouble::TimedOut {
+            if *trouble == SessionError::TimedOut {
                 self.transcript.record(Record::TimedOut);
             }
         })?;
@@ -255,20 +255,20 @@ impl Session {
             }
             Event::Exited(exit) => {
                 (self.exit, self.is_busy) = (Some(exit), false);
-                return Err(Trouble::Died(exit));
+                return Err(SessionError::Died(exit));
             }
         }
         Ok(None)
     }
 
-    fn append(&mut self, text: &str) -> Result<(), Trouble> {
+    fn append(&mut self, text: &str) -> Result<(), SessionError> {
         if self.text.len() + text.len() > MAX_REPLY_BYTES {
-            return Err(Trouble::TooLarge);
+            return Err(SessionError::TooLarge);
         }
         self.text += text;
         let suspect = memchr::memmem::find(text.as_bytes(), b": internal-").is_some();
         match suspect.then(|| INTERNAL_ERROR.find(text)).flatten() {
-            Some(line) => Err(Trouble::InternalError(line.as_str().to_string())),
+            Some(line) => Err(SessionError::InternalError(line.as_str().to_string())),
             None => Ok(()),
         }
     }

@@ -247,7 +247,7 @@ fn record_of(tag: &str, rest: &str) -> Result<Record, serde_json::Error> {
 mod tests {
     use super::*;
     use crate::debugger::replay::Recording;
-    use crate::fuzzing::{joined, seeded};
+    use crate::test_support::{joined, seeded};
     use proptest::prelude::*;
 
     const PIECES: &[&str] = &[
@@ -297,7 +297,7 @@ mod tests {
         fn a_damaged_transcript_reads_or_names_its_line(text in joined(PIECES, 24)) {
             let setting = r#"(setting) {"test":"t","target":{},"scratch":"","programs":""}"#;
             if let Err(error) = Recording::parse("file", &format!("{HEADER}1\n{setting}\n{text}")) {
-                prop_assert!(error.0.starts_with("file:"), "{error}");
+                prop_assert!(error.to_string().starts_with("file:"), "{error}");
             }
         }
     }

@@ -1,15 +1,15 @@
 //! The actions that need no debugger, and the dispatch to those that do.
 
 use super::Executor;
-use super::outcome::{Failure, Kind, Status, Verdict};
 use crate::debugger::transcript::{Launch, Record};
-use crate::debugger::{Event, Trouble};
+use crate::debugger::{Event, SessionError};
+use crate::expr::data::Data;
+use crate::expr::show;
+use crate::expr::template::{self, Template};
+use crate::matching::pattern::Pattern;
 use crate::process::{Exit, shell_words};
-use crate::scenario::data::Data;
-use crate::scenario::expr::show;
+use crate::results::{Failure, FailureKind, Status, Verdict};
 use crate::scenario::model::{Action, Start, Step};
-use crate::scenario::pattern::Pattern;
-use crate::scenario::template::{self, Template};
 use minijinja::context;
 use minijinja::value::ValueKind;
 use std::time::Duration;
@@ -40,14 +40,14 @@ impl<'a> Executor<'a> {
                 "`{}` is the text {value:?}, not true or false; compare it with something",
                 condition.written()
             );
-            return Err(cause.into());
+            return Err(FailureKind::Expression.failure(cause));
         }
         if value.is_true() {
             return Ok(Verdict::PASS);
         }
         let names: indexmap::IndexSet<_> = condition.variables().map(|(name, _)| name).collect();
         let values = names.iter().filter_map(|name| Some(format!("{name} = {:?}\n", self.vars.get(*name)?)));
-        let failure = Kind::Mismatch.failure("the assertion is false");
+        let failure = FailureKind::Mismatch.failure("the assertion is false");
         Err(failure.expected(&condition.written()).actual(&values.collect::<String>()))
     }
 
@@ -72,7 +72,7 @@ impl<'a> Executor<'a> {
     fn log_host<T: Copy>(
         &self,
         output: &str,
-        end: Result<T, Trouble>,
+        end: Result<T, SessionError>,
         record: impl Fn(T) -> Record,
     ) -> Result<T, Failure> {
         self.transcript.record(Record::Event(Event::Output(output.to_string())));
@@ -93,7 +93,7 @@ impl<'a> Executor<'a> {
         let (output, end) = self.world.shell(&launch, limit);
         let exit = self.log_host(&output, end, |exit| Record::Event(Event::Exited(exit)))?;
         if i32::try_from(wanted_code).map(Exit::Code) != Ok(exit) {
-            let failure = Kind::Mismatch.failure(format!("the command {exit}"));
+            let failure = FailureKind::Mismatch.failure(format!("the command {exit}"));
             return Err(failure.expected(&format!("exit code {wanted_code}")).actual(&output));
         }
         self.apply_checks(step, checks, &output)
@@ -114,7 +114,10 @@ impl<'a> Executor<'a> {
         self.set(name, Some(context! { pid }), true);
         if let Some(ready) = ready {
             let failure = || {
-                Kind::WrongStop.failure("the process ended before it was ready").expected(&ready.regex).actual(&output)
+                FailureKind::WrongStop
+                    .failure("the process ended before it was ready")
+                    .expected(&ready.regex)
+                    .actual(&output)
             };
             self.capture(ready.find(&output).ok_or_else(failure)?.groups);
         }
@@ -123,7 +126,7 @@ impl<'a> Executor<'a> {
 
     fn stop(&mut self, name: &str) -> Result<Verdict, Failure> {
         let pid = self.vars.get(name).and_then(|process| show(&process.get_attr("pid").ok()?).parse().ok());
-        let pid = pid.ok_or_else(|| format!("no process was spawned as `{name}`"))?;
+        let pid = pid.ok_or_else(|| FailureKind::Expression.failure(format!("no process was spawned as `{name}`")))?;
         self.transcript.record(Record::Stop(pid));
         self.world.stop(pid);
         Ok(Verdict::PASS)

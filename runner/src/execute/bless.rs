@@ -1,11 +1,11 @@
 //! `--bless`: writing expected files from real replies.
 
-use super::outcome::{Failure, Kind};
 use super::{Executor, explain, rewrite};
+use crate::diagnostics::source::Source;
 use crate::files;
-use crate::scenario::expected::ExpectedFile;
+use crate::matching::expected::ExpectedFile;
+use crate::results::{Failure, FailureKind};
 use crate::scenario::model::Checks;
-use crate::scenario::source::Source;
 use regex::Regex;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -62,11 +62,11 @@ impl Ledger {
                 Some(bytes) => files::replace_with(path, bytes),
                 None => files::remove(path),
             };
-            restored.map_err(|error| Kind::Environment.failure(error.0))?;
+            restored.map_err(|error| FailureKind::Environment.failure(error.to_string()))?;
             self.unreported.push(Change { summary: format!("put {name} back as it was"), diff: String::new() });
         }
         let mut failure =
-            Kind::Mismatch.failure(format!("not blessed: {} had a different reply for {name}", claim.test));
+            FailureKind::Mismatch.failure(format!("not blessed: {} had a different reply for {name}", claim.test));
         failure.notes.push("give each its own file, as in \"x-${N}.txt\", or write a hole for what differs".into());
         Err(failure)
     }
@@ -86,7 +86,11 @@ impl<'a> Executor<'a> {
         let path = path.canonicalize().unwrap_or(path);
         let mut ledger = blessings.ledger();
         let original = std::fs::read(&path).ok();
-        let old_text = if path.exists() { files::read_text(&path).map_err(|error| error.0)? } else { String::new() };
+        let old_text = if path.exists() {
+            files::read_text(&path).map_err(|error| FailureKind::Environment.failure(error.to_string()))?
+        } else {
+            String::new()
+        };
         let old = parse(&name, &old_text)?;
         self.prepare(old.lines.iter().flatten())?;
         let fits = path.exists() && old.compile(&self.vars)?.matches(reply);
@@ -101,13 +105,14 @@ impl<'a> Executor<'a> {
         if !fits {
             let new_text = rewrite::fitted(&old, reply, &self.vars)?;
             if new_text.len() as u64 > files::MAX_TEXT_BYTES {
-                return Err(Kind::Limit.failure("not blessed: an expected file may hold at most 8 MiB"));
+                return Err(FailureKind::Limit.failure("not blessed: an expected file may hold at most 8 MiB"));
             }
             if !parse(&name, &new_text)?.compile(&self.vars)?.matches(reply) {
                 let message = "not blessed: the file would not match; does wavetest.toml redefine a built-in pattern?";
-                return Err(Kind::Mismatch.failure(message).expected(&new_text).actual(reply));
+                return Err(FailureKind::Mismatch.failure(message).expected(&new_text).actual(reply));
             }
-            files::replace_with(&path, &new_text).map_err(|error| Kind::Environment.failure(error.0))?;
+            files::replace_with(&path, &new_text)
+                .map_err(|error| FailureKind::Environment.failure(error.to_string()))?;
             let [old_lines, new_lines] = [&old_text, &new_text].map(|text| text.lines().collect::<Vec<_>>());
             let summary = format!("blessed {name} from {}", self.test.name);
             ledger.unreported.push(Change { summary, diff: explain::line_diff(&old_lines, &new_lines) });
@@ -128,7 +133,7 @@ impl<'a> Executor<'a> {
         else {
             return Ok(());
         };
-        let mut failure = Kind::Mismatch.failure(format!("not blessed: the program crashed with {signal}"));
+        let mut failure = FailureKind::Mismatch.failure(format!("not blessed: the program crashed with {signal}"));
         failure.notes.push(format!("if it is meant to, give the step where it does `expect = '{signal}'`"));
         Err(failure.actual(reply))
     }
@@ -138,6 +143,7 @@ fn signals(reply: &str) -> impl Iterator<Item = &str> {
     CRASH.captures_iter(reply).map(|found| found.extract::<1>().1[0])
 }
 
-fn parse(name: &str, text: &str) -> Result<ExpectedFile, String> {
-    ExpectedFile::parse(&Source::new(name, text)).map_err(|error| format!("{name}: {}", error.message))
+fn parse(name: &str, text: &str) -> Result<ExpectedFile, Failure> {
+    ExpectedFile::parse(&Source::new(name, text))
+        .map_err(|error| FailureKind::Expression.failure(format!("{name}: {}", error.message)))
 }

@@ -2,12 +2,12 @@
 
 use super::Executor;
 use super::judge::{self, Wanted};
-use super::outcome::{Failure, Kind, Status, Verdict};
-use crate::scenario::data::Data;
-use crate::scenario::expected::{self, ExpectedFile};
+use crate::expr::data::Data;
+use crate::expr::template::Template;
+use crate::matching::expected::{self, ExpectedFile};
+use crate::matching::pattern::{Pattern, group_names};
+use crate::results::{Failure, FailureKind, Status, Verdict};
 use crate::scenario::model::{Case, CaseResult, Checks, Step};
-use crate::scenario::pattern::{Pattern, group_names};
-use crate::scenario::template::Template;
 use minijinja::Value;
 use std::path::{Component, Path, PathBuf};
 
@@ -40,7 +40,7 @@ impl Executor<'_> {
     pub(super) fn locate_expected(&self, name: &Template) -> Result<(PathBuf, String), Failure> {
         let name = name.render(&self.vars)?;
         if !Path::new(&name).components().all(|part| matches!(part, Component::Normal(_))) {
-            return Err(format!("`{name}` is not inside expected/").into());
+            return Err(FailureKind::Expression.failure(format!("`{name}` is not inside expected/")));
         }
         let path = expected::locate(&self.context.suite.expected(), &name, &self.context.target.lineage);
         let name = crate::files::text_of(path.strip_prefix(&self.context.suite.root).unwrap_or(&path));
@@ -49,7 +49,7 @@ impl Executor<'_> {
 
     fn expected_file(&mut self, name: &Template) -> Result<judge::File, Failure> {
         let (path, name) = self.locate_expected(name)?;
-        let file = ExpectedFile::read(&path).map_err(|error| error.message)?;
+        let file = ExpectedFile::read(&path).map_err(|error| FailureKind::Expression.failure(error.message))?;
         self.prepare(file.lines.iter().flatten())?;
         Ok(judge::File { name, lines: file.compile(&self.vars)? })
     }
@@ -86,7 +86,7 @@ impl Executor<'_> {
         };
         let failure = (status == Status::Fail).then(|| {
             let message = reason.clone().unwrap_or(format!("the reply matched case {}, which fails", index + 1));
-            Kind::Mismatch.failure(message).actual(reply)
+            FailureKind::Mismatch.failure(message).actual(reply)
         });
         Ok(Verdict { status, reason, failure, ends_test: *end })
     }

@@ -1,14 +1,14 @@
 //! The actions that talk to the debugger.
 
-use super::outcome::{Failure, Kind, Verdict};
 use super::{Executor, judge, products};
-use crate::debugger::Trouble;
+use crate::debugger::SessionError;
 use crate::debugger::session::Session;
 use crate::debugger::transcript::Record;
-use crate::scenario::matcher::Matcher;
+use crate::expr::template::{self, Template};
+use crate::matching::matcher::Matcher;
+use crate::matching::pattern::{Fragment, Pattern};
+use crate::results::{Failure, FailureKind, Verdict};
 use crate::scenario::model::{Action, Command, Interpreter, Load, Step};
-use crate::scenario::pattern::{Fragment, Pattern};
-use crate::scenario::template::{self, Template};
 use std::time::{Duration, Instant};
 
 const DEFAULT_UNTIL_LIMIT: usize = 100;
@@ -49,7 +49,7 @@ impl Executor<'_> {
     fn talk<T>(
         &mut self,
         limit: Duration,
-        act: impl FnOnce(&mut Session, Instant) -> Result<T, Trouble>,
+        act: impl FnOnce(&mut Session, Instant) -> Result<T, SessionError>,
     ) -> Result<T, Failure> {
         let session = match self.session.take() {
             Some(session) => session,
@@ -60,11 +60,11 @@ impl Executor<'_> {
         let question = std::mem::take(&mut session.unexpected_questions).into_iter().next();
         let failure = match (outcome, question) {
             (Ok(value), None) => return Ok(value),
-            (Ok(_), Some(question)) => Kind::Question.failure(format!(
+            (Ok(_), Some(question)) => FailureKind::Question.failure(format!(
                 "the debugger asked `{}`, and was told no; add `answer` if that is expected",
                 question.trim()
             )),
-            (Err(Trouble::TimedOut), _) => timeout(limit, self.command.as_deref().unwrap_or_default()),
+            (Err(SessionError::TimedOut), _) => timeout(limit, self.command.as_deref().unwrap_or_default()),
             (Err(trouble), _) => trouble.into(),
         };
         Err(failure.actual(session.text()))
@@ -103,7 +103,7 @@ impl Executor<'_> {
         let mut session = Session::new(channel, is_mi, self.transcript.clone());
         let failure = match session.settle(Instant::now() + limit) {
             Ok(()) => return Ok(session),
-            Err(Trouble::TimedOut) => Kind::Environment.failure(format!(
+            Err(SessionError::TimedOut) => FailureKind::Environment.failure(format!(
                 "the debugger showed no prompt within {limit:?}; it needs readline, and a wrapper must pass INPUTRC on"
             )),
             Err(trouble) => trouble.into(),
@@ -128,9 +128,8 @@ impl Executor<'_> {
     ) -> Result<String, Failure> {
         let text = command.text.render(&self.vars)?;
         if text.trim().is_empty() && command.text.holes().next().is_some() {
-            return Err(
-                format!("`{}` came out empty, which would repeat the last command", command.text.written()).into()
-            );
+            return Err(FailureKind::Expression
+                .failure(format!("`{}` came out empty, which would repeat the last command", command.text.written())));
         }
         self.command = Some(text.clone());
         if command.no_wait {
@@ -153,18 +152,17 @@ impl Executor<'_> {
                 return Ok(reply);
             }
         }
-        Err(Kind::Mismatch.failure(format!("no reply matched in {tries} tries")).expected(&until.regex).actual(&reply))
+        Err(FailureKind::Mismatch
+            .failure(format!("no reply matched in {tries} tries"))
+            .expected(&until.regex)
+            .actual(&reply))
     }
 
     fn exchange(&mut self, text: &str, command: &Command, limit: Duration) -> Result<String, Failure> {
         let mut answers = std::collections::VecDeque::new();
         for answer in &command.answers {
             let question = answer.question.as_ref().map(|pattern| pattern.compile(&self.vars)).transpose()?;
-            answers.push_back((
-                crate::plan::test::one_line(&answer.text.render(&self.vars)?),
-                question,
-                answer.optional,
-            ));
+            answers.push_back((crate::text::one_line(&answer.text.render(&self.vars)?), question, answer.optional));
         }
         let mut answerer = |asked: &str| {
             let fits =
@@ -174,7 +172,7 @@ impl Executor<'_> {
         };
         let reply = self.talk(limit, |session, deadline| session.exchange(text, deadline, &mut answerer))?;
         if answers.iter().any(|(_, _, optional)| !optional) {
-            return Err(Kind::Question.failure("the step has an `answer`, but no question came").actual(&reply));
+            return Err(FailureKind::Question.failure("the step has an `answer`, but no question came").actual(&reply));
         }
         Ok(reply)
     }
@@ -197,7 +195,7 @@ impl Executor<'_> {
         self.command = Some("run".to_string());
         match arrived {
             true => Ok(reply),
-            false => Err(Kind::WrongStop
+            false => Err(FailureKind::WrongStop
                 .failure("the program did not stop there")
                 .expected(&format!("a stop at {location}"))
                 .actual(&reply)),
@@ -215,14 +213,16 @@ impl Executor<'_> {
             let pattern = target.patterns.get_attr("breakpoint_hit").unwrap_or_default();
             Matcher::new(pattern.downcast_object_ref::<Fragment>().map(|regex| regex.0.clone()).unwrap_or_default())
         };
-        Ok(target.breakpoint_hit.get_or_init(compile).as_ref().map_err(String::clone)?)
+        Ok(target.breakpoint_hit.get_or_init(compile).as_ref().map_err(Clone::clone)?)
     }
 
     fn wait(&mut self, step: &Step, pattern: &Pattern, limit: Duration) -> Result<Verdict, Failure> {
         let (matcher, checks) = (pattern.compile(&self.vars)?, self.compile_checks(step)?.unwrap_or_default());
         let count = checks.count.map_or(1, |(min, _)| min);
         if count == 0 {
-            return Err("a `wait` for 0 matches checks nothing; use `quiet` with `forbid`".to_string().into());
+            return Err(
+                FailureKind::Expression.failure("a `wait` for 0 matches checks nothing; use `quiet` with `forbid`")
+            );
         }
         let mut found = Vec::new();
         let waited = self.talk(limit, |session, deadline| {
@@ -240,7 +240,7 @@ impl Executor<'_> {
 }
 
 fn timeout(limit: Duration, command: &str) -> Failure {
-    let mut failure = Kind::Timeout.failure(format!("timed out after {limit:?}"));
+    let mut failure = FailureKind::Timeout.failure(format!("timed out after {limit:?}"));
     if ["set prompt", "set extended-prompt", "set editing"].iter().any(|setting| command.starts_with(setting)) {
         failure.notes.push("wavetest needs the usual prompt, and line editing, to tell where a reply ends".to_string());
     }
@@ -249,8 +249,8 @@ fn timeout(limit: Duration, command: &str) -> Failure {
 
 /// After a failed `run-to` or `continue-to` the program is somewhere else, so nothing later means much.
 fn fatal(mut failure: Failure) -> Failure {
-    if matches!(failure.kind, Kind::Mismatch | Kind::Question) {
-        failure.kind = Kind::WrongStop;
+    if matches!(failure.kind, FailureKind::Mismatch | FailureKind::Question) {
+        failure.kind = FailureKind::WrongStop;
     }
     failure
 }

@@ -1,37 +1,13 @@
 //! Words and diffs that show why a check failed. Pure.
 
-use crate::scenario::expected::{Expected, Line};
+use crate::matching::expected::{Expected, Line};
+use crate::text::{KEPT_CHARACTERS, excerpt, shorten};
 use regex::RegexBuilder;
 use regex_syntax::ast::{Ast, parse::Parser};
 use similar::{ChangeTag, TextDiff};
 
-const KEPT_LINES: usize = 15;
-const KEPT_CHARACTERS: usize = 200;
 /// Explaining is a courtesy; past this size it would only hold up the run.
 const MAX_EXPLAINED_BYTES: usize = 1 << 18;
-
-/// The start and end of a long text, and of each long line.
-pub fn excerpt(text: &str) -> String {
-    let count = memchr::memchr_iter(b'\n', text.as_bytes()).count();
-    if count <= 2 * KEPT_LINES + 1 {
-        return text.split_inclusive('\n').map(shorten).collect();
-    }
-    let head = text.split_inclusive('\n').take(KEPT_LINES).map(shorten);
-    let mut tail: Vec<_> = text.split_inclusive('\n').rev().take(KEPT_LINES).map(shorten).collect();
-    tail.push(format!("[... {} lines ...]\n", count - 2 * KEPT_LINES));
-    head.chain(tail.into_iter().rev()).collect()
-}
-
-fn shorten(line: &str) -> String {
-    let head = line.char_indices().nth(KEPT_CHARACTERS).map(|(at, _)| at);
-    let tail = line.char_indices().nth_back(KEPT_CHARACTERS).map(|(at, _)| at);
-    match head.zip(tail) {
-        Some((head, tail)) if head + 40 < tail => {
-            format!("{}[... {} bytes ...]{}", &line[..head], tail - head, &line[tail..])
-        }
-        _ => line.to_string(),
-    }
-}
 
 pub fn line_around(text: &str, at: usize) -> String {
     let start = text[..at].rfind('\n').map_or(0, |at| at + 1);

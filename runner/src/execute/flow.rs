@@ -1,14 +1,14 @@
 //! Control flow: conditions, groups, loops, procs, variables and expected failures.
 
-use super::outcome::{Failure, Kind, Status, Verdict};
 use super::{Executor, products};
-use crate::debugger::Trouble;
+use crate::debugger::SessionError;
+use crate::expr::data::Data;
+use crate::expr::show;
+use crate::expr::template::Template;
 use crate::plan::walk::ProcScope;
 use crate::process::cancel;
-use crate::scenario::data::Data;
-use crate::scenario::expr::show;
+use crate::results::{Failure, FailureKind, Status, Verdict};
 use crate::scenario::model::{Action, Bindings, MAX_NESTING, MAX_STEPS, Step};
-use crate::scenario::template::Template;
 use minijinja::Value;
 use minijinja::value::ValueKind;
 use std::time::Duration;
@@ -100,11 +100,13 @@ impl<'a> Executor<'a> {
             }
             Action::Call { name, with } => {
                 let procs = ProcScope(&self.test.scenario, &self.context.suite.config.procs);
-                let proc = procs.get(&name.value).ok_or_else(|| format!("there is no proc `{}`", name.value))?;
+                let proc = procs
+                    .get(&name.value)
+                    .ok_or_else(|| FailureKind::Expression.failure(format!("there is no proc `{}`", name.value)))?;
                 let argument = |(name, data): &'a (String, Data)| {
                     Ok((name.as_str(), data.eval(&self.vars)?, self.is_volatile(data)))
                 };
-                let arguments = with.iter().map(argument).collect::<Result<_, String>>()?;
+                let arguments = with.iter().map(argument).collect::<Result<_, crate::expr::ExprError>>()?;
                 self.callers.push(&step.span);
                 let outcome = self.nested(step, inherited, |this, inner| {
                     this.with_locals(arguments, |this| this.steps(&proc.steps, inner).map_err(|Ended| Halt::Ended))
@@ -121,9 +123,9 @@ impl<'a> Executor<'a> {
     pub(super) fn count_step(&mut self) -> Result<(), Failure> {
         self.steps_run += 1;
         if self.steps_run > MAX_STEPS {
-            return Err(Kind::Limit.failure("the test ran more than 1,000,000 steps"));
+            return Err(FailureKind::Limit.failure("the test ran more than 1,000,000 steps"));
         }
-        cancel::signal().map_or(Ok(()), |_| Err(Trouble::Cancelled.into()))
+        cancel::signal().map_or(Ok(()), |_| Err(SessionError::Cancelled.into()))
     }
 
     pub(super) fn time_limit(&self, step: Option<f64>) -> Duration {
@@ -139,7 +141,7 @@ impl<'a> Executor<'a> {
         body: impl FnOnce(&mut Self, &Inherited) -> Result<(), Halt>,
     ) -> Result<(), Halt> {
         if outer.depth >= MAX_NESTING {
-            return Err(Kind::Limit.failure("steps and procs are nested more than 32 deep").into());
+            return Err(FailureKind::Limit.failure("steps and procs are nested more than 32 deep").into());
         }
         let before = self.names.prefixes.len();
         let name = step.name.as_ref().map(|name| self.names.explicit(name, &self.vars));
@@ -157,7 +159,9 @@ impl<'a> Executor<'a> {
         };
         let (values, volatile) = (self.eval(list)?, self.is_volatile(list));
         let items = values.try_iter().ok().filter(|_| values.kind() == ValueKind::Seq);
-        let items = items.ok_or_else(|| format!("`for` needs a list, but `{}` is {values:?}", list.written()))?;
+        let items = items.ok_or_else(|| {
+            FailureKind::Expression.failure(format!("`for` needs a list, but `{}` is {values:?}", list.written()))
+        })?;
         for (position, item) in (1..).zip(items) {
             if !inner.is_empty() {
                 self.count_step()?;

@@ -1,9 +1,9 @@
 //! Judging a whole reply. Pure.
 
 use super::explain;
-use super::outcome::{Failure, Kind};
-use crate::scenario::expected::Expected;
-use crate::scenario::matcher::Matcher;
+use crate::matching::expected::Expected;
+use crate::matching::matcher::Matcher;
+use crate::results::{Failure, FailureKind};
 use minijinja::Value;
 
 /// A step's checks with their holes filled.
@@ -33,7 +33,7 @@ pub struct Judgement {
 }
 
 fn mismatch(message: impl AsRef<str>, expected: &str, reply: &str) -> Failure {
-    Kind::Mismatch.failure(message).expected(expected).actual(reply)
+    FailureKind::Mismatch.failure(message).expected(expected).actual(reply)
 }
 
 fn with_diff(mut failure: Failure, diff: String) -> Failure {
@@ -166,7 +166,7 @@ pub fn shown_value(reply: &str) -> Result<&str, Failure> {
     // The program's own output comes first, and may not end its line.
     let value =
         dollars().filter(leads).filter_map(after_number).next_back().or_else(|| dollars().find_map(after_number));
-    let value = value.ok_or_else(|| Kind::Mismatch.failure("no value was shown").actual(reply))?;
+    let value = value.ok_or_else(|| FailureKind::Mismatch.failure("no value was shown").actual(reply))?;
     let mut ends = value.match_indices('\n').map(|(at, _)| at);
     let end = ends.find(|at| !value[at + 1..].starts_with([' ', '\t', '}']));
     Ok(&value[..end.unwrap_or(value.len())])

@@ -7,32 +7,26 @@ mod debugging;
 mod explain;
 mod flow;
 pub mod judge;
-pub mod live;
 mod names;
-pub mod outcome;
 pub mod products;
-#[cfg(test)]
-mod read_cuts;
-pub mod recorded;
-pub mod repro;
 mod rewrite;
 #[cfg(test)]
-mod rocm_patterns;
+mod tests;
 
 use crate::build::request::Request;
 use crate::debugger::session::Session;
 use crate::debugger::transcript::{Launch, Record, Setting, Transcript};
-use crate::debugger::{Channel, Trouble};
+use crate::debugger::{Channel, SessionError};
+use crate::diagnostics::source::Span;
+use crate::expr::Vars;
+use crate::matching::matcher::Matcher;
 use crate::plan::suite::Suite;
-use crate::plan::test::Test;
+use crate::plan::test::ScenarioTest;
 use crate::process::Exit;
-use crate::scenario::expr::Vars;
-use crate::scenario::matcher::Matcher;
+use crate::results::{Failure, FailureKind, Status, StepResult, Verdict};
 use crate::scenario::model::Start;
-use crate::scenario::source::Span;
 use crate::target::config::Definition;
 use names::Names;
-use outcome::{Failure, Kind, Status, StepResult, Verdict};
 use products::Products;
 use std::time::Duration;
 
@@ -43,13 +37,18 @@ pub trait World {
     /// Gives the path of what was built.
     fn build(&mut self, request: &Request) -> Result<String, Failure>;
 
-    fn start_debugger(&mut self, launch: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, Trouble>;
+    fn start_debugger(&mut self, launch: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, SessionError>;
 
     /// Gives the command's output and how it ended.
-    fn shell(&mut self, launch: &Launch, limit: Duration) -> (String, Result<Exit, Trouble>);
+    fn shell(&mut self, launch: &Launch, limit: Duration) -> (String, Result<Exit, SessionError>);
 
     /// Gives the output up to when it was `ready`, and the pid.
-    fn spawn(&mut self, launch: &Launch, ready: Option<&Matcher>, limit: Duration) -> (String, Result<i32, Trouble>);
+    fn spawn(
+        &mut self,
+        launch: &Launch,
+        ready: Option<&Matcher>,
+        limit: Duration,
+    ) -> (String, Result<i32, SessionError>);
 
     fn stop(&mut self, pid: i32);
 
@@ -70,7 +69,7 @@ pub struct Context<'a> {
 
 struct Executor<'a> {
     context: Context<'a>,
-    test: &'a Test,
+    test: &'a ScenarioTest,
     world: &'a mut dyn World,
     transcript: Transcript,
     vars: Vars,
@@ -95,7 +94,7 @@ struct Executor<'a> {
 }
 
 /// Runs one test. When it returns, nothing that the test started is alive, or a result says so.
-pub fn run(context: Context, test: &Test, world: &mut dyn World, transcript: &Transcript) -> Vec<StepResult> {
+pub fn run(context: Context, test: &ScenarioTest, world: &mut dyn World, transcript: &Transcript) -> Vec<StepResult> {
     let setting = world.setting();
     let mut vars = setting.target.vars(context.target);
     vars.insert("scratch".to_string(), setting.scratch.as_str().into());
@@ -129,7 +128,7 @@ impl Executor<'_> {
         let scenario = &self.test.scenario;
         if let Err(failure) = self.set_up() {
             let span = scenario.program.sources.first().map_or(&scenario.span, |source| &source.span);
-            let name = if failure.kind == Kind::Build { products::PROGRAM } else { "set-up" };
+            let name = if failure.kind == FailureKind::Build { products::PROGRAM } else { "set-up" };
             return self.report(name, span, failure.into());
         }
         // An early end has been reported by the step that caused it.
@@ -137,7 +136,9 @@ impl Executor<'_> {
         if self.results.is_empty() {
             let verdict = match self.test.skip_reason() {
                 Some(reason) => Verdict::because(Status::Unsupported, reason),
-                None => Kind::NothingChecked.failure("no step gave a result, so the test checked nothing").into(),
+                None => {
+                    FailureKind::NothingChecked.failure("no step gave a result, so the test checked nothing").into()
+                }
             };
             self.report("checks", &scenario.span, verdict);
         }
@@ -156,7 +157,7 @@ impl Executor<'_> {
         let sessions = self.session.iter_mut().chain(&mut self.retired);
         let survivors = sessions.map(|session| session.channel.kill_all()).filter(|gone| !gone).count();
         if !self.world.finish() || survivors > 0 {
-            let failure = Kind::Unkillable.failure("a process that the test started survived SIGKILL");
+            let failure = FailureKind::Unkillable.failure("a process that the test started survived SIGKILL");
             self.report("clean-up", &self.test.scenario.span, failure.into());
         }
     }
@@ -165,7 +166,7 @@ impl Executor<'_> {
         let name = self.names.unique(name);
         let mut result = StepResult::new(name, span, verdict);
         if let Some(failure) = &mut result.failure {
-            failure.command = self.command.take().map(|command| explain::excerpt(&command));
+            failure.command = self.command.take().map(|command| crate::text::excerpt(&command));
             failure.notes.extend(self.callers.first().map(|span| format!("in a proc called from {span:?}")));
         }
         result.log_lines = (self.step_line, self.transcript.next_line());

@@ -1,10 +1,10 @@
 //! Result names that are the same from run to run.
 
-use crate::plan::test::one_line;
-use crate::scenario::expr::{Expr, Vars, show};
+use crate::expr::template::Template;
+use crate::expr::{Expr, Vars, show};
 use crate::scenario::keys::PATH_NAMES;
 use crate::scenario::model::{Action, Step};
-use crate::scenario::template::Template;
+use crate::text::one_line;
 use regex::Regex;
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;

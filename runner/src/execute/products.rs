@@ -1,16 +1,16 @@
 //! A test's build products, made when they are first named.
 
 use super::World;
-use super::outcome::{Failure, Kind};
 use crate::build::request::Request;
 use crate::debugger::transcript::{Product, Record, Transcript};
+use crate::diagnostics::with_suggestion;
+use crate::expr::Vars;
+use crate::expr::template::Template;
 use crate::plan::suite::Suite;
-use crate::plan::test::Test;
+use crate::plan::test::ScenarioTest;
 use crate::plan::walk::{ProcScope, may_run};
-use crate::scenario::diagnostic::with_suggestion;
-use crate::scenario::expr::Vars;
+use crate::results::{Failure, FailureKind};
 use crate::scenario::model::{Action, Build, Load, Step};
-use crate::scenario::template::Template;
 use minijinja::Value;
 use std::collections::{BTreeMap, HashSet};
 
@@ -40,7 +40,7 @@ pub struct Products {
 
 impl Products {
     /// Builds the main program, if there is one, and sets `binary`.
-    pub fn program(&mut self, test: &Test, vars: &mut Vars, make: &mut Make) -> Result<(), Failure> {
+    pub fn program(&mut self, test: &ScenarioTest, vars: &mut Vars, make: &mut Make) -> Result<(), Failure> {
         let program = &test.scenario.program;
         if !program.sources.is_empty() {
             self.prepare(program.templates(), test, vars, make)?;
@@ -54,7 +54,7 @@ impl Products {
     pub fn prepare<'t>(
         &mut self,
         templates: impl IntoIterator<Item = &'t Template>,
-        test: &Test,
+        test: &ScenarioTest,
         vars: &mut Vars,
         make: &mut Make,
     ) -> Result<(), Failure> {
@@ -65,14 +65,19 @@ impl Products {
     }
 
     /// Builds it again if a variable that it depends on has changed.
-    pub fn named(&mut self, name: &str, test: &Test, vars: &mut Vars, make: &mut Make) -> Result<String, Failure> {
+    pub fn named(
+        &mut self,
+        name: &str,
+        test: &ScenarioTest,
+        vars: &mut Vars,
+        make: &mut Make,
+    ) -> Result<String, Failure> {
         let names = test.scenario.builds.iter().map(|(name, _)| name);
-        let build = test
-            .scenario
-            .build(name)
-            .ok_or_else(|| with_suggestion(format!("there is no `builds.{name}`"), name, names))?;
+        let build = test.scenario.build(name).ok_or_else(|| {
+            FailureKind::Expression.failure(with_suggestion(format!("there is no `builds.{name}`"), name, names))
+        })?;
         if self.in_progress.iter().any(|other| other == name) {
-            return Err(Kind::Build
+            return Err(FailureKind::Build
                 .failure(format!("builds need each other in a circle: {} -> {name}", self.in_progress.join(" -> "))));
         }
         self.in_progress.push(name.to_string());
@@ -89,7 +94,7 @@ impl Products {
     }
 }
 
-fn named_builds<'t>(templates: impl IntoIterator<Item = &'t Template>, test: &Test) -> Vec<String> {
+fn named_builds<'t>(templates: impl IntoIterator<Item = &'t Template>, test: &ScenarioTest) -> Vec<String> {
     let used = templates.into_iter().flat_map(Template::holes).flat_map(|hole| hole.variables());
     let fields: Vec<_> = used.filter(|(name, _)| *name == "builds").map(|(_, field)| field).collect();
     // `builds[name]` could be any of them.
@@ -99,7 +104,12 @@ fn named_builds<'t>(templates: impl IntoIterator<Item = &'t Template>, test: &Te
 
 /// Builds all that can be built before the test runs, and gives each product's outcome. Leaves
 /// out builds that need a capture, and those that only steps for other targets use.
-pub fn build_ahead(suite: &Suite, test: &Test, target: &Vars, make: &mut Make) -> Vec<(String, Result<(), Failure>)> {
+pub fn build_ahead(
+    suite: &Suite,
+    test: &ScenarioTest,
+    target: &Vars,
+    make: &mut Make,
+) -> Vec<(String, Result<(), Failure>)> {
     let scenario = &test.scenario;
     let used_by = |enter: &dyn Fn(&Step) -> bool| {
         let mut used = HashSet::new();

@@ -1,16 +1,17 @@
 //! An expected file's text, made to fit a reply while keeping what its author wrote. Pure.
 
-use crate::scenario::alignment::Pair;
-use crate::scenario::expected::ExpectedFile;
-use crate::scenario::expr::{Vars, show};
-use crate::scenario::pattern::Fragment;
-use crate::scenario::template::{Part, Template};
-use crate::scenario::volatile::{self, Hole, Masker};
+use crate::expr::ExprError;
+use crate::expr::template::{Part, Template};
+use crate::expr::{Vars, show};
+use crate::matching::alignment::Pair;
+use crate::matching::expected::ExpectedFile;
+use crate::matching::pattern::Fragment;
+use crate::matching::volatile::{self, Hole, Masker};
 use regex::Regex;
 
 const ANY_LINES: &str = "...";
 
-pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars) -> Result<String, String> {
+pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars) -> Result<String, ExprError> {
     let (expected, masker) = (old.compile(vars)?, Masker::new(vars, [reply]));
     let reply: Vec<&str> = reply.lines().collect();
     // A hole whose value has several lines cannot be kept line by line.
@@ -104,9 +105,9 @@ fn context(neighbour: Option<&Part>, is_before: bool) -> [String; 2] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fuzzing::{joined, seeded};
-    use crate::scenario::source::Source;
+    use crate::diagnostics::source::Source;
     use crate::target::config::Config;
+    use crate::test_support::{joined, seeded};
     use proptest::prelude::*;
     use std::sync::LazyLock;
 

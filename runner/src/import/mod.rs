@@ -13,8 +13,6 @@ macro_rules! fixed {
     }};
 }
 
-#[cfg(test)]
-mod against_tclsh;
 mod dejagnu;
 mod eval;
 mod jinja;
@@ -31,8 +29,9 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::error::{Context, Error, Result, bail};
-use crate::scenario::source::Source;
+use crate::diagnostics::source::Source;
+use crate::files::Cannot;
+use anyhow::{Result, anyhow, bail};
 pub use dejagnu::Platform;
 use dejagnu::{Library, Origin};
 use output::suite::Changes;
@@ -69,7 +68,7 @@ pub fn import(scripts: &[PathBuf], platform: &Platform, suite: &Path, force: boo
 
 fn evaluators() -> Result<rayon::ThreadPool> {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    pool.map_err(|cause| Error(format!("cannot start a thread: {cause}")))
+    pool.map_err(|cause| anyhow!("cannot start a thread: {cause}"))
 }
 
 fn import_one(path: &Path, platform: &Platform, library: &Library) -> Result<Imported> {
@@ -95,7 +94,7 @@ fn load_error(toml: &str) -> Option<String> {
     if toml.len() as u64 > MAX_FILE_BYTES {
         return Some("it is larger than 8 MiB".into());
     }
-    let (_, errors) = crate::scenario::parse::scenario(&Source::new("imported.toml", toml));
+    let (_, errors) = crate::scenario::load::parse::scenario(&Source::new("imported.toml", toml));
     errors.into_iter().next().map(|error| error.message)
 }
 

@@ -2,15 +2,15 @@
 
 use super::suite::Suite;
 use super::walk::{ProcScope, guards};
-use crate::scenario::data::Data;
-use crate::scenario::diagnostic::{Diagnostic, suggest};
-use crate::scenario::expected::{self, ExpectedFile};
-use crate::scenario::expr::{Use, Vars};
+use crate::diagnostics::source::{Located, Span};
+use crate::diagnostics::{Diagnostic, suggest};
+use crate::expr::data::Data;
+use crate::expr::markers::Markers;
+use crate::expr::template::Template;
+use crate::expr::{Use, Vars};
+use crate::matching::expected::{self, ExpectedFile};
 use crate::scenario::keys;
-use crate::scenario::markers::Markers;
 use crate::scenario::model::*;
-use crate::scenario::source::{Located, Span};
-use crate::scenario::template::Template;
 use crate::target::config::Definition;
 use crate::target::facts::{self, Facts};
 use std::collections::{BTreeMap, HashMap, HashSet};

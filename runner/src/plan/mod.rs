@@ -1,22 +1,25 @@
 //! Suite x matrix x filter x shard -> tests, with skips decided. Starts no process.
 
+pub mod define;
 pub mod lint;
+pub mod load;
 pub mod select;
 pub mod suite;
 pub mod test;
 pub mod unused;
 pub mod walk;
 
-use crate::error::{Result, bail};
-use crate::scenario::diagnostic::{Diagnostic, with_suggestion};
-use crate::scenario::expr::Vars;
+use crate::diagnostics::{Diagnostic, with_suggestion};
+use crate::expr::Vars;
 use crate::target::config::Definition;
 use crate::target::facts::Facts;
+use anyhow::{Result, bail};
 use lint::Linter;
+use load::Loaded;
 use rayon::prelude::*;
 use select::Selection;
-use suite::{Loaded, Suite};
-use test::{Test, expand, has_define};
+use suite::Suite;
+use test::{ScenarioTest, expand, has_define};
 use walkdir::WalkDir;
 
 /// What the tests are planned for.
@@ -28,7 +31,7 @@ pub enum On<'a> {
 
 pub struct Plan {
     /// Sorted by scenario; a matrix is in the order written.
-    pub tests: Vec<Test>,
+    pub tests: Vec<ScenarioTest>,
     pub broken: Vec<Broken>,
     /// For a shard: what all shards were cut from.
     pub digest: Option<String>,
@@ -47,7 +50,7 @@ pub fn make(suite: &Suite, selection: &Selection, on: &On, blessing: bool) -> Re
         On::Target(definition, facts) => (Some(definition), views(definition, facts)),
         On::Anything => (None, Vec::new()),
     };
-    let loaded = suite.load(ids, &Linter::new(suite, definition, blessing));
+    let loaded = load::load(suite, ids, &Linter::new(suite, definition, blessing));
     if !by_name {
         check_defines(&loaded, selection)?;
     }
@@ -110,7 +113,7 @@ fn check_defines(loaded: &[Loaded], selection: &Selection) -> Result<()> {
     }
 }
 
-fn digest(suite: &Suite, tests: &[Test]) -> String {
+fn digest(suite: &Suite, tests: &[ScenarioTest]) -> String {
     let mut hasher = blake3::Hasher::new();
     for test in tests {
         hasher.update(test.name.as_bytes()).update(test.scenario.span.source.text.as_bytes());

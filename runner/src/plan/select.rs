@@ -1,7 +1,7 @@
 //! Which tests a run takes.
 
-use super::test::Test;
-use minijinja::Value;
+use super::define::{Define, Defines};
+use super::test::ScenarioTest;
 use serde::{Deserialize, Serialize};
 use std::str::FromStr;
 
@@ -38,7 +38,7 @@ impl Selection {
     }
 
     /// Everything but the shard.
-    pub fn takes(&self, test: &Test) -> bool {
+    pub fn takes(&self, test: &ScenarioTest) -> bool {
         let names = |text: &String| match self.exact {
             true => test.name == *text,
             false => test.name.contains(text),
@@ -71,45 +71,5 @@ impl FromStr for Shard {
             Some((index, count)) if (1..=count).contains(&index) => Ok(Self { index, count }),
             _ => Err("expected K/N, with K from 1 to N".to_string()),
         }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Define {
-    pub name: String,
-    pub text: String,
-    pub value: Value,
-}
-
-impl std::fmt::Display for Define {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}={}", self.name, self.text)
-    }
-}
-
-/// `A=1,B=2`. A comma that no `NAME=` follows is part of the value.
-#[derive(Debug, Clone)]
-pub struct Defines(pub Vec<Define>);
-
-impl FromStr for Defines {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let mut pairs: Vec<(&str, String)> = Vec::new();
-        for piece in text.split(',') {
-            match (piece.split_once('=').filter(|(name, _)| is_name(name)), pairs.last_mut()) {
-                (Some((name, text)), _) => pairs.push((name, text.to_string())),
-                (None, Some((_, text))) => text.extend([",", piece]),
-                (None, None) => return Err("expected NAME=VALUE".to_string()),
-            }
-        }
-        let define = |(name, text): (&str, String)| {
-            let number = text.parse::<i64>().map(Value::from);
-            let value =
-                number.or_else(|_| text.parse::<bool>().map(Value::from)).unwrap_or_else(|_| text.as_str().into());
-            Define { name: name.to_string(), text, value }
-        };
-        Ok(Self(pairs.into_iter().map(define).collect()))
     }
 }

@@ -1,16 +1,11 @@
 //! Finding a suite and loading its files.
 
-use super::lint::{Findings, Linter};
-use crate::error::{Context, Error, Result, bail};
-use crate::files::{self, text_of};
-use crate::scenario::diagnostic::{Diagnostic, render_all};
-use crate::scenario::model::Scenario;
-use crate::scenario::parse;
-use crate::scenario::source::Source;
+use crate::diagnostics::source::Source;
+use crate::diagnostics::{Diagnostic, render_all};
+use crate::files::{self, Cannot};
 use crate::target::config::Config;
-use rayon::prelude::*;
+use anyhow::{Result, anyhow, bail};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use walkdir::WalkDir;
 
 pub struct Suite {
@@ -18,20 +13,12 @@ pub struct Suite {
     pub config: Config,
 }
 
-/// One scenario file. `scenario` is there only if it has no errors.
-pub struct Loaded {
-    /// Its path under `scenarios/`, without `.toml`.
-    pub id: String,
-    pub scenario: Option<Arc<Scenario>>,
-    pub findings: Findings,
-}
-
-pub fn invalid(diagnostics: &[Diagnostic]) -> Error {
+pub fn invalid(diagnostics: &[Diagnostic]) -> anyhow::Error {
     let count = match diagnostics.len() {
         1 => "an error".to_string(),
         count => format!("{count} errors"),
     };
-    Error(format!("the suite has {count}\n\n{}", render_all(diagnostics).trim_end()))
+    anyhow!("the suite has {count}\n\n{}", render_all(diagnostics).trim_end())
 }
 
 impl Suite {
@@ -111,22 +98,8 @@ impl Suite {
         ids.dedup();
         ids
     }
-
-    pub fn load(&self, ids: Vec<String>, linter: &Linter) -> Vec<Loaded> {
-        let load = |id: String| {
-            let path = file_of(&id);
-            let (scenario, errors) = match files::read_text(&self.root.join(&path)) {
-                Ok(text) => parse::scenario(&Source::new(text_of(&path), text)),
-                Err(error) => (None, vec![Diagnostic::unplaced(error)]),
-            };
-            let findings = linter.lint(scenario.as_ref(), errors);
-            let scenario = scenario.filter(|_| findings.errors.is_empty()).map(Arc::new);
-            Loaded { id, scenario, findings }
-        };
-        ids.into_par_iter().map(load).collect()
-    }
 }
 
-fn file_of(id: &str) -> PathBuf {
+pub fn file_of(id: &str) -> PathBuf {
     format!("scenarios/{id}.toml").into()
 }

@@ -1,20 +1,21 @@
 //! One test: a scenario with one combination of its matrix.
 
-use super::select::Define;
+use super::define::Define;
 use super::suite::Suite;
 use super::walk::{ProcScope, may_run};
+use crate::diagnostics::Diagnostic;
+use crate::expr::data::Data;
+use crate::expr::markers::{Markers, file_name};
+use crate::expr::{Vars, show};
 use crate::files::text_of;
-use crate::scenario::data::Data;
-use crate::scenario::diagnostic::Diagnostic;
-use crate::scenario::expr::{Vars, show};
-use crate::scenario::markers::{Markers, file_name};
 use crate::scenario::model::{Action, Scenario, Step};
 use crate::target::devices::Device;
+use crate::text::one_line;
 use minijinja::Value;
 use std::sync::Arc;
 
 #[derive(Clone)]
-pub struct Test {
+pub struct ScenarioTest {
     pub name: String,
     /// The scenario's path under `scenarios/`, without `.toml`.
     pub id: String,
@@ -36,7 +37,7 @@ pub fn has_define(scenario: &Scenario, wanted: &str) -> bool {
 }
 
 /// Every combination, first key slowest.
-pub fn expand(id: &str, scenario: &Arc<Scenario>, defines: &[Define]) -> Vec<Test> {
+pub fn expand(id: &str, scenario: &Arc<Scenario>, defines: &[Define]) -> Vec<ScenarioTest> {
     let given = |wanted: &str| defines.iter().rfind(|define| define.name == wanted && has_define(scenario, wanted));
     let mut combinations: Vec<Vec<(String, Value)>> = vec![Vec::new()];
     for (name, values) in &scenario.matrix {
@@ -51,7 +52,7 @@ pub fn expand(id: &str, scenario: &Arc<Scenario>, defines: &[Define]) -> Vec<Tes
         let label = one_line(&pairs.join(","));
         let overrides = defines.iter().filter_map(|define| given(&define.name));
         fixed.extend(overrides.map(|define| (define.name.clone(), define.value.clone())));
-        Test {
+        ScenarioTest {
             name: if label.is_empty() { id.to_string() } else { format!("{id}[{label}]") },
             id: id.to_string(),
             label,
@@ -65,13 +66,7 @@ pub fn expand(id: &str, scenario: &Arc<Scenario>, defines: &[Define]) -> Vec<Tes
     combinations.into_iter().map(test).collect()
 }
 
-/// Names go into line-based files, so they hold no control characters.
-pub fn one_line(text: &str) -> String {
-    let breaks_lines = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-    text.replace('\n', "\\n").replace(breaks_lines, " ")
-}
-
-impl Test {
+impl ScenarioTest {
     pub fn fixed(&self, wanted: &str) -> Option<&Value> {
         self.fixed.iter().find(|(name, _)| name == wanted).map(|(_, value)| value)
     }

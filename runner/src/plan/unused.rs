@@ -3,9 +3,10 @@
 //! A file can be named in a flag, a command or an `#include`, and through a hole. So this goes by
 //! the strings in the suite's files, and would rather miss an unused file than accuse a used one.
 
-use super::suite::{Loaded, Suite};
+use super::load::Loaded;
+use super::suite::Suite;
+use crate::diagnostics::Diagnostic;
 use crate::files::{read_text, text_of};
-use crate::scenario::diagnostic::Diagnostic;
 use regex::Regex;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 //! Questions about a tree of steps and the procs it calls.
 
-use crate::scenario::data::Data;
-use crate::scenario::expr::Vars;
+use crate::expr::Vars;
+use crate::expr::data::Data;
 use crate::scenario::model::{Action, MAX_NESTING, Proc, Procs, Scenario, Step};
 use std::collections::{HashMap, HashSet};
 

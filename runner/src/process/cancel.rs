@@ -1,6 +1,6 @@
 //! Ctrl-C, SIGTERM and SIGHUP, as a flag that every wait in the program can see.
 
-use crate::error::{Error, Result};
+use anyhow::{Result, anyhow};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -28,7 +28,7 @@ pub fn catch_signals() -> Result<()> {
         WAKER.get_or_init(|| reader);
         Ok(())
     };
-    install().map_err(|cause| Error(format!("cannot catch signals: {cause}")))
+    install().map_err(|cause| anyhow!("cannot catch signals: {cause}"))
 }
 
 fn is_ignored(signal: i32) -> bool {

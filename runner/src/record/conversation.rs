@@ -2,9 +2,9 @@
 
 use super::keyboard::{Keyboard, Typed};
 use super::patterns::{is_noise, is_stop};
-use crate::debugger::{Channel, Event, Input, MAX_REPLY_BYTES, Trouble};
-use crate::error::{Error, Result};
-use crate::execute::outcome::Failure;
+use crate::debugger::{Channel, Event, Input, MAX_REPLY_BYTES, SessionError};
+use crate::results::Failure;
+use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io::Write;
 use std::sync::Arc;
@@ -102,8 +102,8 @@ enum Over {
     CutShort(String),
 }
 
-impl From<Trouble> for Over {
-    fn from(trouble: Trouble) -> Self {
+impl From<SessionError> for Over {
+    fn from(trouble: SessionError) -> Self {
         Over::CutShort(Failure::from(trouble).message)
     }
 }
@@ -124,7 +124,7 @@ impl Conversation {
         let (ctrl_c, terminated) = (Arc::default(), Arc::default());
         for (signal, flag) in [(SIGINT, &ctrl_c), (SIGTERM, &terminated), (SIGHUP, &terminated)] {
             signal_hook::flag::register(signal, Arc::clone(flag))
-                .map_err(|cause| Error(format!("cannot catch signals: {cause}")))?;
+                .map_err(|cause| anyhow!("cannot catch signals: {cause}"))?;
         }
         let keyboard = Keyboard::new()?;
         Ok(Self { debugger, keyboard, limit, ctrl_c, terminated, in_non_stop: false, exchanges: Vec::new() })
@@ -142,7 +142,7 @@ impl Conversation {
         Heard { exchanges: self.exchanges, inferiors, cut_short }
     }
 
-    fn list_inferiors(&mut self) -> Result<String, Trouble> {
+    fn list_inferiors(&mut self) -> Result<String, SessionError> {
         let (deadline, mut reply) = (Instant::now() + self.limit, String::new());
         self.debugger.send(&Input::Line("info inferiors".to_string()), deadline)?;
         while let Event::Output(text) = self.debugger.next(deadline)? {
@@ -307,8 +307,8 @@ impl Conversation {
             return Err(Over::CutShort("a signal ended the session".to_string()));
         }
         match self.debugger.next(Instant::now() + patience) {
-            Ok(Event::Exited(exit)) => Err(Trouble::Died(exit).into()),
-            Err(Trouble::TimedOut) => Ok(None),
+            Ok(Event::Exited(exit)) => Err(SessionError::Died(exit).into()),
+            Err(SessionError::TimedOut) => Ok(None),
             other => Ok(Some(other?)),
         }
     }
@@ -325,9 +325,9 @@ impl Conversation {
     }
 }
 
-fn keep(kept: &mut String, text: &str) -> Result<(), Trouble> {
+fn keep(kept: &mut String, text: &str) -> Result<(), SessionError> {
     *kept += text;
-    if kept.len() > MAX_REPLY_BYTES { Err(Trouble::TooLarge) } else { Ok(()) }
+    if kept.len() > MAX_REPLY_BYTES { Err(SessionError::TooLarge) } else { Ok(()) }
 }
 
 fn show(text: &str) {

@@ -1,6 +1,6 @@
 //! Standard input, read on a thread of its own so that the debugger's output keeps flowing.
 
-use crate::error::{Error, Result};
+use anyhow::{Result, anyhow};
 use nix::sys::termios::{self, SetArg, Termios};
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
@@ -31,7 +31,7 @@ impl Keyboard {
     pub fn new() -> Result<Self> {
         let is_terminal = io::stdin().is_terminal();
         let editor = is_terminal.then(|| DefaultEditor::with_config(Config::builder().auto_add_history(true).build()));
-        let mut editor = editor.transpose().map_err(|cause| Error(format!("cannot use the terminal: {cause}")))?;
+        let mut editor = editor.transpose().map_err(|cause| anyhow!("cannot use the terminal: {cause}"))?;
         let ((prompts, asked), (answers, typed)) = (mpsc::channel::<String>(), mpsc::channel());
         std::thread::spawn(move || {
             for prompt in asked {

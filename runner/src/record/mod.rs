@@ -9,19 +9,20 @@ mod text;
 
 use crate::build::Builder;
 use crate::debugger::transcript::{Launch, Transcript};
-use crate::error::{Context as _, Error, Result, bail};
-use crate::execute::live::Live;
-use crate::execute::outcome::{Failure, StepResult};
+use crate::devices::lease::{Lease, Pool};
+use crate::diagnostics::source::Source;
 use crate::execute::products::Products;
 use crate::execute::{self, Context, World};
+use crate::files::Cannot;
+use crate::kinds::scenario::live::Live;
 use crate::plan::lint::Linter;
 use crate::plan::suite::{Suite, invalid};
-use crate::plan::test::{self, Test};
+use crate::plan::test::{self, ScenarioTest};
 use crate::report::console::remark;
+use crate::results::{Failure, StepResult};
+use crate::scenario::load::parse;
 use crate::scenario::model::Gpu;
-use crate::scenario::parse;
-use crate::scenario::source::Source;
-use crate::schedule::lease::{Lease, Pool};
+use anyhow::{Result, bail};
 use conversation::Conversation;
 use patterns::Patterns;
 use sources::Sources;
@@ -81,7 +82,7 @@ impl Recorder<'_> {
         self.with_processes(&test, |live| Ok(execute::run(context, &test, live, &Transcript::new(std::io::sink()))))
     }
 
-    fn load(&self, text: &str) -> Result<Test> {
+    fn load(&self, text: &str) -> Result<ScenarioTest> {
         let (scenario, errors) = parse::scenario(&Source::new(&self.file, text));
         let linter = Linter::new(self.suite, [&*self.builder.target.definition], false);
         let errors = linter.lint(scenario.as_ref(), errors).errors;
@@ -90,7 +91,7 @@ impl Recorder<'_> {
     }
 
     /// Gives `work` a scratch folder and, if the test needs one, a device that no run is using.
-    fn with_processes<T>(&self, test: &Test, work: impl FnOnce(&mut Live) -> Result<T>) -> Result<T> {
+    fn with_processes<T>(&self, test: &ScenarioTest, work: impl FnOnce(&mut Live) -> Result<T>) -> Result<T> {
         let give_up = || crate::process::cancel::signal().is_some();
         let lease = match test.scenario.gpu != Gpu::None && self.pool.has_devices() {
             true => self.pool.acquire(test, &give_up, &|what| remark(format!("waiting for {what}")))?,
@@ -112,6 +113,8 @@ impl Recorder<'_> {
     }
 }
 
-fn in_words(failure: &Failure) -> Error {
-    Error(format!("{}\n{}", failure.message, failure.actual.as_deref().unwrap_or_default()).trim_end().to_string())
+fn in_words(failure: &Failure) -> anyhow::Error {
+    anyhow::Error::msg(
+        format!("{}\n{}", failure.message, failure.actual.as_deref().unwrap_or_default()).trim_end().to_string(),
+    )
 }

@@ -2,11 +2,11 @@
 
 use super::conversation::Heard;
 use super::sources::Sources;
-use crate::error::{Error, Result};
-use crate::scenario::expr::Vars;
-use crate::scenario::markers::file_name;
-use crate::scenario::matcher::Matcher;
-use crate::scenario::volatile::{self, Hole, Masker, Piece};
+use crate::expr::Vars;
+use crate::expr::markers::file_name;
+use crate::matching::matcher::Matcher;
+use crate::matching::volatile::{self, Hole, Masker, Piece};
+use anyhow::Result;
 use regex::Regex;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
@@ -77,7 +77,7 @@ impl Patterns {
         Ok(Self {
             masker: Masker::new(vars, replies.chain([&heard.inferiors]).map(String::as_str)),
             sources,
-            breakpoint_hit: Matcher::new(hit.to_string()).map_err(Error)?,
+            breakpoint_hit: Matcher::new(hit.to_string()).map_err(anyhow::Error::msg)?,
             typed: typed.map(|number| number.as_str().to_string()).collect(),
             captured: HashMap::new(),
         })

@@ -1,6 +1,6 @@
 //! The recorded program's own source lines, as against the system's.
 
-use crate::scenario::markers::{Markers, file_name};
+use crate::expr::markers::{Markers, file_name};
 use std::path::{Path, PathBuf};
 
 pub struct Sources(Markers);

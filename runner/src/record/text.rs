@@ -1,7 +1,7 @@
 //! A recorded scenario as TOML, one step a line where it fits.
 
-use crate::plan::select::Define;
-use crate::plan::test::one_line;
+use crate::plan::define::Define;
+use crate::text::one_line;
 use toml::Value;
 
 const WIDTH: usize = 110;

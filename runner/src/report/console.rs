@@ -1,9 +1,9 @@
 //! What a person sees: a line a test, a progress bar on a terminal, and the failures last.
 
-use super::results::Results;
-use super::{counted, failure};
+use super::failure;
 use crate::files::shown_path;
-use crate::schedule::event::{Ending, Event, Outcome, Run, TestResult};
+use crate::results::{Ending, Event, Outcome, Results, Run, TestResult};
+use crate::text::counted;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::Write;
@@ -102,7 +102,7 @@ fn test_line(test: &TestResult) -> String {
         }
         Outcome::Passed if skipped > 0 => format!(" ({skipped} of {} skipped)", counted(test.steps().len(), "step")),
         Outcome::Passed | Outcome::Failed => String::new(),
-        _ => format!(" ({})", failure::visible(&failure::headline(test))),
+        _ => format!(" ({})", crate::text::visible(&failure::headline(test))),
     };
     format!("{} [{:>7.2}s] {}{remark}", painted(test.outcome, 5), test.seconds(), test.name)
 }
@@ -120,7 +120,7 @@ pub fn conclude(results: &Results, out: &Path, took: Option<Duration>) {
     }
     say("");
     for test in results.tests.iter().filter(|test| test.outcome <= Outcome::Flaky) {
-        say(format!("{} {}: {}", painted(test.outcome, 0), test.name, failure::visible(&failure::headline(test))));
+        say(format!("{} {}: {}", painted(test.outcome, 0), test.name, crate::text::visible(&failure::headline(test))));
     }
     attention(results).into_iter().for_each(say);
     let took = took.map(|took| format!(" in {:.1}s", took.as_secs_f64())).unwrap_or_default();

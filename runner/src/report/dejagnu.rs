@@ -1,14 +1,12 @@
 //! `gdb.sum` and `gdb.log`, in DejaGnu's format.
 
-use super::results::Results;
 use super::time_of;
 use crate::debugger::transcript;
-use crate::error::Result;
-use crate::execute::outcome::{Status, exp_name};
 use crate::files;
-use crate::plan::test::one_line;
-use crate::schedule::attempt::BUILD_LOG;
-use crate::schedule::event::{Attempt, Ending, Outcome, TestResult};
+use crate::results::layout::BUILD_LOG;
+use crate::results::{Attempt, Ending, Outcome, Results, Status, TestResult, exp_name};
+use crate::text::one_line;
+use anyhow::Result;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};

@@ -1,11 +1,11 @@
 //! A failed test in words: the step in its file, the command, what was expected and what came.
 //! The text has ANSI styles, which its reader strips where they are unwanted.
 
-use super::counted;
 use crate::debugger::transcript;
-use crate::execute::outcome::{Details, Kind, StepResult};
-use crate::schedule::attempt::BUILD_LOG;
-use crate::schedule::event::{Attempt, Outcome, Run, TestResult};
+use crate::results::layout::BUILD_LOG;
+use crate::results::{Attempt, Details, FailureKind, Outcome, Run, StepResult, TestResult};
+use crate::text::counted;
+use crate::text::visible;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use std::path::Path;
@@ -45,7 +45,7 @@ pub fn describe(test: &TestResult, run: &Run, out: &Path) -> String {
     if let Some(folder) = &attempt.folder {
         let first = attempt.failures().next();
         let log = match first.and_then(|step| step.failure.as_ref()).map(|failure| failure.kind) {
-            Some(Kind::Build) => BUILD_LOG.to_string(),
+            Some(FailureKind::Build) => BUILD_LOG.to_string(),
             _ => format!("{}:{}", transcript::FILE, first.map_or(1, |step| step.log_lines.0)),
         };
         text += &field("log", &out.join(folder).join(log).display().to_string());
@@ -120,10 +120,4 @@ fn labelled(label: &str, lines: impl Iterator<Item = String>) -> String {
     let bold = Style::new().bold();
     let lines: Vec<_> = lines.collect();
     format!("{bold}{label:>LABEL_WIDTH$}:{bold:#} {}\n", lines.join(&format!("\n{:LABEL_WIDTH$}  ", "")))
-}
-
-/// So that a program's output cannot work the terminal.
-pub fn visible(line: &str) -> String {
-    let show = |c: char| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.to_string() };
-    line.chars().map(show).collect()
 }

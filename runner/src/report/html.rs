@@ -4,11 +4,11 @@ mod row;
 mod timeline;
 mod transcript;
 
-use super::results::Results;
-use super::{console, counted, time_of};
-use crate::error::Result;
+use super::{console, time_of};
 use crate::files;
-use crate::schedule::event::Ending;
+use crate::results::{Ending, Results};
+use crate::text::counted;
+use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use row::{Row, Rows};
@@ -118,5 +118,5 @@ fn duration(seconds: f64) -> String {
 
 /// The id of a test's row, which is the same in every run.
 fn anchor(test: &str) -> String {
-    crate::schedule::attempt::test_folder(test).replace("logs/", "test-")
+    crate::results::layout::test_folder(test).replace("logs/", "test-")
 }

@@ -1,11 +1,9 @@
 //! `junit.xml`, for CI servers: a suite for each scenario, a case for each test.
 
-use super::results::Results;
 use super::{failure, time_of};
-use crate::error::Result;
-use crate::execute::outcome::Status;
 use crate::files;
-use crate::schedule::event::{Attempt, Ending, Outcome, TestResult};
+use crate::results::{Attempt, Ending, Outcome, Results, Status, TestResult};
+use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 use std::collections::BTreeMap;
 use std::path::Path;

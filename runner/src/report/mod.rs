@@ -1,23 +1,19 @@
 //! Events -> console, gdb.sum, JSON, JUnit, HTML; merge and compare. Starts nothing.
 
-pub mod compare;
 pub mod console;
-mod dejagnu;
+pub mod dejagnu;
 pub mod failure;
 mod html;
 mod junit;
-pub mod merge;
 mod own_files;
-pub mod results;
 pub mod store;
-pub mod sum;
 
-use crate::error::Result;
-use results::Results;
+use crate::results::Results;
+use anyhow::Result;
 use std::path::Path;
 
 /// Every file that is made from the results.
-const FILES: [&str; 5] = [results::FILE, dejagnu::SUM, dejagnu::LOG, html::FILE, junit::FILE];
+const FILES: [&str; 5] = [crate::results::FILE, dejagnu::SUM, dejagnu::LOG, html::FILE, junit::FILE];
 
 /// Writes the reports into `out`, which holds the tests' folders. `results.json` comes last, so
 /// that it never says that a run is complete whose reports are not.
@@ -37,9 +33,4 @@ fn write_brief(results: &Results, out: &Path) -> Result<()> {
 /// Seconds since 1970 as a time, to the second.
 pub fn time_of(seconds: f64) -> jiff::Timestamp {
     jiff::Timestamp::from_second(seconds as i64).unwrap_or_default()
-}
-
-/// "1 test", "2 tests".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -3,9 +3,9 @@
 //! A file is known by how it begins, not by a marker beside it: CI servers drop hidden files from
 //! artifacts, and a user may replace a file in a folder that wavetest made.
 
-use crate::error::{Context, Result, bail};
-use crate::files;
-use crate::schedule::attempt::{LOGS, SUPPORT};
+use crate::files::{self, Cannot};
+use crate::results::layout::{LOGS, SUPPORT};
+use anyhow::{Result, bail};
 use regex::Regex;
 use std::fs::{self, File};
 use std::io::Read;

@@ -1,11 +1,10 @@
 //! The results folder during a run. Each event reaches the journal as it happens.
 
 use super::own_files;
-use super::results::{FORMAT, JOURNAL, Results, Version};
-use crate::error::{Context, Result, bail};
-use crate::files;
-use crate::schedule::attempt::{LOGS, test_folder};
-use crate::schedule::event::{Ending, Event};
+use crate::files::{self, Cannot};
+use crate::results::layout::{LOGS, test_folder};
+use crate::results::{Ending, Event, FORMAT, JOURNAL, Results, Version};
+use anyhow::{Result, bail};
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -144,7 +143,7 @@ impl Store {
     pub fn finish(mut self, ending: Ending) -> Results {
         if let Err(error) = self.record(Event::Ended(ending)).and_then(|()| self.write_reports()) {
             if !matches!(self.results.ending, Ending::Error(_)) {
-                let _ = self.record(Event::Ended(Ending::Error(error.0)));
+                let _ = self.record(Event::Ended(Ending::Error(error.to_string())));
             }
             let _ = self.claim.remove_reports();
         }

@@ -1,9 +1,10 @@
 //! The options of a run. Under `cargo test` they come from the `WAVETEST_*` variables.
 
-use crate::error::{Context, Result};
+use crate::files::Cannot;
 use crate::plan::select::Selection;
 use crate::plan::suite::Suite;
 use crate::target::probe::Overrides;
+use anyhow::Result;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use std::path::{Path, PathBuf};
 

@@ -1,12 +1,11 @@
 //! `--resume` and `--rerun-failed`: a run that builds on the results already in `--out`.
 
 use super::options::Options;
-use crate::error::{Error, Result, bail};
 use crate::plan::Plan;
-use crate::plan::select::Defines;
+use crate::plan::define::Defines;
 use crate::plan::suite::Suite;
-use crate::report::results::Results;
-use crate::schedule::event::{Event, Run};
+use crate::results::{Event, Results, Run};
+use anyhow::{Result, bail};
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -21,7 +20,7 @@ pub fn adopt(out: &Path, options: &mut Options) -> Result<Option<Results>> {
     options.overrides.target.get_or_insert(run.target.name.clone());
     if selection.define.is_empty() {
         let each = run.defines.iter().map(|(name, text)| format!("{name}={text}").parse::<Defines>());
-        selection.define = each.collect::<Result<_, _>>().map_err(Error)?;
+        selection.define = each.collect::<Result<_, _>>().map_err(anyhow::Error::msg)?;
     }
     // The earlier plan is that shard already.
     if selection.shard.take().is_some_and(|shard| Some(shard) != run.shard) {

@@ -1,9 +1,9 @@
 //! A scenario, as typed data.
 
-use super::data::Data;
-use super::pattern::Pattern;
-use super::source::{Located, Span};
-use super::template::Template;
+use crate::diagnostics::source::{Located, Span};
+use crate::expr::data::Data;
+use crate::expr::template::Template;
+use crate::matching::pattern::Pattern;
 use minijinja::Value;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -51,7 +51,7 @@ pub struct Build {
     pub defines: Bindings,
     pub flags: Vec<Template>,
     pub debug_info: bool,
-    pub kind: Kind,
+    pub kind: BuildKind,
 }
 
 impl Build {
@@ -84,7 +84,7 @@ pub enum Language {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum BuildKind {
     #[default]
     Executable,
     #[serde(alias = "shared library")]

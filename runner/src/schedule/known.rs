@@ -1,13 +1,12 @@
 //! `--known-failures`: tests whose failures do not fail the run.
 
-use super::event::{Attempt, Listing, Outcome, TestResult};
-use crate::error::{Error, Result};
-use crate::execute::outcome::exp_name;
+use crate::diagnostics::source::Source;
+use crate::diagnostics::{Diagnostic, render_all};
+use crate::expr::Vars;
 use crate::files::{self, text_of};
-use crate::scenario::diagnostic::{Diagnostic, render_all};
-use crate::scenario::expr::Vars;
-use crate::scenario::reader::{Node, Reader};
-use crate::scenario::source::Source;
+use crate::results::{Attempt, Listing, Outcome, TestResult, exp_name};
+use crate::scenario::load::reader::{Node, Reader};
+use anyhow::{Result, anyhow};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -40,11 +39,7 @@ impl KnownFailures {
             Some(reader.list(list, |reader, node| entry(reader, node, target)).into_iter().flatten().collect())
         });
         let invalid = |errors: Vec<Diagnostic>| {
-            Error(format!(
-                "{} is not a valid known-failures file\n\n{}",
-                path.display(),
-                render_all(&errors).trim_end()
-            ))
+            anyhow!("{} is not a valid known-failures file\n\n{}", path.display(), render_all(&errors).trim_end())
         };
         Ok(Self { entries: entries.map_err(invalid)?.unwrap_or_default(), warnings: Vec::new() })
     }
@@ -52,7 +47,7 @@ impl KnownFailures {
     /// The ignore list of AMD's nightly script.
     fn from_json(path: &Path, text: &str) -> Result<Self> {
         let lists: BTreeMap<String, Vec<String>> = serde_json::from_str(text)
-            .map_err(|cause| Error(format!("{} is not a valid ignore list: {cause}", path.display())))?;
+            .map_err(|cause| anyhow!("{} is not a valid ignore list: {cause}", path.display()))?;
         let mut known = Self::default();
         for (list, tests) in lists {
             let with_clang = match list.as_str() {

@@ -1,25 +1,18 @@
 //! Workers, device leases and retries -> one stream of events.
 
-pub mod attempt;
-mod dejagnu_lock;
-pub mod event;
-mod health;
 pub mod known;
-pub mod lease;
-mod lock_file;
 mod queue;
-pub mod recordings;
 pub mod timings;
 mod worker;
 
-use crate::error::{Error, Result};
+use crate::devices::lease::Pool;
 use crate::execute::Context;
-use crate::plan::test::Test;
+use crate::kinds::scenario::Backend;
+use crate::plan::test::ScenarioTest;
 use crate::process::cancel;
-use attempt::Backend;
-use event::{Ending, Event};
+use crate::results::{Ending, Event};
+use anyhow::{Result, anyhow};
 use known::KnownFailures;
-use lease::Pool;
 use queue::{Job, Queue};
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -58,7 +51,7 @@ struct Floor<'a> {
 impl Scheduler<'_> {
     /// Starts `tests` in the order given. Every event goes to `listen`, on the calling thread; its
     /// first error stops the run.
-    pub fn run(&self, tests: &[Test], listen: &mut dyn FnMut(Event) -> Result<()>) -> Ending {
+    pub fn run(&self, tests: &[ScenarioTest], listen: &mut dyn FnMut(Event) -> Result<()>) -> Ending {
         let floor = Floor { scheduler: self, queue: Queue::default(), stop: OnceLock::new(), rounds: Mutex::default() };
         let (events, received) = mpsc::channel();
         let mut lost = None;
@@ -72,14 +65,14 @@ impl Scheduler<'_> {
             drop(events);
             for event in received {
                 if let Err(error) = listen(event) {
-                    floor.fail(error.clone());
+                    floor.fail(anyhow!("{error}"));
                     lost.get_or_insert(error);
                 }
             }
         });
         match (cancel::signal(), lost) {
             (Some(signal), _) => Ending::Signal(signal),
-            (None, Some(error)) => Ending::Error(error.0),
+            (None, Some(error)) => Ending::Error(error.to_string()),
             (None, None) => floor.stop.into_inner().unwrap_or(Ending::Complete),
         }
     }
@@ -88,13 +81,13 @@ impl Scheduler<'_> {
 impl<'a> Floor<'a> {
     fn spawn<'s>(&self, scope: &'s thread::Scope<'s, '_>, work: impl FnOnce() + Send + 's) {
         if let Err(cause) = thread::Builder::new().spawn_scoped(scope, work) {
-            self.fail(Error(format!("cannot start a worker: {cause}")));
+            self.fail(anyhow!("cannot start a worker: {cause}"));
             self.queue.close();
         }
     }
 
-    fn fail(&self, error: Error) {
-        self.stop.get_or_init(|| Ending::Error(error.0));
+    fn fail(&self, error: anyhow::Error) {
+        self.stop.get_or_init(|| Ending::Error(error.to_string()));
     }
 
     fn is_stopping(&self) -> bool {
@@ -102,9 +95,9 @@ impl<'a> Floor<'a> {
     }
 
     /// Builds on the CPUs, ahead of the workers, so that no device waits for a compiler.
-    fn build_all(&self, tests: &'a [Test]) {
+    fn build_all(&self, tests: &'a [ScenarioTest]) {
         let Scheduler { context, backend, policy, .. } = self.scheduler;
-        let build = |(rank, test): (usize, &'a Test)| {
+        let build = |(rank, test): (usize, &'a ScenarioTest)| {
             if !self.is_stopping() {
                 let builds = Arc::new(backend.build_ahead(context.suite, test));
                 let wants_device = self.scheduler.wants_device(test, &builds);
@@ -115,7 +108,7 @@ impl<'a> Floor<'a> {
         let threads = policy.jobs.min(processors()).min(tests.len()).max(1);
         match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
             Ok(builders) => builders.install(|| tests.iter().enumerate().par_bridge().for_each(build)),
-            Err(cause) => self.fail(Error(format!("cannot start a builder: {cause}"))),
+            Err(cause) => self.fail(anyhow!("cannot start a builder: {cause}")),
         }
         self.queue.close();
     }

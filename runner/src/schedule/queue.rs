@@ -1,14 +1,14 @@
 //! Tests that are built and ready to run.
 
-use super::attempt::Builds;
-use crate::plan::test::Test;
+use crate::kinds::scenario::Builds;
+use crate::plan::test::ScenarioTest;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 /// One of a test's `--repeat` rounds.
 #[derive(Clone)]
 pub struct Job<'a> {
-    pub test: &'a Test,
+    pub test: &'a ScenarioTest,
     pub builds: Arc<Builds>,
     /// Its place in the order of starting.
     pub rank: usize,

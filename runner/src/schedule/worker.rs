@@ -1,15 +1,15 @@
 //! One test from its lease to its result: retries, rounds, and devices that break under it.
 
-use super::attempt::{Backend, Builds, Place};
-use super::event::{Attempt, Ending, Event, Retirement, TestResult};
-use super::lease::Lease;
 use super::queue::{Job, Turn};
-use super::{Floor, Scheduler, health};
-use crate::error::Result;
-use crate::execute::outcome::Kind;
-use crate::plan::test::Test;
+use super::{Floor, Scheduler};
+use crate::devices::health;
+use crate::devices::lease::Lease;
+use crate::kinds::scenario::{Backend, Builds, Place};
+use crate::plan::test::ScenarioTest;
 use crate::process::cancel;
+use crate::results::{Attempt, Ending, Event, FailureKind, Retirement, TestResult};
 use crate::scenario::model::Gpu;
+use anyhow::Result;
 use std::sync::{Arc, PoisonError};
 
 type Emit<'e> = &'e dyn Fn(Event);
@@ -28,7 +28,7 @@ impl Default for Rounds {
 }
 
 impl Scheduler<'_> {
-    pub(super) fn wants_device(&self, test: &Test, builds: &Builds) -> bool {
+    pub(super) fn wants_device(&self, test: &ScenarioTest, builds: &Builds) -> bool {
         test.skip.is_none() && test.scenario.gpu != Gpu::None && self.pool.has_devices() && !builds.program_failed()
     }
 }
@@ -55,7 +55,7 @@ impl<'a> Floor<'a> {
     }
 
     /// Whether the attempt failed in a way that nobody has listed.
-    fn is_news(&self, test: &Test, attempt: &Attempt) -> bool {
+    fn is_news(&self, test: &ScenarioTest, attempt: &Attempt) -> bool {
         attempt.counts() && attempt.failed() && !self.scheduler.known.covers(&test.name, &test.id, attempt)
     }
 
@@ -99,7 +99,7 @@ impl<'a> Floor<'a> {
     }
 
     /// `must_be_healthy` has the devices probed first.
-    fn lease(&self, test: &Test, must_be_healthy: bool, emit: Emit) -> Result<Option<Lease<'a>>> {
+    fn lease(&self, test: &ScenarioTest, must_be_healthy: bool, emit: Emit) -> Result<Option<Lease<'a>>> {
         let waiting = |what: &str| emit(Event::Notice(format!("{} is waiting for {what}", test.name)));
         loop {
             let lease = self.scheduler.pool.acquire(test, &|| self.is_stopping(), &waiting)?;
@@ -111,17 +111,17 @@ impl<'a> Floor<'a> {
     }
 
     /// After a timeout or a crash, retires the devices that no longer work, and names one.
-    fn examine(&self, test: &Test, attempt: &Attempt, lease: &Lease, emit: Emit) -> Option<String> {
+    fn examine(&self, test: &ScenarioTest, attempt: &Attempt, lease: &Lease, emit: Emit) -> Option<String> {
         let mut kinds = attempt.steps.iter().filter_map(|step| Some(step.failure.as_ref()?.kind));
-        if kinds.clone().any(|kind| kind == Kind::Unkillable) {
+        if kinds.clone().any(|kind| kind == FailureKind::Unkillable) {
             // The survivor keeps the lease, so the device would never come free.
             let retire = |id: &String| self.retire(test, id, "a process on it survived SIGKILL".to_string(), emit);
             return attempt.devices.iter().map(retire).min();
         }
-        kinds.any(Kind::casts_doubt_on_device).then(|| self.probe(test, lease, emit)).flatten()
+        kinds.any(FailureKind::casts_doubt_on_device).then(|| self.probe(test, lease, emit)).flatten()
     }
 
-    fn probe(&self, test: &Test, lease: &Lease, emit: Emit) -> Option<String> {
+    fn probe(&self, test: &ScenarioTest, lease: &Lease, emit: Emit) -> Option<String> {
         let Backend::Live { builder, .. } = self.scheduler.backend else { return None };
         let mut broken = None;
         for device in &lease.devices {
@@ -135,7 +135,7 @@ impl<'a> Floor<'a> {
         broken
     }
 
-    fn retire(&self, test: &Test, device: &str, cause: String, emit: Emit) -> String {
+    fn retire(&self, test: &ScenarioTest, device: &str, cause: String, emit: Emit) -> String {
         let pool = &self.scheduler.pool;
         if pool.retire(device) {
             emit(Event::Retired(Retirement::now(device, &test.name, cause)));

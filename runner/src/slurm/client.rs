@@ -1,6 +1,6 @@
 //! Slurm's commands: `sbatch`, `squeue` and `scancel`.
 
-use crate::error::{Error, Result, bail};
+use anyhow::{Result, anyhow, bail};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -40,7 +40,7 @@ impl Array {
             let mut fields = line.trim().split(';');
             Some(Self { id: fields.next()?.parse().ok()?, cluster: fields.next().map(str::to_string) })
         };
-        output.lines().rev().find_map(parse).ok_or_else(|| Error(format!("sbatch gave no job id: {}", output.trim())))
+        output.lines().rev().find_map(parse).ok_or_else(|| anyhow!("sbatch gave no job id: {}", output.trim()))
     }
 
     /// By their indices. Slurm forgets a task some minutes after its end.
@@ -79,7 +79,7 @@ fn call(program: &str, arguments: &[OsString]) -> Result<String> {
         }
     }
     let help = "help: `submit` needs Slurm's commands on PATH; elsewhere, use `run --shard` and `merge`";
-    let output = command.output().map_err(|cause| Error(format!("cannot start {program}: {cause}\n  {help}")))?;
+    let output = command.output().map_err(|cause| anyhow!("cannot start {program}: {cause}\n  {help}"))?;
     if !output.status.success() {
         bail!("{program} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
     }

@@ -1,13 +1,12 @@
 //! The job that runs each shard, and the folder where the shards keep their files.
 
 use super::client::Array;
-use crate::error::{Context, Result, bail};
-use crate::files::{self, text_of};
+use crate::analyse::merge::Part;
+use crate::files::{self, Cannot, text_of};
 use crate::process::shell_words;
-use crate::report::merge::Part;
-use crate::report::results::{JOURNAL, Results};
 use crate::report::store::Claim;
-use crate::schedule::event::Ending;
+use crate::results::{Ending, JOURNAL, Results};
+use anyhow::{Result, bail};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

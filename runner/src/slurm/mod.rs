@@ -4,15 +4,15 @@ mod client;
 mod job;
 mod watch;
 
-use crate::error::{Context, Result, bail};
+use crate::analyse::merge::{self, Part};
+use crate::files::Cannot;
 use crate::plan::select::Shard;
 use crate::plan::{self, On, Plan};
 use crate::report::console::{Console, complain, warn};
-use crate::report::merge::{self, Part};
-use crate::report::results::Results;
 use crate::report::store::Claim;
+use crate::results::{Ending, Results, now};
 use crate::run::options::Options;
-use crate::schedule::event::{Ending, now};
+use anyhow::{Result, bail};
 use job::Job;
 use watch::Watch;
 

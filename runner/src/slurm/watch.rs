@@ -2,12 +2,12 @@
 
 use super::client::{Array, Task};
 use super::job::Job;
-use crate::error::{Result, bail};
+use crate::analyse::merge::Part;
 use crate::files::shown_path;
 use crate::process::cancel;
-use crate::report::counted;
-use crate::report::merge::Part;
-use crate::schedule::event::{Ending, Event, TestResult};
+use crate::results::{Ending, Event, TestResult};
+use crate::text::counted;
+use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
@@ -66,7 +66,7 @@ impl<'a> Watch<'a> {
     pub fn finish(mut self) -> Ending {
         let followed = self.follow();
         self.cancel();
-        self.given_up.extend(followed.err().map(|error| error.0));
+        self.given_up.extend(followed.err().map(|error| error.to_string()));
         match cancel::signal() {
             Some(signal) => Ending::Signal(signal),
             None if self.given_up.is_empty() => Ending::Complete,

@@ -2,13 +2,13 @@
 
 use super::spec::{Spec, overlay};
 use super::support;
-use crate::scenario::diagnostic::{Diagnostic, suggest, with_suggestion};
-use crate::scenario::expr::Vars;
-use crate::scenario::matcher::Matcher;
+use crate::diagnostics::source::{Located, Source, Span};
+use crate::diagnostics::{Diagnostic, suggest, with_suggestion};
+use crate::expr::Vars;
+use crate::matching::matcher::Matcher;
+use crate::matching::pattern::{Fragment, Pattern, group_names};
+use crate::scenario::load::reader::{Node, Reader};
 use crate::scenario::model::{Bindings, Procs};
-use crate::scenario::pattern::{Fragment, Pattern, group_names};
-use crate::scenario::reader::{Node, Reader};
-use crate::scenario::source::{Located, Source, Span};
 use indexmap::IndexMap;
 use minijinja::Value;
 use std::collections::BTreeMap;
@@ -36,7 +36,7 @@ pub struct Definition {
     pub pattern_groups: BTreeMap<String, Vec<String>>,
     pub names_compiler: bool,
     /// `re.breakpoint_hit`, compiled on first use.
-    pub breakpoint_hit: OnceLock<Result<Matcher, String>>,
+    pub breakpoint_hit: OnceLock<Result<Matcher, crate::expr::ExprError>>,
 }
 
 /// One `[targets.NAME]` table.
@@ -92,11 +92,11 @@ impl Config {
         })
     }
 
-    pub fn target(&self, name: &str) -> crate::error::Result<&Arc<Definition>> {
+    pub fn target(&self, name: &str) -> anyhow::Result<&Arc<Definition>> {
         self.targets.get(name).ok_or_else(|| {
             let known: Vec<_> = self.targets.keys().map(String::as_str).collect();
             let message = format!("there is no target `{name}` (there are {})", known.join(", "));
-            crate::error::Error(with_suggestion(message, name, known))
+            anyhow::Error::msg(with_suggestion(message, name, known))
         })
     }
 }
@@ -228,7 +228,7 @@ fn resolve(mut waiting: IndexMap<&String, &Pattern>) -> Result<BTreeMap<String, 
         waiting.retain(|name, pattern| match pattern.render(&vars) {
             Ok(regex) if regex.len() <= 1 << 20 => regexes.insert(name.to_string(), regex).is_some(),
             other => {
-                let cause = other.err().unwrap_or("the pattern is longer than 1 MiB".to_string());
+                let cause = other.err().map_or("the pattern is longer than 1 MiB".to_string(), |error| error.0);
                 stuck.get_or_insert(Diagnostic::error(&pattern.template.span, cause));
                 true
             }

@@ -1,7 +1,8 @@
 //! Which devices a run may use.
 
 use super::spec::{DeviceSpec, fill};
-use crate::scenario::matcher::Matcher;
+use crate::matching::matcher::Matcher;
+use anyhow::{Result, bail};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Device {
@@ -13,10 +14,10 @@ pub struct Device {
 }
 
 /// The architecture of each device in the output of the target's `list` command.
-pub fn architectures(spec: &DeviceSpec, listing: &str) -> Result<Vec<String>, String> {
+pub fn architectures(spec: &DeviceSpec, listing: &str) -> Result<Vec<String>> {
     let template = [spec.arch.clone().unwrap_or("${arch}".to_string())];
     let matcher = Matcher::new(spec.pattern.clone())?;
-    let arch = |found: crate::scenario::matcher::Found| {
+    let arch = |found: crate::matching::matcher::Found| {
         let groups = found.groups.into_iter().map(|(name, text)| (name, text.into()));
         Ok(fill(&template, &groups.collect())?.concat())
     };
@@ -29,7 +30,7 @@ pub fn pool(
     found: &[String],
     wanted: &[String],
     variable: impl Fn(&str) -> Option<String>,
-) -> Result<Vec<Device>, String> {
+) -> Result<Vec<Device>> {
     let list = |name: Option<&str>| -> Option<Vec<String>> {
         let value = variable(name?)?;
         let ids = value.split(',').map(str::trim).filter(|id| !id.is_empty());
@@ -48,7 +49,7 @@ pub fn pool(
         let exists = |id: &String| id.parse().map_or(!found.is_empty(), |index: usize| index < found.len());
         ids.retain(|id| spec.list.is_empty() || exists(id));
     } else if let Some(id) = wanted.iter().find(|id| (is_masked || !found.is_empty()) && !ids.contains(id)) {
-        return Err(format!("device {id} is not among the visible devices ({})", ids.join(", ")));
+        bail!("device {id} is not among the visible devices ({})", ids.join(", "));
     } else {
         ids = wanted.to_vec();
     }
@@ -77,7 +78,7 @@ mod tests {
     use super::*;
     use crate::target::config::Config;
 
-    fn rocm_pool(env: &[(&str, &str)], wanted: &[&str]) -> Result<Vec<Device>, String> {
+    fn rocm_pool(env: &[(&str, &str)], wanted: &[&str]) -> Result<Vec<Device>> {
         let config = Config::load(None).unwrap();
         let spec = &config.targets["rocm"].spec.devices;
         let found = architectures(spec, "gfx000\ngfx90a\ngfx90a\ngfx942:sramecc+\ngfx1100\n").unwrap();
@@ -98,7 +99,7 @@ mod tests {
         assert_eq!(ids(&[("ROCR_VISIBLE_DEVICES", "")], &[]), "");
         assert_eq!(ids(&[("ROCR_VISIBLE_DEVICES", "1,9")], &[]), "1");
         assert_eq!(ids(&[outer], &["3", "3"]), "3");
-        assert!(rocm_pool(&[outer], &["0"]).unwrap_err().contains("device 0"));
+        assert!(rocm_pool(&[outer], &["0"]).unwrap_err().to_string().contains("device 0"));
         assert_eq!(rocm_pool(&[outer], &[]).unwrap()[0].arch.as_deref(), Some("gfx942"));
     }
 

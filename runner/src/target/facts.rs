@@ -2,7 +2,8 @@
 
 use super::config::Definition;
 use super::spec::{Spec, fill_value};
-use crate::scenario::expr::{Expr, Vars};
+use crate::expr::{Expr, Vars};
+use anyhow::{Result, anyhow};
 use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +22,7 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn new(definition: &Definition, arch: Vec<String>) -> Result<Self, String> {
+    pub fn new(definition: &Definition, arch: Vec<String>) -> Result<Self> {
         let spec = &definition.spec;
         let on = |arch: &str| Vars::from([("arch".to_string(), Value::from(arch.split(':').next()))]);
         let mut holding = Vec::new();
@@ -38,7 +39,7 @@ impl Facts {
         };
         Ok(Self {
             name: definition.name().to_string(),
-            wave_size: wave_size.parse().map_err(|_| format!("`wave-size` is `{wave_size}`, not a number"))?,
+            wave_size: wave_size.parse().map_err(|_| anyhow!("`wave-size` is `{wave_size}`, not a number"))?,
             devices: 1,
             features: features(spec, holding),
             arch,

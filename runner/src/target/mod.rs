@@ -32,7 +32,7 @@ pub struct Target {
     /// Empty when there is nothing to share, as on `host`.
     pub devices: Vec<Device>,
     /// What `${...}` can use in the target's data.
-    pub vars: crate::scenario::expr::Vars,
+    pub vars: crate::expr::Vars,
 }
 
 impl Target {

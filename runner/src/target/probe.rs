@@ -4,10 +4,10 @@ use super::config::{BUILT_IN, Config, Definition};
 use super::facts::{Facts, debugger_version};
 use super::spec::{fill, fill_value};
 use super::{Target, devices, support, tools};
-use crate::error::{Error, Result, bail};
+use crate::expr::Vars;
 use crate::files::text_of;
 use crate::process::{self, Environment, Invocation};
-use crate::scenario::expr::Vars;
+use anyhow::{Result, anyhow, bail};
 use minijinja::Value;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -38,14 +38,14 @@ pub struct Lack {
     pub hint: String,
 }
 
-impl From<String> for Lack {
-    fn from(problem: String) -> Self {
-        Self { problem, hint: String::new() }
+impl From<anyhow::Error> for Lack {
+    fn from(problem: anyhow::Error) -> Self {
+        Self { problem: problem.to_string(), hint: String::new() }
     }
 }
 
-fn lack(hint: &str) -> impl Fn(String) -> Lack {
-    move |problem| Lack { problem, hint: hint.to_string() }
+fn lack(hint: &str) -> impl Fn(anyhow::Error) -> Lack {
+    move |problem| Lack { problem: problem.to_string(), hint: hint.to_string() }
 }
 
 pub struct Prober<'a> {
@@ -62,7 +62,7 @@ impl Prober<'_> {
         if let Some((name, reason)) = named.into_iter().find_map(|(name, reason)| Some((name.as_ref()?, reason))) {
             return self.probe(config.target(name)?, reason.to_string()).map_err(|Lack { problem, hint }| {
                 let help = if hint.is_empty() { hint } else { format!("\n  help: {hint}") };
-                Error(format!("the target `{name}` is not usable: {problem}{help}"))
+                anyhow!("the target `{name}` is not usable: {problem}{help}")
             });
         }
         let mut passed_over = Vec::new();
@@ -144,12 +144,12 @@ pub struct Probe<'a> {
 
 impl Probe<'_> {
     /// What the user `named` is relative to the working folder, and nothing else will do.
-    fn find(&self, named: Option<&String>, candidates: &[String]) -> Result<PathBuf, String> {
+    fn find(&self, named: Option<&String>, candidates: &[String]) -> Result<PathBuf> {
         let (candidates, folders, base) = match named {
             Some(name) => (vec![name.clone()], &[][..], std::env::current_dir().unwrap_or_default()),
             None => (fill(candidates, &self.vars)?, &self.folders[..], self.prober.suite.to_path_buf()),
         };
-        tools::find(&candidates, folders, &base).ok_or_else(|| format!("{} not found", candidates.join(" or ")))
+        tools::find(&candidates, folders, &base).ok_or_else(|| anyhow!("{} not found", candidates.join(" or ")))
     }
 
     fn invocation(&self, argv: Vec<String>) -> Invocation {
@@ -179,7 +179,7 @@ impl Probe<'_> {
         if let Some(needed) = spec.debugger_configuration.as_ref().filter(|text| !text.is_empty())
             && !ask("--configuration")?.contains(needed)
         {
-            return Err(lack(&spec.hints.debugger)(format!("{} was not configured {needed}", debugger.display())));
+            return Err(lack(&spec.hints.debugger)(anyhow!("{} was not configured {needed}", debugger.display())));
         }
         Ok(debugger_version(&ask("--version")?))
     }
@@ -188,7 +188,7 @@ impl Probe<'_> {
         let wrapper = &self.definition.spec.wrapper;
         let mut words = fill(wrapper, &self.vars)?;
         if let Some(program) = words.first_mut() {
-            *program = text_of(&self.find(None, &wrapper[..1]).map_err(|cause| format!("the wrapper {cause}"))?);
+            *program = text_of(&self.find(None, &wrapper[..1]).map_err(|cause| anyhow!("the wrapper {cause}"))?);
         }
         Ok(words)
     }
@@ -216,7 +216,7 @@ impl Probe<'_> {
         };
         let pool = devices::pool(&spec.devices, &found, &overrides.devices, |name| std::env::var(name).ok())?;
         if pool.is_empty() && !spec.devices.list.is_empty() && !can_do_without {
-            return Err(lacks("no device is visible".to_string()));
+            return Err(lacks(anyhow!("no device is visible")));
         }
         if arch.is_empty() {
             // A device named by UUID could be any of those found.
@@ -224,12 +224,12 @@ impl Probe<'_> {
             arch = possible.cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect();
         }
         if arch.is_empty() {
-            return Err(lacks("its architecture is unknown; give it with --arch".to_string()));
+            return Err(lacks(anyhow!("its architecture is unknown; give it with --arch")));
         }
         Ok((pool, arch))
     }
 
-    fn list_devices(&self) -> Result<Vec<String>, String> {
+    fn list_devices(&self) -> Result<Vec<String>> {
         let spec = &self.definition.spec.devices;
         let mut argv = fill(&spec.list, &self.vars)?;
         let Some(program) = argv.first_mut() else { return Ok(Vec::new()) };
@@ -239,7 +239,7 @@ impl Probe<'_> {
             Some(run) => tools::ask_once(&invocation, self.prober.cache, Some(&run)),
             None => tools::ask(&invocation),
         };
-        devices::architectures(spec, &listing.map_err(|cause| format!("no device found ({cause})"))?)
+        devices::architectures(spec, &listing.map_err(|cause| anyhow!("no device found ({cause})"))?)
     }
 }
 

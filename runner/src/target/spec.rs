@@ -1,9 +1,10 @@
 //! The keys of `[targets.NAME]`.
 
-use crate::scenario::expr::Vars;
-use crate::scenario::model::{Kind, Language};
-use crate::scenario::source::Source;
-use crate::scenario::template::{self, Template};
+use crate::diagnostics::source::Source;
+use crate::expr::Vars;
+use crate::expr::template::{self, Template};
+use crate::scenario::model::{BuildKind, Language};
+use anyhow::{Result, anyhow};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -72,7 +73,7 @@ pub struct LanguageSpec {
     pub source: Vec<String>,
     pub debug: Vec<String>,
     pub link: Vec<String>,
-    pub kinds: BTreeMap<Kind, Vec<String>>,
+    pub kinds: BTreeMap<BuildKind, Vec<String>>,
     pub rewrite_launches: bool,
     /// A C++ source that is linked into every program.
     pub runtime: Option<String>,
@@ -125,14 +126,14 @@ pub fn overlay(base: &mut toml::Table, layer: &toml::Table) {
 }
 
 /// Fills the holes in words from a target's data.
-pub fn fill(words: &[String], vars: &Vars) -> Result<Vec<String>, String> {
+pub fn fill(words: &[String], vars: &Vars) -> Result<Vec<String>> {
     let nowhere = Source::new("", "").span(0..0);
-    let parse = |word: &String| Template::parse(word, nowhere.clone()).map_err(|error| error.message);
+    let parse = |word: &String| Template::parse(word, nowhere.clone()).map_err(|error| anyhow!(error.message));
     let templates: Result<Vec<_>, _> = words.iter().map(parse).collect();
-    template::words(&templates?, vars)
+    Ok(template::words(&templates?, vars)?)
 }
 
-pub fn fill_value(value: &toml::Value, vars: &Vars) -> Result<String, String> {
+pub fn fill_value(value: &toml::Value, vars: &Vars) -> Result<String> {
     match value {
         toml::Value::String(text) => Ok(fill(std::slice::from_ref(text), vars)?.join(" ")),
         other => Ok(other.to_string()),

@@ -1,7 +1,7 @@
 //! The built-in targets' files, compiled into the binary.
 
-use crate::error::Result;
 use crate::files;
+use anyhow::Result;
 use include_dir::{Dir, File, include_dir};
 use std::path::{Path, PathBuf};
 

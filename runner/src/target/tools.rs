@@ -2,6 +2,7 @@
 
 use crate::files;
 use crate::process::{self, Invocation};
+use anyhow::{Result, anyhow};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -23,8 +24,8 @@ pub fn fingerprint(path: &Path) -> String {
 }
 
 /// A command's output, or why there is none.
-pub fn ask(invocation: &Invocation) -> Result<String, String> {
-    let failed = |cause: String| format!("`{}` {cause}", invocation.shown());
+pub fn ask(invocation: &Invocation) -> Result<String> {
+    let failed = |cause: String| anyhow!("`{}` {cause}", invocation.shown());
     let finished =
         process::run(invocation, Duration::from_secs(60)).map_err(|cause| failed(format!("cannot start: {cause}")))?;
     match finished.trouble() {
@@ -37,7 +38,7 @@ pub fn ask(invocation: &Invocation) -> Result<String, String> {
 
 /// `ask`, remembered in `cache` for as long as the program and `scope` are the same.
 /// With no scope, only a real binary is remembered: a script may stand for anything.
-pub fn ask_once(invocation: &Invocation, cache: &Path, scope: Option<&str>) -> Result<String, String> {
+pub fn ask_once(invocation: &Invocation, cache: &Path, scope: Option<&str>) -> Result<String> {
     let program = Path::new(&invocation.argv[0]);
     let mut magic = [0; 4];
     let _ = std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut magic));

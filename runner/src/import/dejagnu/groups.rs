@@ -2,7 +2,7 @@
 
 use super::DEFAULT_TIMEOUT;
 use crate::import::eval::holes::{Hole, is_mark};
-use crate::import::eval::{Arg, Commands, Interp, Outcome, Stop, UNDECIDED, Way, done, todo, wrong_arguments};
+use crate::import::eval::{Arg, Body, Commands, Interp, Outcome, Stop, UNDECIDED, done, todo, wrong_arguments};
 use crate::import::jinja;
 use crate::import::steps::{Action, Each, Step};
 use crate::import::tcl::script::Script;
@@ -48,7 +48,7 @@ fn last_as_body(interp: &mut Interp, args: &[Arg]) -> Outcome {
     args.last().map_or_else(wrong_arguments, |body| interp.body(body))
 }
 
-fn restoring<'a>(interp: &mut Interp<'a>, names: &[String], body: Way<'_, 'a>) -> Outcome {
+fn restoring<'a>(interp: &mut Interp<'a>, names: &[String], body: Body<'_, 'a>) -> Outcome {
     let names: Vec<_> = names.iter().map(String::as_str).chain(["::unset_env"]).collect();
     let saved: Vec<_> =
         names.iter().map(|name| (interp.state.get(name).cloned(), interp.state.elements(name))).collect();
@@ -64,7 +64,7 @@ fn restoring<'a>(interp: &mut Interp<'a>, names: &[String], body: Way<'_, 'a>) -
 }
 
 impl<'a> Interp<'a> {
-    pub fn prefixed(&mut self, prefix: &str, body: Way<'_, 'a>) -> Outcome {
+    pub fn prefixed(&mut self, prefix: &str, body: Body<'_, 'a>) -> Outcome {
         let name = Some(self.template(prefix)?);
         let (group, value) = self.collect(body);
         self.add_group(Step { name, ..group });

@@ -7,7 +7,7 @@ use super::arms::{Arm, PIECEMEAL};
 use super::checks::ANYTHING;
 use crate::import::eval::run_time::{Loop, Style};
 use crate::import::eval::state::Sent;
-use crate::import::eval::{Interp, Outcome, Truth, Way, done, todo};
+use crate::import::eval::{Body, Interp, Outcome, Truth, done, todo};
 use crate::import::regex;
 use crate::import::steps::Collect;
 
@@ -80,7 +80,7 @@ impl Pieces {
     }
 
     /// Runs the arms over the pieces of a reply, and then `at_prompt` unless one of them ended it.
-    pub fn run_over_reply<'a>(&self, interp: &mut Interp<'a>, sent: &Sent, at_prompt: Way<'_, 'a>) -> Outcome {
+    pub fn run_over_reply<'a>(&self, interp: &mut Interp<'a>, sent: &Sent, at_prompt: Body<'_, 'a>) -> Outcome {
         let mut turns = |interp: &mut Interp<'a>, this: Loop| {
             self.run_over_echo(interp, sent, this)?;
             interp.repeat_over(this, "match", &self.collect.list, &mut |interp, row| self.dispatch(interp, row, 0))

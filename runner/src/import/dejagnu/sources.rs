@@ -25,7 +25,7 @@ impl Interp<'_> {
     }
 
     pub(super) fn suite_text(&self, file: impl AsRef<Path>) -> Outcome {
-        crate::import::read_script(&self.suite.origin.root.join(file)).or_else(|error| todo(error.0))
+        crate::import::read_script(&self.suite.origin.root.join(file)).or_else(|error| todo(error.to_string()))
     }
 
     /// `text` as a scenario string. The suite's files that it names are copied.

@@ -76,7 +76,7 @@ impl Output {
 }
 
 /// One way of a branch.
-pub type Way<'w, 'a> = &'w mut dyn FnMut(&mut Interp<'a>) -> Outcome;
+pub type Body<'w, 'a> = &'w mut dyn FnMut(&mut Interp<'a>) -> Outcome;
 
 impl<'a> Interp<'a> {
     pub(super) fn push(&mut self, mut step: Step) {
@@ -97,7 +97,7 @@ impl<'a> Interp<'a> {
     }
 
     /// Runs `inner` and returns the steps that it wrote, in an unnamed group.
-    pub fn collect(&mut self, inner: Way<'_, 'a>) -> (Step, Outcome) {
+    pub fn collect(&mut self, inner: Body<'_, 'a>) -> (Step, Outcome) {
         let (when, comments) = (self.out.when(), Comments(take(&mut self.comments)));
         let grouped = (self.out.guards.len(), self.out.exits.len());
         let outer = (take(&mut self.out.steps), replace(&mut self.out.grouped, grouped));
@@ -127,7 +127,7 @@ impl<'a> Interp<'a> {
         self.out.steps.extend(steps);
     }
 
-    pub fn branch(&mut self, truth: Truth, yes: Way<'_, 'a>, no: Way<'_, 'a>) -> Outcome {
+    pub fn branch(&mut self, truth: Truth, yes: Body<'_, 'a>, no: Body<'_, 'a>) -> Outcome {
         match truth {
             Truth::Known(true) => yes(self),
             Truth::Known(false) => no(self),
@@ -136,7 +136,7 @@ impl<'a> Interp<'a> {
     }
 
     /// Follows both ways and merges their states. Without `otherwise`, `no` must guard itself.
-    pub fn fork(&mut self, condition: &str, otherwise: Option<String>, yes: Way<'_, 'a>, no: Way<'_, 'a>) -> Outcome {
+    pub fn fork(&mut self, condition: &str, otherwise: Option<String>, yes: Body<'_, 'a>, no: Body<'_, 'a>) -> Outcome {
         self.spend(20)?;
         self.out.held.push(condition.to_owned());
         let before = self.state.clone();
@@ -165,7 +165,7 @@ impl<'a> Interp<'a> {
         }
     }
 
-    pub fn guarded(&mut self, guard: Option<String>, way: Way<'_, 'a>) -> Outcome {
+    pub fn guarded(&mut self, guard: Option<String>, way: Body<'_, 'a>) -> Outcome {
         let depth = self.out.guards.len();
         self.out.guards.extend(guard);
         let value = way(self);
@@ -190,7 +190,7 @@ impl<'a> Interp<'a> {
     }
 
     /// Runs what `return` leaves: a proc or a sourced file.
-    pub fn returnable(&mut self, inner: Way<'_, 'a>) -> Outcome {
+    pub fn returnable(&mut self, inner: Body<'_, 'a>) -> Outcome {
         let outer = self.out.proc_guards.replace(self.out.guards.len());
         let first_exit = self.out.exits.len();
         let value = inner(self);

@@ -2,7 +2,7 @@
 
 use super::holes::Kind;
 use super::run_time::{Loop, Style};
-use super::{Arg, Commands, Interp, Outcome, Stop, Truth, Way, done, flag, optional, todo, wrong_arguments};
+use super::{Arg, Body, Commands, Interp, Outcome, Stop, Truth, done, flag, optional, todo, wrong_arguments};
 
 use crate::import::steps::todos;
 use crate::import::tcl::script::{self, Script};
@@ -211,7 +211,7 @@ fn unroll_foreach(interp: &mut Interp, pairs: &[Arg], body: &Script) -> Outcome 
 
 impl<'a> Interp<'a> {
     /// Runs `body` with the Tcl variable `name` set to each item of the scenario expression `list`.
-    pub fn foreach_at_run_time(&mut self, name: &str, list: &str, body: Way<'_, 'a>) -> Outcome {
+    pub fn foreach_at_run_time(&mut self, name: &str, list: &str, body: Body<'_, 'a>) -> Outcome {
         if name.contains(char::is_whitespace) {
             return todo(UNDECIDED);
         }

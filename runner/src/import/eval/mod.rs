@@ -21,7 +21,7 @@ use std::sync::LazyLock;
 use super::dejagnu::{self, Suite};
 use super::steps::{Action, Scenario, Step, Todo};
 use super::tcl::script::{self, Command, Piece, Script, Word};
-pub use branch::{Truth, Way};
+pub use branch::{Body, Truth};
 pub use control::UNDECIDED;
 use holes::Holes;
 use state::{Frame, State};

@@ -6,7 +6,7 @@ use std::mem::replace;
 
 use super::holes::Kind;
 use super::state::{Location, State};
-use super::{Interp, Outcome, Stop, Truth, Way, done, todo};
+use super::{Body, Interp, Outcome, Stop, Truth, done, todo};
 use crate::import::jinja;
 use crate::import::steps::{Action, Each, Step};
 
@@ -97,7 +97,7 @@ impl<'a> Interp<'a> {
     }
 
     /// Evaluates one turn.
-    pub fn take_turn(&mut self, this: Loop, body: Way<'_, 'a>) -> Outcome {
+    pub fn take_turn(&mut self, this: Loop, body: Body<'_, 'a>) -> Outcome {
         let outer = self.loops.current.replace(this);
         let value = self.returnable(&mut |interp| {
             body(interp)?;
@@ -111,7 +111,7 @@ impl<'a> Interp<'a> {
     }
 
     /// Runs a loop that is unrolled, to which `break` and `continue` then belong.
-    pub fn unrolled(&mut self, turns: Way<'_, 'a>) -> Outcome {
+    pub fn unrolled(&mut self, turns: Body<'_, 'a>) -> Outcome {
         let outer = self.loops.current;
         self.loops.current = outer.map(|outer| Loop { innermost: false, ..outer });
         let value = turns(self);
@@ -182,7 +182,7 @@ impl<'a> Interp<'a> {
     }
 
     /// The loop's steps if it carries `kinds`, and what it then turns out to need.
-    fn try_loop(&mut self, this: Loop, kinds: &Kinds, body: Way<'_, 'a>) -> Outcome<(Step, Kinds)> {
+    fn try_loop(&mut self, this: Loop, kinds: &Kinds, body: Body<'_, 'a>) -> Outcome<(Step, Kinds)> {
         for (location, kind) in kinds {
             self.carry(location, *kind)?;
         }

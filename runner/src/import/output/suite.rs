@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Result, bail};
-use crate::files;
+use crate::files::{self, Cannot};
+use anyhow::{Result, bail};
 
 /// The contents to write, by path relative to the suite.
 #[derive(Default)]

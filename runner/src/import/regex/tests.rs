@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 
 use super::{Context, parse};
-use crate::fuzzing::{joined, seeded};
-use crate::scenario::matcher::Matcher;
+use crate::matching::matcher::Matcher;
+use crate::test_support::{joined, seeded};
 
 fn wrapped(pattern: &str) -> String {
     format!(r"[\r\n]*(?:{pattern})[\r\n]+\(gdb\) $")

@@ -3,12 +3,11 @@
 use super::transcript::Excerpt;
 use super::{anchor, duration};
 use crate::debugger::transcript;
-use crate::execute::outcome::{Status, StepResult};
-use crate::execute::repro;
-use crate::report::failure::{self, visible};
-use crate::report::results::{Results, tally};
-use crate::schedule::attempt::BUILD_LOG;
-use crate::schedule::event::{Attempt, Mode, Outcome, Run, TestResult};
+use crate::kinds::scenario::repro;
+use crate::report::failure;
+use crate::results::layout::BUILD_LOG;
+use crate::results::{Attempt, Mode, Outcome, Results, Run, Status, StepResult, TestResult, tally};
+use crate::text::visible;
 use serde::Serialize;
 use std::path::Path;
 

@@ -1,9 +1,8 @@
 //! When each device ran which test. Places and lengths are percentages of the whole run.
 
 use super::{anchor, duration, row};
-use crate::report::counted;
-use crate::report::results::Results;
-use crate::schedule::event::{Attempt, Outcome, TestResult};
+use crate::results::{Attempt, Outcome, Results, TestResult};
+use crate::text::counted;
 use serde::Serialize;
 use std::collections::BTreeMap;
 

@@ -1,6 +1,6 @@
 //! The part of a transcript that the page shows: its start, and what surrounds the failing steps.
 
-use crate::report::failure::visible;
+use crate::text::visible;
 use serde::Serialize;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};

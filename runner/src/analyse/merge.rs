@@ -1,0 +1,214 @@
+//! Shards' results -> one run's.
+
+use crate::files::{self, Cannot};
+use crate::plan::select::Shard;
+use crate::report::store::Claim;
+use crate::results::layout::{LOGS, SUPPORT, test_folder};
+use crate::results::{Ending, Results, Run};
+use anyhow::{Result, anyhow, bail};
+use indexmap::IndexSet;
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
+
+/// Of a longer list of missing shards, only the count is given.
+const MAX_NAMED: usize = 20;
+
+/// One shard's results.
+pub struct Part {
+    folder: PathBuf,
+    pub shard: Shard,
+    pub results: Results,
+}
+
+impl Part {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let results = Results::read(folder)?;
+        match results.run.shard {
+            Some(shard) if (1..=shard.count).contains(&shard.index) => {
+                Ok(Self { folder: folder.to_path_buf(), shard, results })
+            }
+            _ => bail!("{} is not a shard: its run had no --shard", folder.display()),
+        }
+    }
+
+    /// `--fail-fast` ends a shard as its user asked.
+    pub fn is_finished(&self) -> bool {
+        match self.results.ending {
+            Ending::Complete => self.results.unfinished().is_empty(),
+            Ending::FailFast => true,
+            _ => false,
+        }
+    }
+
+    pub fn name(&self) -> String {
+        format!("shard {}/{} ({})", self.shard.index, self.shard.count, files::shown_path(&self.folder).display())
+    }
+}
+
+/// Refuses, with every reason, parts that are not one whole run.
+pub fn check_whole(parts: &[Part]) -> Result<()> {
+    let mut problems = mismatches(parts);
+    // Shards of different runs would only give nonsense here.
+    if problems.is_empty() {
+        problems.extend(doubled(parts));
+        problems.extend(missing(parts));
+    }
+    for part in parts.iter().filter(|part| !part.is_finished()) {
+        let why = part.results.why_unfinished();
+        problems.push(format!("{} is unfinished: {why}; `wavetest run --resume` completes it", part.name()));
+    }
+    refuse(&problems)
+}
+
+/// Refuses parts of different runs, however few and unfinished.
+pub fn check_alike(parts: &[Part]) -> Result<()> {
+    refuse(&mismatches(parts))
+}
+
+fn refuse(problems: &[String]) -> Result<()> {
+    match problems {
+        [] => Ok(()),
+        _ => Err(anyhow!("cannot merge the shards:\n  {}", problems.join("\n  "))),
+    }
+}
+
+/// What all shards of one run have in common. Architectures and devices may differ.
+fn identity(part: &Part) -> [(&'static str, String); 7] {
+    let run = &part.results.run;
+    let defines: Vec<_> = run.defines.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    [
+        ("number of shards", part.shard.count.to_string()),
+        ("suite or selection of tests", run.suite_digest.clone().unwrap_or_default()),
+        ("target", run.target.name.clone()),
+        ("set of defines", defines.join(",")),
+        ("mode", run.mode.caveat().unwrap_or("live").to_string()),
+        ("debugger", run.target.debugger.clone()),
+        ("wavetest version", run.wavetest.clone()),
+    ]
+}
+
+/// Blames the shards that differ from the most.
+fn mismatches(parts: &[Part]) -> Vec<String> {
+    let votes = crate::results::tally(parts.iter().map(identity));
+    let Some(usual) = parts.iter().rev().max_by_key(|part| votes[&identity(part)]) else { return Vec::new() };
+    let mut problems = Vec::new();
+    for part in parts {
+        for ((what, value), (_, usual_value)) in identity(part).into_iter().zip(identity(usual)) {
+            if value != usual_value {
+                let (part, usual) = (part.name(), usual.name());
+                problems.push(format!("{part} has another {what} than {usual}: `{value}`, not `{usual_value}`"));
+            }
+        }
+    }
+    problems
+}
+
+fn doubled(parts: &[Part]) -> Vec<String> {
+    let mut problems = Vec::new();
+    let (mut by_index, mut by_test) = (HashMap::new(), HashMap::new());
+    for part in parts {
+        if let Some(other) = by_index.insert(part.shard.index, part) {
+            problems.push(format!("{} is given twice: it is also {}", part.name(), other.name()));
+            continue;
+        }
+        let mut tests = part.results.run.planned.keys();
+        if let Some((test, other)) = tests.find_map(|test| Some((test, by_test.insert(test, part)?))) {
+            problems.push(format!("{} and {} both have the test {test}", other.name(), part.name()));
+        }
+    }
+    problems
+}
+
+fn missing(parts: &[Part]) -> Vec<String> {
+    let count = parts.first().map_or(0, |part| part.shard.count);
+    let given: IndexSet<_> = parts.iter().map(|part| part.shard.index).collect();
+    let absent = (1..=count).filter(|index| !given.contains(index)).take(MAX_NAMED);
+    let mut problems: Vec<_> = absent.map(|index| format!("shard {index}/{count} is missing")).collect();
+    if let more @ 1.. = count - given.len() - problems.len() {
+        problems.push(format!("{more} more are missing"));
+    }
+    problems
+}
+
+/// The parts as one run, which is complete unless one of them stopped at a failure.
+pub fn join(parts: &[Part]) -> Results {
+    let mut parts: Vec<_> = parts.iter().collect();
+    parts.sort_by_key(|part| part.shard.index);
+    let all = || parts.iter().map(|part| &part.results);
+    let union = |of: fn(&Run) -> &[String]| -> Vec<String> {
+        all().flat_map(|results| of(&results.run)).cloned().collect::<IndexSet<_>>().into_iter().collect()
+    };
+    let mut run = all().next().map(|results| results.run.clone()).unwrap_or_default();
+    run.shard = None;
+    run.started = all().map(|results| results.run.started).fold(run.started, f64::min);
+    run.host = union(|run| std::slice::from_ref(&run.host)).join(", ");
+    run.devices = union(|run| &run.devices);
+    run.target.arch = union(|run| &run.target.arch);
+    run.planned = all().flat_map(|results| results.run.planned.clone()).collect();
+    let tests = all().flat_map(|results| &results.tests);
+    let sorted: BTreeMap<_, _> = tests.map(|test| ((&test.scenario, &test.name), test)).collect();
+    let stopped_early = all().any(|results| results.ending == Ending::FailFast);
+    Results {
+        run,
+        ending: if stopped_early { Ending::FailFast } else { Ending::Complete },
+        retired_devices: all().flat_map(|results| results.retired_devices.clone()).collect(),
+        tests: sorted.into_values().cloned().collect(),
+        ..Results::default()
+    }
+}
+
+/// Refuses a folder whose clearing would destroy a shard.
+pub fn check_out(parts: &[Part], out: &Path) -> Result<()> {
+    let Ok(real_out) = out.canonicalize() else { return Ok(()) };
+    for part in parts {
+        let folder = part.folder.canonicalize().cannot("open", &part.folder)?;
+        if folder == real_out || folder.starts_with(real_out.join(LOGS)) {
+            bail!("--out would overwrite {}; choose another", part.name());
+        }
+    }
+    Ok(())
+}
+
+/// Fills the claimed folder with the parts' logs and the reports of `merged`. Gives warnings.
+pub fn write(parts: &[Part], merged: &Results, claim: &Claim) -> Result<Vec<String>> {
+    claim.clear()?;
+    let mut warnings = Vec::new();
+    for part in parts {
+        let started = part.results.tests.iter().filter(|test| test.attempts.iter().any(|one| one.folder.is_some()));
+        let (found, lost): (Vec<_>, Vec<_>) =
+            started.map(|test| test_folder(&test.name)).partition(|logs| part.folder.join(logs).is_dir());
+        if !lost.is_empty() {
+            warnings.push(format!("{} lacks the logs of {}", part.name(), crate::text::counted(lost.len(), "test")));
+        }
+        for test in &part.results.tests {
+            claim.remove_logs_of(&test.name)?;
+        }
+        let lacks_support = part.folder.join(SUPPORT).is_dir() && !claim.out.join(SUPPORT).exists();
+        for logs in found.iter().map(String::as_str).chain(lacks_support.then_some(SUPPORT)) {
+            copy_folder(&part.folder.join(logs), &claim.out.join(logs))?;
+        }
+    }
+    crate::report::write_all(merged, &claim.out)?;
+    Ok(warnings)
+}
+
+/// By hard links where it can, since a test's folder may hold a core file.
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    for entry in WalkDir::new(from) {
+        let entry = entry.cannot("read", from)?;
+        let (source, kind) = (entry.path(), entry.file_type());
+        let copy = to.join(source.strip_prefix(from).cannot("copy", source)?);
+        if kind.is_dir() || entry.depth() == 0 {
+            files::create_folder(&copy)?;
+        } else if kind.is_symlink() {
+            fs::read_link(source)
+                .and_then(|target| std::os::unix::fs::symlink(target, &copy))
+                .cannot("copy", source)?;
+        } else if kind.is_file() {
+            fs::hard_link(source, &copy).or_else(|_| fs::copy(source, &copy).map(drop)).cannot("copy", source)?;
+        }
+    }
+    Ok(())
+}

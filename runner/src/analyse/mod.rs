@@ -1,0 +1,5 @@
+//! Questions about finished runs: `merge` and `compare`. Starts nothing.
+
+pub mod compare;
+pub mod merge;
+pub mod sum;

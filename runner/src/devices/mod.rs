@@ -1,0 +1,6 @@
+//! Leasing devices to tests, and finding out whether they still work.
+
+mod dejagnu_lock;
+pub mod health;
+pub mod lease;
+mod lock_file;

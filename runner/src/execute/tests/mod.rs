@@ -1,0 +1,2 @@
+mod read_cuts;
+mod rocm_patterns;

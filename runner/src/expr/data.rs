@@ -1,0 +1,70 @@
+//! Values as a scenario writes them: constants, strings with holes, expressions, lists and tables.
+
+use super::functions::parse_integer;
+use super::template::{Part, Template};
+use super::{Expr, Vars, show};
+use crate::expr::ExprError;
+use minijinja::Value;
+
+#[derive(Debug, Clone)]
+pub enum Data {
+    Constant(Value),
+    Text(Template),
+    /// An expression that itself has holes: filled first, then evaluated.
+    FilledExpression(Template),
+    List(Vec<Data>),
+    Table(Vec<(String, Data)>),
+}
+
+impl Data {
+    pub fn eval(&self, vars: &Vars) -> Result<Value, ExprError> {
+        match self {
+            Data::Constant(value) => Ok(value.clone()),
+            Data::Text(template) => template.value(vars),
+            Data::FilledExpression(template) => Expr::parse(&template.render(vars)?)?.eval(vars),
+            Data::List(items) => items.iter().map(|item| item.eval(vars)).collect(),
+            Data::Table(entries) => {
+                let pair = |(key, data): &(String, Data)| Ok((key.clone(), data.eval(vars)?));
+                let pairs: Result<Vec<_>, ExprError> = entries.iter().map(pair).collect();
+                Ok(Value::from_pairs(pairs?))
+            }
+        }
+    }
+
+    pub fn holds(&self, vars: &Vars) -> Result<bool, ExprError> {
+        self.eval(vars).map(|value| value.is_true())
+    }
+
+    pub fn whole_number(&self, vars: &Vars) -> Result<usize, ExprError> {
+        let text = show(&self.eval(vars)?);
+        let number = parse_integer(&text).and_then(|number| number.try_into().ok());
+        number.ok_or_else(|| ExprError(format!("expected a whole number, 0 or more, but got `{text}`")))
+    }
+
+    pub fn templates(&self) -> Vec<&Template> {
+        match self {
+            Data::Constant(_) => Vec::new(),
+            Data::Text(template) | Data::FilledExpression(template) => vec![template],
+            Data::List(items) => items.iter().flat_map(Data::templates).collect(),
+            Data::Table(entries) => entries.iter().flat_map(|(_, data)| data.templates()).collect(),
+        }
+    }
+
+    /// The variables it reads, each with the field that is taken from it.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let holes = self.templates().into_iter().flat_map(Template::holes);
+        holes.flat_map(Expr::variables)
+    }
+
+    /// An expression as it was written.
+    pub fn written(&self) -> String {
+        match self {
+            Data::Constant(value) => show(value),
+            Data::Text(template) | Data::FilledExpression(template) => match template.parts.as_slice() {
+                [Part::Hole(expr)] => expr.text.clone(),
+                _ => template.written(),
+            },
+            Data::List(_) | Data::Table(_) => "...".to_string(),
+        }
+    }
+}

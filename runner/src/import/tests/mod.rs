@@ -1,0 +1,190 @@
+//! Evaluation, seen through the TOML that it writes. `tests/it/import.rs` runs such TOML.
+
+mod against_tclsh;
+
+use proptest::prelude::*;
+
+use super::dejagnu::{Library, Origin, Platform};
+use super::tcl::{expr, list, script};
+use crate::diagnostics::source::Source;
+use crate::test_support::{joined, seeded};
+
+/// The TOML for a script, which must load as a scenario.
+fn convert(script: &str) -> String {
+    let origin = Origin { root: "/nonexistent".into(), folder: "t".into(), name: "x".into() };
+    let platform = Platform { triplet: "x86_64-pc-linux-gnu".into(), compiler_id: "gcc-12-2-0".into() };
+    let (_, toml) =
+        super::evaluators().unwrap().install(|| super::convert(script, &origin, &platform, &Library::default()));
+    let (_, errors) = crate::scenario::load::parse::scenario(&Source::new("x.toml", &toml));
+    assert!(errors.is_empty(), "{script}\n{toml}\n{}", errors[0].render());
+    toml
+}
+
+fn values(script: &str, key: &str) -> Vec<String> {
+    let toml = convert(script);
+    let lines = toml.lines().filter_map(|line| line.trim_start().strip_prefix(key)?.strip_prefix(" = "));
+    lines.map(|value| value.parse::<toml::Value>().unwrap().as_str().map_or(value.into(), String::from)).collect()
+}
+
+#[test]
+fn tcl_computes_what_tclsh_does() {
+    for (code, value) in [
+        ("expr {-7 / 2}", "-4"),
+        ("expr {-7 % 2}", "1"),
+        ("expr {2 + 3 * 4 - 1 << 1}", "26"),
+        ("expr {2 ** 3 ** 2}", "512"),
+        ("expr {0x10 == 16 && \"a\" ne \"b\" ? \"yes\" : \"no\"}", "yes"),
+        ("expr {0 && [no_such_command]}", "0"),
+        ("lindex {a {b {c d}}} end 1 0", "c"),
+        ("list a {b c} {}", "a {b c} {}"),
+        ("lreplace {a b c} 1 1 x y", "a x y c"),
+        ("join [lrange [split a:b:c :] 1 end] -", "b-c"),
+        ("string map {ab 1 a 2} aab", "21"),
+        ("string range abcdef 1 end-2", "bcd"),
+        ("format {%04x|%-3s|%03d} 255 a -5", "00ff|a  |-05"),
+        (r"regsub -all {(a)(b)} abab {\2&}", "babbab"),
+        ("regexp {(\\d+)-} gcc-12-2 all major; set major", "12"),
+        ("proc add {name {by 2}} { upvar $name v; incr v $by }; set n 1; add n; set n", "3"),
+        ("switch -glob abc { x - a* { set r 1 } default { set r 2 } }", "1"),
+        ("set s 0; foreach {a b} {1 2 3 4} { if {$a == 1} continue; incr s $b }; set s", "4"),
+        ("set a(k\\ 1) v; set i {k 1}; set a($i)", "v"),
+    ] {
+        assert_eq!(values(&format!("pass [{code}]"), "name"), [value], "{code}");
+    }
+}
+
+#[test]
+fn a_reply_is_never_frozen() {
+    let script = "set n [get_integer_valueof count 0]
+        if {$n > 2} { gdb_test \"p [expr {$n + 1}]\" } else { gdb_test small }";
+    assert_eq!(values(script, "when"), ["n | int > 2", "not (n | int > 2)"]);
+    assert_eq!(values(script, "command"), ["print /d count", "p ${n | int + 1}", "small"]);
+}
+
+#[test]
+fn a_value_that_is_still_needed_keeps_its_variable() {
+    let script = "set n [get_valueof {} a 0]; set old $n; set n [get_valueof {} b 0]; gdb_test \"p $old $n\"";
+    assert_eq!(values(script, "command")[2], "p ${n} ${n_2}");
+}
+
+#[test]
+fn a_return_on_a_reply_guards_the_rest_of_its_proc_alone() {
+    let script = "proc f {} { if {[get_sizeof long 0] == 4} { return }; gdb_test inside }; f; gdb_test after";
+    assert_eq!(values(script, "when"), ["value | int != 4"]);
+}
+
+#[test]
+fn a_condition_comes_after_those_that_make_its_variables() {
+    let script = "proc f {} { if {[get_sizeof a 0] == 4} return; if {[get_sizeof b 0] == 1} { pass x } }; f";
+    assert_eq!(values(script, "when").last().unwrap(), "value | int != 4 and value_2 | int == 1");
+}
+
+#[test]
+fn a_variable_that_a_reply_driven_loop_changes_is_not_frozen() {
+    let script = "gdb_start; set n 0; while {[get_sizeof a 0]} { incr n }; gdb_test \"p $n\"";
+    assert_eq!(values(script, "command").last().unwrap(), "p ${n}");
+}
+
+#[test]
+fn variables_are_restored_in_each_turn() {
+    let script = "foreach_with_prefix v {A B} { save_vars env($v) { set env($v) 1; clean_restart; pass x } }";
+    assert!(values(script, "restart").iter().all(|start| start.contains('A') != start.contains('B')));
+}
+
+#[test]
+fn turns_that_differ_share_one_loop() {
+    let script = "gdb_start; foreach_with_prefix m {a b} { gdb_test \"set $m\"; if {$m == \"b\"} { gdb_test extra } }; gdb_test \"last $m\"";
+    assert_eq!(values(script, "for"), [r#"{ m = ["a", "b"] }"#]);
+    assert_eq!(values(script, "command"), ["set ${m}", "extra", "last b"]);
+    assert_eq!(values(script, "when"), ["m == 'b'"]);
+}
+
+#[test]
+fn what_is_not_understood_is_a_todo_with_its_place() {
+    for (script, todo) in [
+        ("pass a\nexec touch x", "t/x.exp:2: `exec` has no equivalent"),
+        ("proc f {} {\n pass \\\n a\n spawn x\n}\nf", "t/x.exp:4: `spawn` has no equivalent"),
+        ("set x 1\nset x [exec true]\nif {$x} { pass a }", "t/x.exp:3: uses a value from an earlier todo"),
+        ("spawn_wait_for_attach {{}}", "t/x.exp:1: a command has arguments that are not understood"),
+        ("setup_xfail *-*-*; gdb_expect { -re a { pass b } }", "t/x.exp:1: a wait is expected to time out"),
+        ("while 1 {}", "t/x.exp:1: a loop does not end within 10,000 turns"),
+        ("proc f {} { f }; f", "t/x.exp:1: commands are nested too deeply"),
+        ("set s x; while 1 { append s $s }", "t/x.exp:1: a value grows past 1 MiB"),
+        ("proc f {} { f; f }; f", "t/x.exp:1: the script runs too long to be imported; the rest is left out"),
+        ("foreach {a b} {1 2} { if {[get_sizeof a 0]} break }", "t/x.exp:1: a reply decides when a loop ends"),
+        ("set x 1\nproc f {} { set ::x 2 }\nif {[exec a]} f\npass $x", "t/x.exp:4: uses a value from an earlier todo"),
+        ("gdb_test_multiple a b { eof { gdb_assert 1 } }", "t/x.exp:1: an arm waits for something other than a regex"),
+        ("gdb_test a {b(?!c)}", "t/x.exp:1: a pattern uses look-ahead"),
+        ("send_gdb \"a\\n\"", "t/x.exp:1: the reply to `send_gdb` is never matched"),
+        ("pass a\npass {b", "t/x.exp:2: Tcl syntax: missing close-brace"),
+        ("if {![istarget arm*]} { return }; pass a", "t/x.exp:1: the script checks nothing on this platform"),
+    ] {
+        assert_eq!(values(script, "todo").last().map(String::as_str), Some(todo), "{script}");
+    }
+}
+
+#[test]
+fn a_scripts_text_stays_text() {
+    let script = r#"set n [get_valueof "" a 0]; gdb_test "echo \${x} '''\"\\ \$$n" "" {a ${b}}"#;
+    assert_eq!(values(script, "command")[1], r#"echo $${x} '''"\ ${'$' ~ n}"#);
+    assert_eq!(values(script, "name")[1], "a $${b}");
+}
+
+const SYNTAX: &[&str] = &[
+    "a", "1", "0x", " ", "\n", ";", "#", "{", "}", "{*}", "[", "]", "\"", "$", "${", "(", ")", "::", "\\", "\\\n",
+    "\\x", "\\u", "é", "+", "**", "?", ":", "!", "eq", ",",
+];
+#[rustfmt::skip]
+const VERBS: &[&str] = &[
+    "set", "incr", "append", "lappend", "expr", "if", "foreach", "foreach_with_prefix", "with_test_prefix", "switch",
+    "proc", "x", "eval", "uplevel", "upvar", "global", "unset", "catch", "return", "break", "subst", "format",
+    "regsub", "regexp", "lindex", "lrange", "lreplace", "linsert", "lrepeat", "lsort", "split", "join",
+    "string range", "string repeat", "string map", "array set", "file tail", "file dirname", "gdb_test",
+    "gdb_test_no_output", "gdb_test_multiple", "gdb_test_sequence", "gdb_test_multiline", "gdb_assert",
+    "gdb_breakpoint", "runto", "send_gdb", "gdb_expect", "get_valueof", "setup_xfail", "kfail", "pass", "require",
+    "clean_restart", "prepare_for_testing", "gdb_compile", "save_vars", "standard_testfile", "while", "for",
+    "continue", "exp_continue", "lsearch", "llength", "after", "sleep", "spawn_wait_for_attach", "spawn_id_get_pid",
+    "remote_exec", "runto_main", "gdb_exit",
+];
+#[rustfmt::skip]
+const WORDS: &[&str] = &[
+    "x", "$x", "y", "$y", "{}", "0", "-1", "2", "end", "{a b}", "{$x > 1}", "{$y == $x}", "%s", "{(a|.*}", "{é(.)}",
+    "\"a\\n\"", "$hex", "{${a}}", "$srcdir", "[get_sizeof a 0]", "[gdb_test a b]",
+    "170141183460469231731687303715884105727", "{-re -wrap (a) {set x $expect_out(1,string)} -re -wrap b {return}}",
+    "{-re a {incr y; exp_continue} -re -wrap {} {pass a}}",
+    "{-re {^(a)\\r\\n} {lappend x $expect_out(1,string); exp_continue} -re b {return}}",
+    "{-re a {if {[incr x] < $y} exp_continue}}", "\\003",
+];
+
+fn scripts() -> impl Strategy<Value = String> {
+    let command = |word: BoxedStrategy<String>| {
+        (prop::sample::select(VERBS), prop::collection::vec(word, 0..4))
+            .prop_map(|(verb, words)| format!("{verb} {}", words.join(" ")))
+    };
+    let word = prop::sample::select(WORDS).prop_map(String::from).prop_recursive(3, 12, 3, move |word| {
+        (command(word), any::<bool>())
+            .prop_map(|(text, braced)| if braced { format!("{{{text}}}") } else { format!("[{text}]") })
+    });
+    prop::collection::vec(command(word.boxed()), 1..8)
+        .prop_map(|commands| format!("set x 1; set y [get_sizeof b 0]\n{}", commands.join("\n")))
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn no_text_upsets_the_parsers(text in joined(SYNTAX, 24)) {
+        let _ = (script::parse(&text, 1), expr::parse(&text, 1), list::split(&text));
+    }
+
+    #[test]
+    fn a_list_gives_back_its_elements(elements in prop::collection::vec(joined(SYNTAX, 6), 0..4)) {
+        let text = elements.iter().map(|element| list::quote(element, false)).collect::<Vec<_>>().join(" ");
+        prop_assert_eq!(list::split(&text).unwrap().into_iter().map(|element| element.text).collect::<Vec<_>>(), elements);
+    }
+
+    #[test]
+    fn any_script_becomes_a_scenario_that_loads(script in scripts()) {
+        convert(&script);
+    }
+}

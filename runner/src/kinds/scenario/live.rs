@@ -1,0 +1,163 @@
+//! A test's processes on this machine.
+
+use crate::build::request::Request;
+use crate::build::{Builder, Built};
+use crate::debugger::pty::{Pty, STANDARD_ARGUMENTS};
+use crate::debugger::transcript::{Launch, Setting};
+use crate::debugger::{Channel, SessionError};
+use crate::execute::World;
+use crate::files::text_of;
+use crate::matching::matcher::Matcher;
+use crate::process::cancel::Stopped;
+use crate::process::{Child, Environment, Exit, Invocation};
+use crate::results::{Failure, FailureKind};
+use crate::target::Target;
+use crate::target::devices::Device;
+use std::os::fd::RawFd;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+pub struct Live<'a> {
+    pub builder: &'a Builder,
+    pub test: &'a str,
+    pub scratch: PathBuf,
+    pub devices: &'a [Device],
+    /// The devices' lock files, which the test's processes keep held.
+    pub locks: Vec<RawFd>,
+    pub read_size: usize,
+    /// What was built before the test started.
+    pub ready: &'a [(Request, Built)],
+    /// What the test has asked for.
+    pub built: Vec<Built>,
+    pub children: Vec<Child>,
+}
+
+/// The target's environment, pinned to `devices`. A test with none sees none.
+pub fn pinned_environment(target: &Target, devices: &[Device]) -> Environment {
+    let mut env = target.env.clone();
+    let ids = devices.iter().map(|device| device.id.as_str()).collect::<Vec<_>>().join(",");
+    if !target.devices.is_empty() {
+        env.extend(target.spec().devices.variable.iter().map(|name| (name.clone(), ids.clone())));
+    }
+    if !devices.is_empty() {
+        env.insert("WAVETEST_DEVICE".to_string(), ids);
+    }
+    env
+}
+
+pub fn build_failure(built: &Built) -> Option<Failure> {
+    let cause = built.failure.as_ref()?;
+    Some(FailureKind::Build.failure(format!("the build failed: {cause}")).actual(&built.log))
+}
+
+impl Live<'_> {
+    /// Built, not inherited: the user's terminal, locale, home folder and debuginfod stay out.
+    pub fn invocation(&self, argv: Vec<String>, launch: &Launch) -> Invocation {
+        let scratch = text_of(&self.scratch);
+        let basics =
+            [("TERM", "dumb"), ("NO_COLOR", "1"), ("SHELL", "/bin/sh"), ("HOME", &scratch), ("TMPDIR", &scratch)];
+        let mut env: Environment = basics.map(|(name, value)| (name.to_string(), value.to_string())).into();
+        env.extend(pinned_environment(&self.builder.target, self.devices));
+        for (name, value) in &launch.env {
+            match value {
+                Some(value) => env.insert(name.clone(), value.clone()),
+                None => env.remove(name),
+            };
+        }
+        Invocation { argv, env, folder: self.scratch.clone(), locks: self.locks.clone() }
+    }
+
+    pub fn debugger_invocation(&self, launch: &Launch) -> Invocation {
+        let target = &self.builder.target;
+        let standard = STANDARD_ARGUMENTS.map(String::from);
+        let argv = [&target.wrapper[..], &[text_of(&target.debugger)], &standard, &target.debugger_args, &launch.args];
+        self.invocation(argv.concat(), launch)
+    }
+
+    /// Starts a host command, has `attend` listen to it, and keeps it until the test ends.
+    fn start<T>(
+        &mut self,
+        launch: &Launch,
+        attend: impl FnOnce(&mut Child) -> (String, Result<T, Stopped>),
+    ) -> (String, Result<T, SessionError>) {
+        let mut child = match Child::spawn(&self.invocation(launch.args.clone(), launch)) {
+            Ok(child) => child,
+            Err(cause) => {
+                let program = launch.args.first().map_or("", String::as_str);
+                return (String::new(), Err(SessionError::Broken(format!("cannot start {program}: {cause}"))));
+            }
+        };
+        let (output, outcome) = attend(&mut child);
+        child.stop_listening();
+        self.children.push(child);
+        (output, outcome.map_err(SessionError::from))
+    }
+}
+
+impl World for Live<'_> {
+    fn setting(&self) -> Setting {
+        let target = &self.builder.target;
+        // In a mixed pool, `target.arch` and the features are those of the test's own device.
+        let facts = match self.devices {
+            [Device { arch: Some(arch), .. }] if target.facts.arch.contains(arch) => {
+                target.facts.on(&target.definition, arch)
+            }
+            _ => target.facts.clone(),
+        };
+        Setting {
+            test: self.test.to_string(),
+            target: facts,
+            scratch: text_of(&self.scratch),
+            programs: text_of(&self.builder.programs),
+        }
+    }
+
+    fn build(&mut self, request: &Request) -> Result<String, Failure> {
+        let ready = self.ready.iter().find(|(ready, _)| ready == request);
+        let built = ready.map_or_else(|| self.builder.build(request), |(_, built)| built.clone());
+        let outcome = build_failure(&built).map_or_else(|| Ok(text_of(&built.path)), Err);
+        self.built.push(built);
+        outcome
+    }
+
+    fn start_debugger(&mut self, launch: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, SessionError> {
+        let started =
+            Pty::start(self.debugger_invocation(launch), is_mi, &self.scratch.join(".inputrc"), self.read_size);
+        Ok(Box::new(started.map_err(|cause| SessionError::Broken(format!("cannot start the debugger: {cause}")))?))
+    }
+
+    /// What the command leaves in the background lives until the test ends.
+    fn shell(&mut self, launch: &Launch, limit: Duration) -> (String, Result<Exit, SessionError>) {
+        self.children.retain_mut(Child::is_alive);
+        self.start(launch, |child| {
+            let finished = child.finish(limit);
+            (finished.output, finished.exit)
+        })
+    }
+
+    fn spawn(
+        &mut self,
+        launch: &Launch,
+        ready: Option<&Matcher>,
+        limit: Duration,
+    ) -> (String, Result<i32, SessionError>) {
+        self.start(launch, |child| {
+            let Some(ready) = ready else { return (String::new(), Ok(child.pid())) };
+            let mut lines = String::new();
+            let waited = child.wait(Instant::now() + limit, |child| {
+                lines = child.output();
+                lines.truncate(lines.rfind('\n').map_or(0, |at| at + 1));
+                ready.find(&lines).is_some()
+            });
+            (lines, waited.map(|_| child.pid()))
+        })
+    }
+
+    fn stop(&mut self, pid: i32) {
+        self.children.iter_mut().filter(|child| child.pid() == pid).for_each(Child::end);
+    }
+
+    fn finish(&mut self) -> bool {
+        self.children.drain(..).map(|mut child| child.kill()).filter(|gone| !gone).count() == 0
+    }
+}

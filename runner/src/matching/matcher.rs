@@ -1,0 +1,285 @@
+//! Finding a regex in a reply, under the rule that a match never cuts a word or a number.
+
+use crate::expr::ExprError;
+use minijinja::Value;
+use regex::{Regex, RegexBuilder};
+use regex_automata::nfa::thompson::{self, pikevm::PikeVM};
+use regex_automata::{Input, PatternID};
+use regex_syntax::ast::ErrorKind;
+use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+/// Holds everywhere but between two ASCII word characters. ASCII keeps the fast engines in use.
+const EDGE: &str = r"(?-u:\b{start-half}|\b{end-half})";
+/// What may follow a match. It consumes text, so it is used only when `EDGE` was not enough.
+const AFTER: &str = r"(?:\z|[^.\w]|\.(?:[^0-9]|\z)|\b{start-half})";
+const MAX_COMPILED_BYTES: usize = 32 << 20;
+/// As `unrolled_size` counts.
+const SURELY_COMPILES: u64 = 1000;
+
+/// What is wrong with a regex, and what to write instead.
+pub type Mistake = (String, Option<&'static str>);
+
+fn parse(regex: &str) -> Result<Hir, Mistake> {
+    let parsed = regex_syntax::ParserBuilder::new().multi_line(true).nest_limit(100).build().parse(regex);
+    parsed.map_err(|error| match &error {
+        regex_syntax::Error::Parse(error) => (error.kind().to_string(), hint(error)),
+        regex_syntax::Error::Translate(error) => (error.kind().to_string(), None),
+        _ => (error.to_string(), None),
+    })
+}
+
+/// Parses a regex, and makes sure that it compiles.
+pub fn check(regex: &str) -> Result<Hir, Mistake> {
+    let hir = parse(regex)?;
+    if !is_literal(&hir) && unrolled_size(&hir) > SURELY_COMPILES {
+        compile(&with_edges(regex)).map_err(|message| (message, None))?;
+    }
+    Ok(hir)
+}
+
+fn is_literal(hir: &Hir) -> bool {
+    matches!(hir.kind(), HirKind::Literal(_))
+}
+
+/// "(?x)\n" matches nothing, and ends a comment if the regex has one open.
+fn with_edges(regex: &str) -> String {
+    format!("{EDGE}(?:{regex}(?x)\n){EDGE}")
+}
+
+fn hint(error: &regex_syntax::ast::Error) -> Option<&'static str> {
+    let at_brace = error.pattern()[error.span().start.offset..].starts_with('{');
+    Some(match error.kind() {
+        ErrorKind::UnsupportedLookAround => {
+            "there is no look-ahead or look-behind; use `forbid` for what must not appear, and a list in `expect` for what must follow"
+        }
+        ErrorKind::UnsupportedBackreference => "capture with `(?<name>...)` and use `${name}` in a later step",
+        ErrorKind::RepetitionCountDecimalEmpty
+        | ErrorKind::RepetitionCountUnclosed
+        | ErrorKind::RepetitionCountInvalid => r"write `\{` for a literal brace",
+        ErrorKind::RepetitionMissing if at_brace => r"write `\{` for a literal brace",
+        ErrorKind::RepetitionMissing => r"write `\*`, `\+` or `\?` for the character itself",
+        ErrorKind::GroupUnclosed | ErrorKind::GroupUnopened => r"write `\(` and `\)` for literal parentheses",
+        ErrorKind::ClassUnclosed => r"write `\[` for a literal bracket",
+        _ => return None,
+    })
+}
+
+/// Roughly how many pieces the regex has once counted repetitions are written out.
+fn unrolled_size(hir: &Hir) -> u64 {
+    let inner = hir.kind().subs().iter().map(unrolled_size).fold(1, u64::saturating_add);
+    match hir.kind() {
+        HirKind::Repetition(repeat) => inner.saturating_mul(repeat.max.unwrap_or(repeat.min).max(1).into()),
+        HirKind::Literal(literal) => 1 + literal.0.len() as u64 / 16,
+        HirKind::Class(Class::Unicode(class)) => 1 + class.ranges().len() as u64 / 64,
+        _ => inner,
+    }
+}
+
+/// The same regex for ASCII text: its classes hold nothing else.
+fn ascii_only(hir: &Hir) -> Hir {
+    match hir.kind() {
+        HirKind::Class(Class::Unicode(class)) => {
+            let ranges = class.iter().take_while(|range| range.start().is_ascii());
+            let clipped = ranges.map(|range| ClassUnicodeRange::new(range.start(), range.end().min('\x7f')));
+            Hir::class(Class::Unicode(ClassUnicode::new(clipped)))
+        }
+        HirKind::Repetition(repeat) => Hir::repetition(repeat.with(ascii_only(&repeat.sub))),
+        HirKind::Capture(group) => Hir::capture(Capture { sub: Box::new(ascii_only(&group.sub)), ..group.clone() }),
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(ascii_only).collect()),
+        HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(ascii_only).collect()),
+        _ => hir.clone(),
+    }
+}
+
+fn can_match_newline(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Literal(literal) => literal.0.contains(&b'\n'),
+        HirKind::Class(Class::Unicode(class)) => class.iter().any(|r| (r.start()..=r.end()).contains(&'\n')),
+        HirKind::Class(Class::Bytes(class)) => class.iter().any(|r| (r.start()..=r.end()).contains(&b'\n')),
+        other => other.subs().iter().any(can_match_newline),
+    }
+}
+
+fn compile(regex: &str) -> Result<Regex, String> {
+    let built = RegexBuilder::new(regex).multi_line(true).size_limit(MAX_COMPILED_BYTES).build();
+    built.map_err(|error| match error {
+        regex::Error::CompiledTooBig(_) => "it is too large to compile; use smaller repetition counts".to_string(),
+        other => other.to_string(),
+    })
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Found {
+    pub range: Range<usize>,
+    /// Every named group; one that took no part is empty.
+    pub groups: Vec<(String, String)>,
+}
+
+impl Found {
+    pub fn group(&self, wanted: &str) -> Option<&str> {
+        let group = self.groups.iter().find(|(name, _)| name == wanted);
+        group.map(|(_, text)| text.as_str())
+    }
+
+    /// What `collect` stores: a table of the named groups, or the matched text.
+    pub fn collected(&self, text: &str) -> Value {
+        if self.groups.is_empty() {
+            return Value::from(&text[self.range.clone()]);
+        }
+        Value::from_pairs(self.groups.iter().cloned())
+    }
+}
+
+/// Compiling a regex costs more than a debugger command, so each form is compiled on first use.
+#[derive(Debug)]
+pub struct Matcher {
+    pub regex: String,
+    pub spans_lines: bool,
+    /// It has a `$` or a `\z`.
+    pub looks_for_end: bool,
+    hir: Hir,
+    /// For short ASCII text, which most replies are. It is slow to run and very quick to build.
+    quick: OnceLock<Option<PikeVM>>,
+    full: OnceLock<Option<Regex>>,
+    careful: OnceLock<Option<Regex>>,
+}
+
+impl Matcher {
+    pub fn new(regex: String) -> Result<Self, ExprError> {
+        let hir = check(&regex).map_err(|(cause, _)| ExprError(format!("invalid pattern `{regex}`: {cause}")))?;
+        let looks = hir.properties().look_set();
+        Ok(Self {
+            spans_lines: can_match_newline(&hir),
+            looks_for_end: [Look::End, Look::EndLF, Look::EndCRLF].iter().any(|look| looks.contains(*look)),
+            regex,
+            hir,
+            quick: OnceLock::new(),
+            full: OnceLock::new(),
+            careful: OnceLock::new(),
+        })
+    }
+
+    /// The first match between two `EDGE`s.
+    fn search(&self, text: &str, from: usize) -> Option<Found> {
+        let is_short_ascii = text.len() <= 1024 && text.is_ascii();
+        let Some(quick) = is_short_ascii.then(|| self.quick.get_or_init(|| quick_engine(&self.hir)).as_ref()).flatten()
+        else {
+            return captures(self.full.get_or_init(|| compile(&with_edges(&self.regex)).ok()).as_ref()?, text, from, 0);
+        };
+        let mut found = quick.create_captures();
+        quick.search(&mut quick.create_cache(), &Input::new(text).range(from..), &mut found);
+        let group =
+            |name: &str| (name.to_string(), found.get_group_by_name(name).map_or("", |span| &text[span]).to_string());
+        let names = found.group_info().pattern_names(PatternID::ZERO).flatten();
+        Some(Found { range: found.get_match()?.range(), groups: names.map(group).collect() })
+    }
+
+    pub fn find(&self, text: &str) -> Option<Found> {
+        self.find_at(text, 0)
+    }
+
+    /// The first match that starts at `from` or later.
+    pub fn find_at(&self, text: &str, mut from: usize) -> Option<Found> {
+        let mut careful = None;
+        loop {
+            let found = match (careful, self.hir.kind()) {
+                (Some(regex), _) => captures(regex, text, from, 1)?,
+                (None, HirKind::Literal(literal)) => {
+                    let start = from + memchr::memmem::find(&text.as_bytes()[from..], &literal.0)?;
+                    Found { range: start..start + literal.0.len(), groups: Vec::new() }
+                }
+                (None, _) => self.search(text, from)?,
+            };
+            let Range { start, end } = found.range;
+            if !cuts(text, start) && !cuts(text, end) {
+                return Some(found);
+            }
+            if cuts(text, end) && careful.is_none() && !is_literal(&self.hir) {
+                // A longer or shorter match from the same start may do.
+                let regex = || compile(&format!("{EDGE}({}(?x)\n){AFTER}", self.regex)).ok();
+                careful = Some(self.careful.get_or_init(regex).as_ref()?);
+            } else {
+                from = start + text[start..].chars().next()?.len_utf8();
+            }
+        }
+    }
+
+    pub fn find_all<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Found> + 'a {
+        let mut from = Some(0);
+        std::iter::from_fn(move || {
+            let found = self.find_at(text, from?)?;
+            from = match found.range.is_empty() {
+                true => text[found.range.end..].chars().next().map(|next| found.range.end + next.len_utf8()),
+                false => Some(found.range.end),
+            };
+            Some(found)
+        })
+    }
+}
+
+fn quick_engine(hir: &Hir) -> Option<PikeVM> {
+    let edge = || Hir::alternation(vec![Hir::look(Look::WordStartHalfAscii), Hir::look(Look::WordEndHalfAscii)]);
+    let hir = (unrolled_size(hir) <= SURELY_COMPILES).then(|| Hir::concat(vec![edge(), ascii_only(hir), edge()]))?;
+    PikeVM::new_from_nfa(thompson::Compiler::new().build_from_hir(&hir).ok()?).ok()
+}
+
+fn captures(regex: &Regex, text: &str, from: usize, whole: usize) -> Option<Found> {
+    if whole == 0 && regex.capture_names().flatten().next().is_none() {
+        return Some(Found { range: regex.find_at(text, from)?.range(), groups: Vec::new() });
+    }
+    let found = regex.captures_at(text, from)?;
+    let group = |name: &str| {
+        let text = found.name(name).map_or("", |group| group.as_str());
+        (name.to_string(), text.to_string())
+    };
+    Some(Found { range: found.get(whole)?.range(), groups: regex.capture_names().flatten().map(group).collect() })
+}
+
+/// Whether `at` lies inside a word, or inside a number such as `1.5` or `-1`.
+fn cuts(text: &str, at: usize) -> bool {
+    let word = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() || c == '_');
+    let digit = |c: Option<char>| c.is_some_and(|c| c.is_ascii_digit());
+    let (mut before, mut after) = (text[..at].chars().rev(), text[at..].chars());
+    let (previous, earlier) = (before.next(), before.next());
+    let (next, later) = (after.next(), after.next());
+    word(previous) && word(next)
+        || digit(previous) && next == Some('.') && digit(later)
+        || digit(earlier) && previous == Some('.') && digit(next)
+        || !word(earlier) && earlier != Some('-') && previous == Some('-') && digit(next)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn matched<'a>(regex: &str, text: &'a str) -> Option<&'a str> {
+        Matcher::new(regex.to_string()).unwrap().find(text).map(|found| &text[found.range])
+    }
+
+    #[test]
+    fn a_match_never_cuts_a_word_or_a_number() {
+        for (regex, text, expected) in [
+            ("= 1", "$1 = 17", None),
+            ("= 1", "$1 = 1.5", None),
+            ("= (1)", "$1 = 1.5", None),
+            ("5", "1.5", None),
+            ("7", "= -7", None),
+            ("63", "[0-63]", Some("63")),
+            ("line 12", "line 12.\n", Some("line 12")),
+            ("libc.so", "libc.so.6", Some("libc.so")),
+            ("caf", "café", None),
+            ("ab|abc", "abc", Some("abc")),
+            (r"1|1\.5", "1.5", Some("1.5")),
+            ("x.*?1", "x 1.5 1", Some("x 1.5 1")),
+            ("x.*1", "x 1 1.5", Some("x 1")),
+            ("= 1", "= 17 = 1", Some("= 1")),
+            ("^b$", "a\nb\nc", Some("b")),
+            ("a.b", "a\nb", None),
+            ("(?x) a # comment", "a", Some("a")),
+        ] {
+            assert_eq!(matched(regex, text), expected, "{regex} in {text}");
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Patterns and expected files, and finding them in a reply. Pure.
+
+pub mod alignment;
+pub mod expected;
+pub mod matcher;
+pub mod pattern;
+pub mod volatile;

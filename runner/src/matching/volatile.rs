@@ -1,0 +1,243 @@
+//! The parts of a debugger's output that differ from run to run or from machine to machine, and the
+//! holes that stand for them. Both `--bless` and `record` write these holes.
+
+use crate::expr::{Vars, show};
+use regex::Regex;
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+const HEX: &str = "re.hex";
+const NUMBER: &str = "re.decimal";
+const ID: &str = "re.id";
+const FOLDER: &str = "re.any";
+const PADDING: &str = "re.spaces";
+
+/// Each regex with a hole for each of its groups. An earlier rule wins.
+const RULES: &[(&str, &[&str])] = &[
+    (r"(\$\d+) = ", &["re.history"]),
+    // Columns are as wide as the longest pid in them.
+    (
+        r#"^[* ] ([\d.]+)( +)(?:Thread \S+ \(LWP \d+\)|process \d+|AMDGPU Wave \S+ \S+)(?: "[^"]*")?( +)"#,
+        &[ID, PADDING, PADDING],
+    ),
+    (r"Target Id( +)", &[PADDING]),
+    (r#"\b[Tt]hread (?:is )?([\d.]+)(?: "| \(|, lane | hit | received | stopped)"#, &[ID]),
+    (r"\bAMDGPU (?:Wave|Lane|Dispatch|Queue) ([\d:]*\d)", &[ID]),
+    (r"\b(?:process |LWP |GPUID |PKID |QID |(?i:pid)(?: is|=|:)? ?)(\d+)\b", &[NUMBER]),
+    // The program's own sources have relative names, so these are the system's.
+    (r" at (\.{0,2}/.*)/[^/\s]+:(\d+)$", &[FOLDER, NUMBER]),
+    (r"(?:^|[\s(`'])((?:/[\w.+-]+)+)/[\w.+-]+", &[FOLDER]),
+    // A hex number is a value, unless its place or its size shows it to be an address.
+    (r"(?:\*\) |\bat |\baddress |@)(0x[0-9a-f]{3,})\b", &[HEX]),
+    (r#"\b(0x[0-9a-f]{3,})(?: <| in | "|:\t)"#, &[HEX]),
+    (r"[^=,] (0x0000[0-9a-f]{12})\b", &[HEX]),
+    (r"\b(0x0*(?:5[5-9a-f]|6[0-5]|7[0-9a-f]|aa|ff)[0-9a-f]{10})\b", &[HEX]),
+];
+
+static COMPILED: LazyLock<Vec<Regex>> =
+    LazyLock::new(|| RULES.iter().map(|(regex, _)| Regex::new(regex).expect("a valid regex")).collect());
+
+static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*""#).expect("a valid regex"));
+
+/// A shorter one could as well be a value.
+static PID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b(?:process|LWP) (\d{3,})\b").expect("a valid regex"));
+static NUMBERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w.]*\d").expect("a valid regex"));
+
+static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
+    let starts = [
+        r"\[New (?:Thread|LWP|AMDGPU|process) ",
+        r"\[(?:Thread|LWP|AMDGPU Wave) .* exited\]",
+        r"\[Switching (?:to|focus to) ",
+        r"\[Thread debugging using ",
+        r"\[Detaching after ",
+        r"Using host libthread_db ",
+        r"warning: (?:Error disabling address space|Cuda Driver error)",
+    ];
+    Regex::new(&format!("^(?:{})", starts.join("|"))).expect("a valid regex")
+});
+
+/// Whether the line is one that the debugger prints in passing, at no fixed place.
+pub fn is_notice(line: &str) -> bool {
+    NOTICE.is_match(line)
+}
+
+/// Whether the line tells of a thread's start or end, which may come between any two other lines.
+pub fn has_thread_event(line: &str) -> bool {
+    let notice = split_unfinished(line).map_or(line, |(_, report)| report);
+    is_notice(notice) && (notice.starts_with("[New ") || notice.ends_with(" exited]"))
+}
+
+/// The program's output, if it did not end its line and the debugger went on with a report that may
+/// be another one next time; and that report.
+pub fn split_unfinished(line: &str) -> Option<(&str, &str)> {
+    let is_report = |at: &usize| *at > 0 && (is_notice(&line[*at..]) || line[*at..].starts_with("[Inferior "));
+    line.match_indices('[').map(|(at, _)| at).find(is_report).map(|at| line.split_at(at))
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Piece<'a> {
+    pub text: &'a str,
+    /// The expression that stands for the text, if that is volatile.
+    pub hole: Option<String>,
+}
+
+/// A range of a line, and the expression that stands for it.
+pub type Hole = (Range<usize>, String);
+
+pub struct Masker {
+    /// The test's own paths, longest first, each with the variable that holds it.
+    paths: Vec<(String, String)>,
+    pids: HashSet<String>,
+}
+
+impl Masker {
+    /// The pids that the debugger names in `output` are known wherever else they appear.
+    pub fn new<'a>(vars: &Vars, output: impl IntoIterator<Item = &'a str>) -> Self {
+        let own = ["binary", "scratch", "programs"].into_iter();
+        let mut paths: Vec<_> = own.filter_map(|name| Some((show(vars.get(name)?), name.to_string()))).collect();
+        if let Some(builds) = vars.get("builds") {
+            for name in builds.try_iter().into_iter().flatten() {
+                let is_word = show(&name).chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+                let variable = if is_word { format!("builds.{name}") } else { format!("builds[{name:?}]") };
+                paths.extend(builds.get_item(&name).map(|path| (show(&path), variable)));
+            }
+        }
+        paths.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
+        let pids = output.into_iter().flat_map(|text| PID.captures_iter(text)).map(|found| found[1].to_string());
+        Self { paths, pids: pids.collect() }
+    }
+
+    /// The line in pieces. `given` are holes that the caller has chosen already.
+    pub fn mask<'a>(&self, line: &'a str, given: Vec<Hole>) -> Vec<Piece<'a>> {
+        let mut holes = Holes { taken: vec![false; line.len()], found: Vec::new() };
+        given.into_iter().for_each(|hole| holes.add(vec![hole]));
+        for (path, variable) in &self.paths {
+            line.match_indices(path).for_each(|(at, _)| holes.add(vec![(at..at + path.len(), variable.clone())]));
+        }
+        for pid in NUMBERS.find_iter(line).filter(|number| self.pids.contains(number.as_str())) {
+            holes.add(vec![(pid.range(), NUMBER.to_string())]);
+        }
+        // What a string holds is a value, whatever it looks like.
+        STRING.find_iter(line).for_each(|string| holes.taken[string.range()].fill(true));
+        for (regex, (_, expressions)) in COMPILED.iter().zip(RULES) {
+            for found in regex.captures_iter(line) {
+                let groups = found.iter().skip(1).flatten().zip(*expressions);
+                holes.add(groups.map(|(group, expression)| (group.range(), expression.to_string())).collect());
+            }
+        }
+        holes.cut(line)
+    }
+}
+
+struct Holes {
+    /// By byte.
+    taken: Vec<bool>,
+    found: Vec<Hole>,
+}
+
+impl Holes {
+    /// All of them, or none if any overlaps an earlier one.
+    fn add(&mut self, holes: Vec<Hole>) {
+        if holes.iter().all(|(range, _)| !self.taken[range.clone()].contains(&true)) {
+            holes.iter().for_each(|(range, _)| self.taken[range.clone()].fill(true));
+            self.found.extend(holes);
+        }
+    }
+
+    fn cut(mut self, line: &str) -> Vec<Piece<'_>> {
+        self.found.sort_by_key(|(range, _)| (range.start, range.end));
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        for (range, expression) in self.found {
+            pieces.push(Piece { text: &line[done..range.start], hole: None });
+            done = range.end;
+            pieces.push(Piece { text: &line[range], hole: Some(expression) });
+        }
+        pieces.push(Piece { text: &line[done..], hole: None });
+        pieces.retain(|piece| piece.hole.is_some() || !piece.text.is_empty());
+        pieces
+    }
+}
+
+/// The pieces as literal text with holes: a command, a `value` or a line of an expected file.
+pub fn as_text(pieces: &[Piece]) -> String {
+    let mut text = String::new();
+    for piece in pieces {
+        let Some(hole) = &piece.hole else {
+            text += &piece.text.replace("${", "$${");
+            continue;
+        };
+        // A `$` just before a hole would escape it.
+        let dollars = text.split_off(text.trim_end_matches('$').len());
+        if !dollars.is_empty() {
+            text += &format!("${{'{dollars}'}}");
+        }
+        text += &format!("${{{hole}}}");
+    }
+    text
+}
+
+/// The pieces as a pattern, with no more backslashes than it needs.
+pub fn as_pattern(pieces: &[Piece]) -> String {
+    let escape = |c: char| match c {
+        // `\$` just before a hole would escape it.
+        '$' => "[$]".to_string(),
+        '\t' => r"\t".to_string(),
+        _ if r"\.+*?()|[]{}^".contains(c) => format!(r"\{c}"),
+        _ if c.is_control() => format!(r"\x{:02x}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    let piece = |piece: &Piece| match piece.hole.as_deref() {
+        Some(PADDING) => " +".to_string(),
+        Some(FOLDER) => ".*".to_string(),
+        Some(hole) => format!("${{{hole}}}"),
+        None => piece.text.chars().map(escape).collect(),
+    };
+    pieces.iter().map(piece).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn masked(line: &str) -> String {
+        let vars = Vars::from([("scratch".to_string(), "/tmp/c++ (x)/scratch".into())]);
+        as_text(&Masker::new(&vars, ["(LWP 4711)"]).mask(line, Vec::new()))
+    }
+
+    #[test]
+    fn masks_what_differs_between_runs() {
+        for (line, expected) in [
+            ("$12 = (int *) 0x4028 <counter>", "${re.history} = (int *) ${re.hex} <counter>"),
+            ("Breakpoint 1 at 0x1151: file a.c, line 3.", "Breakpoint 1 at ${re.hex}: file a.c, line 3."),
+            ("#1  0x00005555555551d0 in f (p=0x7ffe3a4b5c6d) at a.c:3", "#1  ${re.hex} in f (p=${re.hex}) at a.c:3"),
+            ("[Inferior 1 (process 77) exited normally]", "[Inferior 1 (process ${re.decimal}) exited normally]"),
+            (r#"Thread 2.5 "a" hit Breakpoint 1"#, r#"Thread ${re.id} "a" hit Breakpoint 1"#),
+            ("#2  f () at ./nptl/create.c:442", "#2  f () at ${re.any}/create.c:${re.decimal}"),
+            ("in f () from /lib/x86_64/libc.so.6", "in f () from ${re.any}/libc.so.6"),
+            (r#"name = "/tmp/c++ (x)/scratch/core""#, r#"name = "${scratch}/core""#),
+            (
+                r#"* 6    AMDGPU Wave 1:1:1:1 (0,0,0)/0 "k" k ()"#,
+                r#"* ${re.id}${re.spaces}AMDGPU Wave ${re.id} (0,0,0)/0 "k"${re.spaces}k ()"#,
+            ),
+            ("I am 4711. Not 47110 or 0.4711", "I am ${re.decimal}. Not 47110 or 0.4711"),
+            ("costs $0x7ffe3a4b5c6d or ${x}", "costs ${'$'}${re.hex} or $${x}"),
+        ] {
+            assert_eq!(masked(line), expected);
+        }
+    }
+
+    #[test]
+    fn values_stay_exact() {
+        for line in [
+            "{mask = 0xdeadbeef, wide = 0x1122334455667788, next = 0x0, pid = 42}",
+            "(int *) 0x0",
+            "= {0x0000000000000005, 0x0000000000000006}",
+            r#"= "process 12 at 0x7ffe3a4b5c6d in /etc/passwd""#,
+            "thread 3 wrote 1/2/3",
+            "f (a=1) at gdb.base/a.c:12",
+        ] {
+            assert_eq!(masked(line), line);
+        }
+    }
+}
