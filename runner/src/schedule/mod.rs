@@ -1,6 +1,7 @@
 //! Workers, device leases and retries -> one stream of events.
 
 pub mod known;
+mod known_file;
 mod queue;
 pub mod timings;
 mod worker;
