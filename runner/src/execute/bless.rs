@@ -6,15 +6,9 @@ use crate::files;
 use crate::matching::expected::ExpectedFile;
 use crate::results::{Failure, FailureKind};
 use crate::scenario::model::Checks;
-use regex::Regex;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-
-static CRASH: LazyLock<Regex> = LazyLock::new(|| {
-    let regex = r"received signal (SIG(?:SEGV|BUS|ILL|FPE|ABRT|SYS)|CUDA_EXCEPTION\w*)|terminated with signal (\w+)";
-    Regex::new(regex).expect("a valid regex")
-});
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// What one run has done to expected files. All its workers share it.
 #[derive(Default)]
@@ -103,7 +97,7 @@ impl<'a> Executor<'a> {
             None => {}
         }
         if !fits {
-            let new_text = rewrite::fitted(&old, reply, &self.vars)?;
+            let new_text = rewrite::fitted(&old, reply, &self.vars, &self.context.target.spec.wording)?;
             if new_text.len() as u64 > files::MAX_TEXT_BYTES {
                 return Err(FailureKind::Limit.failure("not blessed: an expected file may hold at most 8 MiB"));
             }
@@ -129,18 +123,14 @@ impl<'a> Executor<'a> {
             old_text.contains(signal) || checks.expect.iter().any(|pattern| pattern.template.written().contains(signal))
         };
         let failures = self.results.iter().filter_map(|result| result.failure.as_ref()?.actual.as_deref());
-        let Some(signal) = failures.flat_map(signals).chain(signals(reply).filter(|signal| !is_named(signal))).next()
-        else {
-            return Ok(());
-        };
+        let wording = &self.context.target.spec.wording;
+        let earlier = failures.flat_map(|actual| wording.crashes_in(actual));
+        let unnamed = wording.crashes_in(reply).filter(|signal| !is_named(signal));
+        let Some(signal) = earlier.chain(unnamed).next() else { return Ok(()) };
         let mut failure = FailureKind::Mismatch.failure(format!("not blessed: the program crashed with {signal}"));
         failure.notes.push(format!("if it is meant to, give the step where it does `expect = '{signal}'`"));
         Err(failure.actual(reply))
     }
-}
-
-fn signals(reply: &str) -> impl Iterator<Item = &str> {
-    CRASH.captures_iter(reply).map(|found| found.extract::<1>().1[0])
 }
 
 fn parse(name: &str, text: &str) -> Result<ExpectedFile, Failure> {

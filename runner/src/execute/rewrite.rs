@@ -6,13 +6,14 @@ use crate::expr::{Vars, show};
 use crate::matching::alignment::Pair;
 use crate::matching::expected::ExpectedFile;
 use crate::matching::pattern::Fragment;
-use crate::matching::volatile::{self, Hole, Masker};
+use crate::matching::volatile::{self, Masker};
+use crate::matching::wording::{Hole, Wording};
 use regex::Regex;
 
 const ANY_LINES: &str = "...";
 
-pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars) -> Result<String, ExprError> {
-    let (expected, masker) = (old.compile(vars)?, Masker::new(vars, [reply]));
+pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars, wording: &Wording) -> Result<String, ExprError> {
+    let (expected, masker) = (old.compile(vars)?, Masker::new(wording, vars, [reply]));
     let reply: Vec<&str> = reply.lines().collect();
     // A hole whose value has several lines cannot be kept line by line.
     let template_of = |wanted: usize| {
@@ -21,7 +22,7 @@ pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars) -> Result<String, Ex
         old.lines[origin].as_ref().filter(|_| !neighbours.contains(&Some(&origin)))
     };
     let mut lines = Vec::new();
-    let has_thread_events = reply.iter().any(|line| volatile::has_thread_event(line));
+    let has_thread_events = reply.iter().any(|line| wording.has_thread_event(line));
     for pair in expected.align(&reply) {
         if has_thread_events && !lines.is_empty() {
             lines.push(ANY_LINES.to_string());
@@ -44,18 +45,18 @@ pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars) -> Result<String, Ex
 }
 
 fn new_line(masker: &Masker, line: &str, mut holes: Vec<Hole>) -> String {
-    if volatile::is_notice(line) {
+    if masker.wording.is_notice(line) {
         return ANY_LINES.to_string();
     }
     // Written plainly, these would mean something else or be dropped when the file is read.
     for (text, hole) in [("\r", r"'\r'"), ("\u{feff}", r"'\ufeff'")] {
-        holes.extend(line.match_indices(text).map(|(at, _)| (at..at + text.len(), hole.to_string())));
+        holes.extend(line.match_indices(text).map(|(at, _)| Hole::new(at..at + text.len(), hole)));
     }
-    if let Some((output, _)) = volatile::split_unfinished(line) {
-        holes.insert(0, (output.len()..line.len(), "re.any".to_string()));
+    if let Some(shared) = masker.wording.split_shared(line) {
+        holes.insert(0, Hole::new(shared.output.len()..line.len(), "re.any"));
     }
     if line == ANY_LINES {
-        holes = vec![(0..line.len(), format!("'{line}'"))];
+        holes = vec![Hole::new(0..line.len(), format!("'{line}'"))];
     }
     volatile::as_text(&masker.mask(line, holes))
 }
@@ -77,7 +78,7 @@ fn holes_that_hold(template: &Template, line: &str, vars: &Vars) -> Vec<Hole> {
         });
         if let Some(found) = found.filter(|found| !found.is_empty()) {
             from = found.end();
-            holes.push((found.range(), hole.text.clone()));
+            holes.push(Hole::new(found.range(), &hole.text));
         }
     }
     holes
@@ -111,8 +112,9 @@ mod tests {
     use proptest::prelude::*;
     use std::sync::LazyLock;
 
+    static CONFIG: LazyLock<Config> = LazyLock::new(|| Config::load(None).unwrap());
     static VARS: LazyLock<Vars> = LazyLock::new(|| {
-        let patterns = Config::load(None).unwrap().targets["host"].patterns.clone();
+        let patterns = CONFIG.targets["host"].patterns.clone();
         Vars::from([("re".to_string(), patterns), ("n".to_string(), 4.into()), ("two".to_string(), "a\nb".into())])
     });
 
@@ -137,7 +139,11 @@ mod tests {
             ("${two}\n", "a\nc\n", "a\nc\n"),
             ("", "...\n[New Thread 0x1 (LWP 2)]\n[New LWP 3]\n", "${'...'}\n...\n"),
         ] {
-            assert_eq!(fitted(&parse(old), reply, &VARS).unwrap(), new, "{old:?} to fit {reply:?}");
+            assert_eq!(
+                fitted(&parse(old), reply, &VARS, &CONFIG.targets["host"].spec.wording).unwrap(),
+                new,
+                "{old:?} to fit {reply:?}"
+            );
         }
     }
 
@@ -152,7 +158,7 @@ mod tests {
                 "/usr/lib", "LWP 3", "[New LWP 3]",
             ], 12),
         ) {
-            let saved = fitted(&parse(&old), &reply, &VARS).unwrap();
+            let saved = fitted(&parse(&old), &reply, &VARS, &CONFIG.targets["host"].spec.wording).unwrap();
             let read = crate::files::without_bom_or_crlf(&saved);
             prop_assert!(parse(&read).compile(&VARS).unwrap().matches(&reply), "{saved:?}");
         }

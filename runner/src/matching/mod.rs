@@ -5,3 +5,4 @@ pub mod expected;
 pub mod matcher;
 pub mod pattern;
 pub mod volatile;
+pub mod wording;

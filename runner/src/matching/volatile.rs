@@ -1,79 +1,21 @@
 //! The parts of a debugger's output that differ from run to run or from machine to machine, and the
 //! holes that stand for them. Both `--bless` and `record` write these holes.
 
+use super::wording::{Hole, Wording};
 use crate::expr::{Vars, show};
 use regex::Regex;
 use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::LazyLock;
 
-const HEX: &str = "re.hex";
 const NUMBER: &str = "re.decimal";
-const ID: &str = "re.id";
 const FOLDER: &str = "re.any";
 const PADDING: &str = "re.spaces";
-
-/// Each regex with a hole for each of its groups. An earlier rule wins.
-const RULES: &[(&str, &[&str])] = &[
-    (r"(\$\d+) = ", &["re.history"]),
-    // Columns are as wide as the longest pid in them.
-    (
-        r#"^[* ] ([\d.]+)( +)(?:Thread \S+ \(LWP \d+\)|process \d+|AMDGPU Wave \S+ \S+)(?: "[^"]*")?( +)"#,
-        &[ID, PADDING, PADDING],
-    ),
-    (r"Target Id( +)", &[PADDING]),
-    (r#"\b[Tt]hread (?:is )?([\d.]+)(?: "| \(|, lane | hit | received | stopped)"#, &[ID]),
-    (r"\bAMDGPU (?:Wave|Lane|Dispatch|Queue) ([\d:]*\d)", &[ID]),
-    (r"\b(?:process |LWP |GPUID |PKID |QID |(?i:pid)(?: is|=|:)? ?)(\d+)\b", &[NUMBER]),
-    // The program's own sources have relative names, so these are the system's.
-    (r" at (\.{0,2}/.*)/[^/\s]+:(\d+)$", &[FOLDER, NUMBER]),
-    (r"(?:^|[\s(`'])((?:/[\w.+-]+)+)/[\w.+-]+", &[FOLDER]),
-    // A hex number is a value, unless its place or its size shows it to be an address.
-    (r"(?:\*\) |\bat |\baddress |@)(0x[0-9a-f]{3,})\b", &[HEX]),
-    (r#"\b(0x[0-9a-f]{3,})(?: <| in | "|:\t)"#, &[HEX]),
-    (r"[^=,] (0x0000[0-9a-f]{12})\b", &[HEX]),
-    (r"\b(0x0*(?:5[5-9a-f]|6[0-5]|7[0-9a-f]|aa|ff)[0-9a-f]{10})\b", &[HEX]),
-];
-
-static COMPILED: LazyLock<Vec<Regex>> =
-    LazyLock::new(|| RULES.iter().map(|(regex, _)| Regex::new(regex).expect("a valid regex")).collect());
 
 static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*""#).expect("a valid regex"));
 
 /// A shorter one could as well be a value.
 static PID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b(?:process|LWP) (\d{3,})\b").expect("a valid regex"));
 static NUMBERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w.]*\d").expect("a valid regex"));
-
-static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
-    let starts = [
-        r"\[New (?:Thread|LWP|AMDGPU|process) ",
-        r"\[(?:Thread|LWP|AMDGPU Wave) .* exited\]",
-        r"\[Switching (?:to|focus to) ",
-        r"\[Thread debugging using ",
-        r"\[Detaching after ",
-        r"Using host libthread_db ",
-        r"warning: (?:Error disabling address space|Cuda Driver error)",
-    ];
-    Regex::new(&format!("^(?:{})", starts.join("|"))).expect("a valid regex")
-});
-
-/// Whether the line is one that the debugger prints in passing, at no fixed place.
-pub fn is_notice(line: &str) -> bool {
-    NOTICE.is_match(line)
-}
-
-/// Whether the line tells of a thread's start or end, which may come between any two other lines.
-pub fn has_thread_event(line: &str) -> bool {
-    let notice = split_unfinished(line).map_or(line, |(_, report)| report);
-    is_notice(notice) && (notice.starts_with("[New ") || notice.ends_with(" exited]"))
-}
-
-/// The program's output, if it did not end its line and the debugger went on with a report that may
-/// be another one next time; and that report.
-pub fn split_unfinished(line: &str) -> Option<(&str, &str)> {
-    let is_report = |at: &usize| *at > 0 && (is_notice(&line[*at..]) || line[*at..].starts_with("[Inferior "));
-    line.match_indices('[').map(|(at, _)| at).find(is_report).map(|at| line.split_at(at))
-}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Piece<'a> {
@@ -82,18 +24,16 @@ pub struct Piece<'a> {
     pub hole: Option<String>,
 }
 
-/// A range of a line, and the expression that stands for it.
-pub type Hole = (Range<usize>, String);
-
-pub struct Masker {
+pub struct Masker<'w> {
+    pub wording: &'w Wording,
     /// The test's own paths, longest first, each with the variable that holds it.
     paths: Vec<(String, String)>,
     pids: HashSet<String>,
 }
 
-impl Masker {
+impl<'w> Masker<'w> {
     /// The pids that the debugger names in `output` are known wherever else they appear.
-    pub fn new<'a>(vars: &Vars, output: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn new<'a>(wording: &'w Wording, vars: &Vars, output: impl IntoIterator<Item = &'a str>) -> Self {
         let own = ["binary", "scratch", "programs"].into_iter();
         let mut paths: Vec<_> = own.filter_map(|name| Some((show(vars.get(name)?), name.to_string()))).collect();
         if let Some(builds) = vars.get("builds") {
@@ -105,7 +45,7 @@ impl Masker {
         }
         paths.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
         let pids = output.into_iter().flat_map(|text| PID.captures_iter(text)).map(|found| found[1].to_string());
-        Self { paths, pids: pids.collect() }
+        Self { wording, paths, pids: pids.collect() }
     }
 
     /// The line in pieces. `given` are holes that the caller has chosen already.
@@ -113,19 +53,14 @@ impl Masker {
         let mut holes = Holes { taken: vec![false; line.len()], found: Vec::new() };
         given.into_iter().for_each(|hole| holes.add(vec![hole]));
         for (path, variable) in &self.paths {
-            line.match_indices(path).for_each(|(at, _)| holes.add(vec![(at..at + path.len(), variable.clone())]));
+            line.match_indices(path).for_each(|(at, _)| holes.add(vec![Hole::new(at..at + path.len(), variable)]));
         }
         for pid in NUMBERS.find_iter(line).filter(|number| self.pids.contains(number.as_str())) {
-            holes.add(vec![(pid.range(), NUMBER.to_string())]);
+            holes.add(vec![Hole::new(pid.range(), NUMBER)]);
         }
         // What a string holds is a value, whatever it looks like.
         STRING.find_iter(line).for_each(|string| holes.taken[string.range()].fill(true));
-        for (regex, (_, expressions)) in COMPILED.iter().zip(RULES) {
-            for found in regex.captures_iter(line) {
-                let groups = found.iter().skip(1).flatten().zip(*expressions);
-                holes.add(groups.map(|(group, expression)| (group.range(), expression.to_string())).collect());
-            }
-        }
+        self.wording.masked_parts(line).into_iter().for_each(|parts| holes.add(parts));
         holes.cut(line)
     }
 }
@@ -139,16 +74,16 @@ struct Holes {
 impl Holes {
     /// All of them, or none if any overlaps an earlier one.
     fn add(&mut self, holes: Vec<Hole>) {
-        if holes.iter().all(|(range, _)| !self.taken[range.clone()].contains(&true)) {
-            holes.iter().for_each(|(range, _)| self.taken[range.clone()].fill(true));
+        if holes.iter().all(|hole| !self.taken[hole.range.clone()].contains(&true)) {
+            holes.iter().for_each(|hole| self.taken[hole.range.clone()].fill(true));
             self.found.extend(holes);
         }
     }
 
     fn cut(mut self, line: &str) -> Vec<Piece<'_>> {
-        self.found.sort_by_key(|(range, _)| (range.start, range.end));
+        self.found.sort_by_key(|hole| (hole.range.start, hole.range.end));
         let (mut pieces, mut done) = (Vec::new(), 0);
-        for (range, expression) in self.found {
+        for Hole { range, expression } in self.found {
             pieces.push(Piece { text: &line[done..range.start], hole: None });
             done = range.end;
             pieces.push(Piece { text: &line[range], hole: Some(expression) });
@@ -202,7 +137,8 @@ mod tests {
 
     fn masked(line: &str) -> String {
         let vars = Vars::from([("scratch".to_string(), "/tmp/c++ (x)/scratch".into())]);
-        as_text(&Masker::new(&vars, ["(LWP 4711)"]).mask(line, Vec::new()))
+        let config = crate::target::config::Config::load(None).unwrap();
+        as_text(&Masker::new(&config.targets["rocm"].spec.wording, &vars, ["(LWP 4711)"]).mask(line, Vec::new()))
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! A debugging session by hand -> a scenario.
 
 mod conversation;
+mod exchange;
 mod keyboard;
+mod lines;
 mod patterns;
 mod sources;
 mod steps;
@@ -64,12 +66,14 @@ impl Recorder<'_> {
             let launch = Launch { args: args.collect(), ..Launch::default() };
             let debugger = live.start_debugger(&launch, false).map_err(|trouble| in_words(&trouble.into()))?;
 
-            let heard = Conversation::new(debugger, limit)?.hold();
-            let patterns = Patterns::new(&vars, Sources::new(self.suite.programs(), &header.sources), &heard)?;
-            let steps = steps::of(heard.exchanges, patterns, limit);
+            let wording = &definition.spec.wording;
+            let session = Conversation::new(debugger, wording, limit)?.run();
+            let patterns =
+                Patterns::new(wording, &vars, Sources::new(self.suite.programs(), &header.sources), &session)?;
+            let steps = steps::of(session.exchanges, patterns, limit);
             Ok(Recorded {
                 text: (!steps.is_empty()).then(|| text::scenario(header, &steps)),
-                cut_short: heard.cut_short,
+                cut_short: session.cut_short,
             })
         })
     }

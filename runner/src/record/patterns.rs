@@ -1,55 +1,25 @@
 //! Lines of output -> the patterns that will match them in the next run too.
 
-use super::conversation::Heard;
+use super::exchange::Session;
+use super::lines::{SOURCE, is_noise, regex};
 use super::sources::Sources;
 use crate::expr::Vars;
 use crate::expr::markers::file_name;
 use crate::matching::matcher::Matcher;
-use crate::matching::volatile::{self, Hole, Masker, Piece};
+use crate::matching::volatile::{self, Masker, Piece};
+use crate::matching::wording::{Hole, SharedLine, Wording};
 use anyhow::Result;
 use regex::Regex;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
-fn regex(text: &str) -> Regex {
-    Regex::new(text).expect("a valid regex")
-}
-
-static CHATTER: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"^(?:Continuing\.$|Starting program: |Run till exit |(?:warning: )?\d+\t(?:\s*$|in \S+$|.*: No such file))")
-});
-static HIT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:Temporary b|B)reakpoint [\d.]+, "));
-/// The group is what stays the same from run to run, and from target to target.
-static OTHER_STOP: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
-        r"^(?:Program|Thread|CUDA thread) .*?((?:received|terminated with) signal \w+|stopped\.$)",
-        r"|\[Inferior .* (exited normally|exited with code \d+)\]$",
-    ))
-});
-static WATCH: LazyLock<Regex> = LazyLock::new(|| regex(r"^(?:New value|Value) = |Catchpoint \d+ \(.*\), "));
 static THREAD_HIT: LazyLock<Regex> = LazyLock::new(|| regex(r#"^Thread [\d.]+ (?:".*" )?hit "#));
-static THREAD_ROW: LazyLock<Regex> = LazyLock::new(|| regex(r"^[* ] [\d.]+ +(?:Thread 0x|AMDGPU Wave )"));
-static SOURCE: LazyLock<Regex> = LazyLock::new(|| regex(r"^(\d+)\t(.*)"));
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"\) at (?<place>(?<file>.+):(?<line>\d+))$|\) from /|0x[0-9a-f]+ in .* \(\)$|^#\d+ .* \(\)$")
 });
 static FRAME_START: LazyLock<Regex> = LazyLock::new(|| regex(r"^(?<number>#\d+ +)?(?:0x[0-9a-f]+ in )?"));
 /// What could be an address or a pid.
 static LONG_NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:0x[0-9a-f]{4,}|\d{4,})\b"));
-
-/// Whether the line says nothing about the program.
-pub fn is_noise(line: &str) -> bool {
-    line.trim().is_empty() || volatile::is_notice(line) || CHATTER.is_match(line)
-}
-
-/// Whether the line reports that a thread has stopped, or the program has ended.
-pub fn is_stop(line: &str) -> bool {
-    HIT.is_match(line) || OTHER_STOP.is_match(line) || WATCH.is_match(line)
-}
-
-pub fn is_source(line: &str) -> bool {
-    SOURCE.is_match(line)
-}
 
 pub fn literal(text: &str) -> String {
     volatile::as_pattern(&[Piece { text, hole: None }])
@@ -59,8 +29,9 @@ pub fn any_of(patterns: &[String]) -> String {
     Vec::from_iter(BTreeSet::from_iter(patterns.iter().map(String::as_str))).join("|")
 }
 
-pub struct Patterns {
-    masker: Masker,
+pub struct Patterns<'w> {
+    pub wording: &'w Wording,
+    masker: Masker<'w>,
     pub sources: Sources,
     breakpoint_hit: Matcher,
     /// Numbers that the author typed, which may have been copied from a reply.
@@ -69,13 +40,14 @@ pub struct Patterns {
     captured: HashMap<String, String>,
 }
 
-impl Patterns {
-    pub fn new(vars: &Vars, sources: Sources, heard: &Heard) -> Result<Self> {
+impl<'w> Patterns<'w> {
+    pub fn new(wording: &'w Wording, vars: &Vars, sources: Sources, session: &Session) -> Result<Self> {
         let hit = vars["re"].get_attr("breakpoint_hit").unwrap_or_default();
-        let replies = heard.exchanges.iter().flat_map(|exchange| [&exchange.reply, &exchange.later]);
-        let typed = heard.exchanges.iter().flat_map(|exchange| LONG_NUMBER.find_iter(&exchange.command));
+        let replies = session.exchanges.iter().flat_map(|exchange| [&exchange.reply, &exchange.later]);
+        let typed = session.exchanges.iter().flat_map(|exchange| LONG_NUMBER.find_iter(&exchange.command));
         Ok(Self {
-            masker: Masker::new(vars, replies.chain([&heard.inferiors]).map(String::as_str)),
+            wording,
+            masker: Masker::new(wording, vars, replies.chain([&session.inferiors]).map(String::as_str)),
             sources,
             breakpoint_hit: Matcher::new(hit.to_string()).map_err(anyhow::Error::msg)?,
             typed: typed.map(|number| number.as_str().to_string()).collect(),
@@ -97,24 +69,24 @@ impl Patterns {
             let start = if line.contains("Temporary b") { "Temporary breakpoint" } else { "Breakpoint" };
             return format!("{start} .*[ :]{}[ <(]", literal(&function));
         }
-        match OTHER_STOP.captures(line) {
-            Some(found) => literal(found.extract::<1>().1[0]),
+        match self.wording.stop_in(line) {
+            Some(steady) => literal(steady),
             None => self.whole(line),
         }
     }
 
     /// The patterns for a reply's lines, in order.
     pub fn of(&mut self, lines: &[&str]) -> Vec<String> {
-        let lines: Vec<&str> = lines.iter().copied().filter(|line| !is_noise(line)).collect();
+        let lines: Vec<&str> = lines.iter().copied().filter(|line| !is_noise(self.wording, line)).collect();
         let (mut patterns, mut is_under_system) = (Vec::new(), false);
         for (index, line) in lines.iter().enumerate() {
-            if let Some((output, report)) = volatile::split_unfinished(line) {
+            if let Some(SharedLine { output, report }) = self.wording.split_shared(line) {
                 patterns.push(format!("^{}", self.spell(&self.masker.mask(output, Vec::new()))));
                 patterns.extend(self.of(&[report]));
             } else if let Some((_, arguments)) = self.hit(line) {
                 patterns.push(self.stop(line));
                 patterns.extend(self.arguments(arguments));
-            } else if OTHER_STOP.is_match(line) {
+            } else if self.wording.stop_in(line).is_some() {
                 patterns.push(self.stop(line));
             } else if let Some(text) = self.own_source(line) {
                 patterns.push(match text.contains(char::is_alphanumeric) {
@@ -144,7 +116,7 @@ impl Patterns {
 
     /// For a table of threads, where most rows depend on timing: a pattern and how often it matches.
     pub fn thread_table(&self, lines: &[&str], in_non_stop: bool) -> Option<(String, usize)> {
-        let rows: Vec<&str> = lines.iter().copied().filter(|line| THREAD_ROW.is_match(line)).collect();
+        let rows: Vec<&str> = lines.iter().copied().filter(|line| self.wording.is_thread_row(line)).collect();
         let places: Vec<String> = rows.iter().filter_map(|row| self.place_pattern(row)).collect();
         if in_non_stop && !places.is_empty() {
             return Some((any_of(&places), places.len()));
@@ -167,7 +139,7 @@ impl Patterns {
 
     /// A command, with holes for the paths, addresses and pids that were copied into it.
     pub fn command(&self, text: &str, mut holes: Vec<Hole>) -> String {
-        let captured = |found: regex::Match| Some((found.range(), self.captured.get(found.as_str())?.clone()));
+        let captured = |found: regex::Match| Some(Hole::new(found.range(), self.captured.get(found.as_str())?));
         holes.extend(LONG_NUMBER.find_iter(text).filter_map(captured));
         let mut pieces = self.masker.mask(text, holes);
         pieces.iter_mut().filter(|piece| is_regex(piece)).for_each(|piece| piece.hole = None);

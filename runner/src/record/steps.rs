@@ -1,9 +1,11 @@
 //! Commands and their replies -> the steps that an author would have written.
 
-use super::conversation::Exchange;
-use super::patterns::{Patterns, any_of, is_noise, is_source, is_stop, literal};
+use super::exchange::Exchange;
+use super::lines::{is_noise, is_source, is_stop};
+use super::patterns::{Patterns, any_of, literal};
 use super::text::Step;
 use crate::execute::judge;
+use crate::matching::wording::{Hole, Wording};
 use regex::Regex;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -20,8 +22,14 @@ static LINE_LOCATION: LazyLock<Regex> =
 /// `limit` is the time that a step has.
 pub fn of(mut exchanges: Vec<Exchange>, patterns: Patterns, limit: Duration) -> Vec<Step> {
     exchanges.retain(|exchange| !is_mistake(exchange));
-    return_stops_to_their_causes(&mut exchanges);
-    let mut writer = Writer { patterns, steps: Vec::new(), breaks_on_lines: false, may_be_running: false };
+    return_stops_to_their_causes(patterns.wording, &mut exchanges);
+    let mut writer = Writer {
+        wording: patterns.wording,
+        patterns,
+        steps: Vec::new(),
+        breaks_on_lines: false,
+        may_be_running: false,
+    };
     for exchange in &exchanges {
         let first = writer.steps.len();
         writer.add(exchange);
@@ -45,18 +53,19 @@ fn is_mistake(exchange: &Exchange) -> bool {
 
 /// A stop that was reported during or after an unrelated command will come at another moment in the
 /// next run. The only sure place to wait for it is right after the command that caused it.
-fn return_stops_to_their_causes(exchanges: &mut [Exchange]) {
+fn return_stops_to_their_causes(wording: &Wording, exchanges: &mut [Exchange]) {
     let mut cause: Option<usize> = None;
     for index in 0..exchanges.len() {
         // In all-stop mode a command causes one stop at most.
-        cause = cause.filter(|&at| exchanges[at].in_non_stop || !exchanges[at].later.lines().any(is_stop));
+        cause = cause
+            .filter(|&at| exchanges[at].in_non_stop || !exchanges[at].later.lines().any(|line| is_stop(wording, line)));
         let exchange = &mut exchanges[index];
         let mut stray = String::new();
         if exchange.stops_later() {
             cause = Some(index);
             continue;
         } else if cause.is_some() && !exchange.runs() && !exchange.steps() {
-            (exchange.reply, stray) = split_off_stops(&exchange.reply);
+            (exchange.reply, stray) = split_off_stops(wording, &exchange.reply);
         }
         stray += &std::mem::take(&mut exchange.later);
         if let Some(cause) = cause {
@@ -66,17 +75,18 @@ fn return_stops_to_their_causes(exchanges: &mut [Exchange]) {
 }
 
 /// Gives the rest, and the stops with their source lines.
-fn split_off_stops(reply: &str) -> (String, String) {
+fn split_off_stops(wording: &Wording, reply: &str) -> (String, String) {
     let (mut rest, mut stops, mut is_in_stop) = (String::new(), String::new(), false);
     for line in reply.split_inclusive('\n') {
-        is_in_stop = is_stop(line.trim_end()) || is_in_stop && is_source(line);
+        is_in_stop = is_stop(wording, line.trim_end()) || is_in_stop && is_source(line);
         *(if is_in_stop { &mut stops } else { &mut rest }) += line;
     }
     (rest, stops)
 }
 
-struct Writer {
-    patterns: Patterns,
+struct Writer<'w> {
+    wording: &'w Wording,
+    patterns: Patterns<'w>,
     steps: Vec<Step>,
     /// Until a breakpoint is set on a line, a function's name says which was hit.
     breaks_on_lines: bool,
@@ -84,11 +94,13 @@ struct Writer {
     may_be_running: bool,
 }
 
-impl Writer {
+impl Writer<'_> {
     fn add(&mut self, exchange: &Exchange) {
         match exchange.interrupted_at {
             Some(at) if exchange.reply.contains(INTERRUPTED) => self.interrupted(exchange, &exchange.reply[..at]),
-            _ if exchange.is_background() || exchange.later.lines().any(is_stop) => self.asynchronous(exchange),
+            _ if exchange.is_background() || exchange.later.lines().any(|line| is_stop(self.wording, line)) => {
+                self.asynchronous(exchange)
+            }
             _ => {
                 let step = self.short_step(exchange).unwrap_or_else(|| self.command_step(exchange));
                 self.steps.push(step);
@@ -101,7 +113,7 @@ impl Writer {
     /// `break`, `run-to`, `continue-to` or `continue-to-exit`, where one says the same.
     fn short_step(&mut self, exchange: &Exchange) -> Option<Step> {
         let lines: Vec<&str> = exchange.reply.lines().collect();
-        let stop = lines.iter().rposition(|line| is_stop(line));
+        let stop = lines.iter().rposition(|line| is_stop(self.wording, line));
         let hit = stop.and_then(|stop| self.patterns.hit(lines[stop]));
         let said_yes = exchange.answers.iter().all(|answer| answer.starts_with('y'));
         let (step, mut patterns, after) = match (exchange.words(), hit) {
@@ -197,7 +209,8 @@ impl Writer {
         let file =
             found.name("file").map(|file| file.as_str()).or(Some(sources.first()).filter(|file| reply.contains(file)));
         let marker = file.zip(found["line"].parse().ok()).and_then(|(file, line)| sources.marker(file, line));
-        self.patterns.command(text, Vec::from_iter(marker.map(|marker| (start..start + found[0].len(), marker))))
+        self.patterns
+            .command(text, Vec::from_iter(marker.map(|marker| Hole::new(start..start + found[0].len(), marker))))
     }
 
     fn interrupted(&mut self, exchange: &Exchange, before: &str) {
@@ -233,7 +246,7 @@ impl Writer {
         let opening = ["Starting program", "Continuing"].into_iter().find(|text| exchange.reply.contains(text));
         let step = match opening {
             Some(opening) => self.command(exchange).with("expect", literal(opening)),
-            None if exchange.later.lines().all(is_noise) || !exchange.answers.is_empty() => {
+            None if exchange.later.lines().all(|line| is_noise(self.wording, line)) || !exchange.answers.is_empty() => {
                 let step = self.command_step(exchange);
                 return self.steps.push(step);
             }
@@ -241,7 +254,7 @@ impl Writer {
         };
         self.steps.push(step);
 
-        let is_thread_stop = |line: &&str| is_stop(line) && !is_exit(line);
+        let is_thread_stop = |line: &&str| is_stop(self.wording, line) && !is_exit(line);
         let (stopping, rest) = lines.split_at(lines.iter().rposition(is_thread_stop).map_or(0, |last| last + 1));
         self.await_stops(stopping, exchange.in_non_stop);
         if rest.iter().any(|line| is_exit(line)) || stopping.is_empty() && exchange.steps() {
@@ -256,12 +269,12 @@ impl Writer {
     fn await_stops(&mut self, lines: &[&str], in_any_order: bool) {
         let (mut patterns, mut follows_stop) = (Vec::new(), false);
         for line in lines {
-            if is_stop(line) {
+            if is_stop(self.wording, line) {
                 patterns.push(self.patterns.stop(line));
             } else if !follows_stop && !is_source(line) {
                 patterns.extend(self.patterns.of(&[line]));
             }
-            follows_stop = is_stop(line);
+            follows_stop = is_stop(self.wording, line);
         }
         if !in_any_order || patterns.len() < 2 {
             return self.await_each(abridged(patterns).0);

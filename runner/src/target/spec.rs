@@ -3,6 +3,7 @@
 use crate::diagnostics::source::Source;
 use crate::expr::Vars;
 use crate::expr::template::{self, Template};
+use crate::matching::wording::Wording;
 use crate::scenario::model::{BuildKind, Language};
 use anyhow::{Result, anyhow};
 use serde::Deserialize;
@@ -41,6 +42,7 @@ pub struct Spec {
     /// A command that exits 0 on a healthy device. Without one, a small kernel is run.
     pub health_check: Vec<String>,
     pub languages: BTreeMap<Language, LanguageSpec>,
+    pub wording: Wording,
     pub hints: Hints,
 }
 
@@ -112,11 +114,14 @@ impl std::ops::Deref for Words {
     }
 }
 
+const LISTS_THAT_ADD_UP: [&str; 9] =
+    ["flags", "debugger-args", "features", "pass-env", "notices", "stops", "crashes", "thread-rows", "masks"];
+
 /// Lays `layer` over `base`: tables merge, a few lists add up, and everything else is replaced.
 pub fn overlay(base: &mut toml::Table, layer: &toml::Table) {
     use toml::Value::{Array, Table};
     for (key, value) in layer {
-        let adds_up = ["flags", "debugger-args", "features", "pass-env"].contains(&key.as_str());
+        let adds_up = LISTS_THAT_ADD_UP.contains(&key.as_str());
         match (base.get_mut(key), value) {
             (Some(Table(below)), Table(above)) => overlay(below, above),
             (Some(Array(below)), Array(above)) if adds_up => below.extend(above.iter().cloned()),

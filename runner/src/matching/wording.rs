@@ -1,0 +1,115 @@
+//! How a target's debugger words its notices, stops and ids: the table `wording` of a target.
+
+use regex::{Captures, Regex};
+use serde::Deserialize;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Wording {
+    /// Lines that the debugger prints in passing, at no fixed place.
+    notices: Vec<LineRegex>,
+    /// Stops other than breakpoint hits. The first group is the part that is the same in every run.
+    stops: Vec<LineRegex>,
+    /// The program crashed. The first group is the signal.
+    crashes: Vec<LineRegex>,
+    /// Rows of `info threads`.
+    thread_rows: Vec<LineRegex>,
+    /// Each named group is text that differs between runs, and is named after the pattern that
+    /// stands for it. `_2` tells two groups of one name apart. An earlier mask wins.
+    masks: Vec<LineRegex>,
+}
+
+/// Checked when it is read, and compiled on first use: most runs need none of them.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct LineRegex {
+    text: String,
+    compiled: OnceLock<Option<Regex>>,
+}
+
+impl TryFrom<String> for LineRegex {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        regex_syntax::ast::parse::Parser::new()
+            .parse(&text)
+            .map_err(|error| format!("invalid pattern: {}", error.kind()))?;
+        Ok(Self { text, compiled: OnceLock::new() })
+    }
+}
+
+fn compiled(list: &[LineRegex]) -> impl Iterator<Item = &Regex> {
+    list.iter().filter_map(|regex| regex.compiled.get_or_init(|| Regex::new(&regex.text).ok()).as_ref())
+}
+
+fn first_group<'t>(found: Captures<'t>) -> &'t str {
+    found.get(1).unwrap_or(found.get_match()).as_str()
+}
+
+/// A range of a line, and the expression that stands for it.
+#[derive(Debug, Clone)]
+pub struct Hole {
+    pub range: Range<usize>,
+    pub expression: String,
+}
+
+impl Hole {
+    pub fn new(range: Range<usize>, expression: impl Into<String>) -> Self {
+        Self { range, expression: expression.into() }
+    }
+}
+
+/// A line on which the program's output had no line end, so that the debugger's report follows it.
+pub struct SharedLine<'a> {
+    pub output: &'a str,
+    pub report: &'a str,
+}
+
+impl Wording {
+    pub fn is_notice(&self, line: &str) -> bool {
+        compiled(&self.notices).any(|regex| regex.is_match(line))
+    }
+
+    pub fn is_thread_row(&self, line: &str) -> bool {
+        compiled(&self.thread_rows).any(|regex| regex.is_match(line))
+    }
+
+    /// If the line reports a stop that is no breakpoint hit: the part that is the same in every run.
+    pub fn stop_in<'t>(&self, line: &'t str) -> Option<&'t str> {
+        compiled(&self.stops).find_map(|regex| regex.captures(line)).map(first_group)
+    }
+
+    /// The signals with which `text` says that the program crashed.
+    pub fn crashes_in<'t>(&'t self, text: &'t str) -> impl Iterator<Item = &'t str> {
+        compiled(&self.crashes).flat_map(move |regex| regex.captures_iter(text)).map(first_group)
+    }
+
+    /// Whether the line tells of a thread's start or end, which may come between any two other lines.
+    pub fn has_thread_event(&self, line: &str) -> bool {
+        let notice = self.split_shared(line).map_or(line, |shared| shared.report);
+        self.is_notice(notice) && (notice.starts_with("[New ") || notice.ends_with(" exited]"))
+    }
+
+    pub fn split_shared<'t>(&self, line: &'t str) -> Option<SharedLine<'t>> {
+        let is_report = |at: &usize| *at > 0 && (self.is_notice(&line[*at..]) || line[*at..].starts_with("[Inferior "));
+        let (output, report) = line.split_at(line.match_indices('[').map(|(at, _)| at).find(is_report)?);
+        Some(SharedLine { output, report })
+    }
+
+    /// For each match of each mask, in order, its holes.
+    pub fn masked_parts(&self, line: &str) -> Vec<Vec<Hole>> {
+        let mut matches = Vec::new();
+        for regex in compiled(&self.masks) {
+            for found in regex.captures_iter(line) {
+                let hole = |group: &str| {
+                    let pattern = group.strip_suffix("_2").unwrap_or(group);
+                    Some(Hole::new(found.name(group)?.range(), format!("re.{pattern}")))
+                };
+                matches.push(regex.capture_names().flatten().filter_map(hole).collect());
+            }
+        }
+        matches
+    }
+}
