@@ -42,12 +42,14 @@ use std::process::ExitCode;
 ///
 /// It takes libtest's flags. The options of `wavetest run` come from `WAVETEST_*` variables.
 pub fn harness() -> ExitCode {
+    process::cancel::reset_inherited_signals();
     exit_code(harness::main(args_os()))
 }
 
 /// The `wavetest` command.
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
+    process::cancel::reset_inherited_signals();
     // How the test file that `wavetest init` writes comes in, with libtest's flags.
     if args_os().nth(1).is_some_and(|word| word == "libtest") {
         return exit_code(harness::main(args_os().skip(1)));

@@ -135,7 +135,7 @@ impl Builder {
             built.log += &format!("$ {}\n", invocation.shown());
             let finished = process::run(&invocation, COMPILE_LIMIT).cannot("start", Path::new(&step.argv[0]))?;
             built.log += &anstream::adapter::strip_str(&finished.output).to_string();
-            if let Some(trouble) = finished.trouble() {
+            if let Some(trouble) = finished.failure() {
                 return Err(anyhow!("the compiler {trouble}"));
             }
             if !step.output.is_file() {

@@ -1,21 +1,19 @@
 //! A live debugger on a pty.
 //!
-//! rexpect starts it. Reading is done here with poll(2): rexpect's reader sleeps between looks.
+//! rexpect starts it, inside its keeper. Reading is done here with poll(2): rexpect's reader sleeps between looks.
 
 use super::framing::{self, Framer};
 use super::{Channel, Event, Input, MAX_REPLY_BYTES, SessionError};
 use crate::files::text_of;
 use crate::process::cancel::{Stopped, wait_for};
-use crate::process::{Invocation, Leash};
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use crate::process::{Invocation, Keeper, Streams};
 use nix::poll::PollFlags;
-use nix::sys::termios::{self, InputFlags, LocalFlags, OutputFlags, SetArg};
-use rexpect::process::PtyProcess;
+use nix::sys::signal::Signal;
+use nix::sys::termios::{self, LocalFlags};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -24,8 +22,7 @@ pub const STANDARD_ARGUMENTS: [&str; 9] =
     ["-nw", "-nx", "-q", "-iex", "set height 0", "-iex", "set width 0", "-iex", "set interactive-mode on"];
 
 pub struct Pty {
-    leash: Leash,
-    keeper: Option<PtyProcess>,
+    keeper: Keeper,
     master: File,
     /// False once nothing has the other side open.
     is_open: bool,
@@ -33,7 +30,7 @@ pub struct Pty {
     /// What MI commands begin with.
     token: Option<String>,
     framer: Framer,
-    chunk: Vec<u8>,
+    read_buffer: Vec<u8>,
     /// Whether a line was sent whose prompt has not been seen.
     is_busy: bool,
     /// The last deadline at which waiting output was taken in.
@@ -46,28 +43,16 @@ impl Pty {
         let secret = format!("{:012}", RandomState::new().hash_one(()) % 1_000_000_000_000);
         std::fs::write(inputrc, framing::inputrc(&secret))?;
         invocation.env.insert("INPUTRC".to_string(), text_of(inputrc));
-        let (leash, keeper) = Leash::start(&invocation, |mut command| {
-            // SAFETY: only system calls on the new process's terminal.
-            unsafe { command.pre_exec(move || set_up_terminal(is_mi)) };
-            let runner = std::process::id();
-            let spawned = PtyProcess::new(command);
-            if std::process::id() != runner {
-                // SAFETY: exec failed and rexpect returned in the child, which must go no further.
-                unsafe { libc::_exit(127) }
-            }
-            spawned.map_err(io::Error::other)
-        })?;
-        let master = keeper.get_file_handle().map_err(io::Error::other)?;
-        fcntl(&master, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        // MI has no readline, and a canonical terminal cuts lines at 4,095 bytes.
+        let (keeper, master) = Keeper::start(&invocation, Streams::Terminal { is_canonical: !is_mi })?;
         Ok(Self {
-            leash,
-            keeper: Some(keeper),
+            keeper,
             master,
             is_open: true,
             has_ended: false,
             framer: Framer::new(&secret, is_mi),
             token: is_mi.then_some(secret),
-            chunk: vec![0; read_size.clamp(1, 1 << 20)],
+            read_buffer: vec![0; read_size.clamp(1, 1 << 20)],
             is_busy: true,
             caught_up_at: None,
         })
@@ -75,9 +60,9 @@ impl Pty {
 
     /// Reads once. False if there was nothing.
     fn read(&mut self) -> bool {
-        match self.master.read(&mut self.chunk) {
+        match self.master.read(&mut self.read_buffer) {
             Ok(length @ 1..) => {
-                self.framer.push(&self.chunk[..length]);
+                self.framer.push(&self.read_buffer[..length]);
                 return true;
             }
             Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
@@ -89,15 +74,23 @@ impl Pty {
     /// Reads what is waiting in the terminal. It came in time, even if the runner was too slow or
     /// was suspended.
     fn catch_up(&mut self) {
-        const MOST_WAITING: usize = 1 << 17;
-        let reads = MOST_WAITING.div_ceil(self.chunk.len().min(4096));
-        let _ = (0..reads).all(|_| self.read());
+        const MAX_BUFFERED_BYTES: usize = 1 << 17;
+        // A terminal hands over at most 4 KiB a read.
+        let bytes_per_read = self.read_buffer.len().min(4096);
+        for _ in 0..MAX_BUFFERED_BYTES.div_ceil(bytes_per_read) {
+            if !self.read() {
+                break;
+            }
+        }
     }
 
     /// Waits until there is output, room to write if that is `wanted`, or the debugger ends.
     fn wait(&mut self, wanted: PollFlags, deadline: Instant) -> Result<(), Stopped> {
-        let fds = [(self.leash.ended(), PollFlags::POLLIN), (self.master.as_fd(), wanted | PollFlags::POLLIN)];
-        self.has_ended = wait_for(&fds[..if self.is_open { 2 } else { 1 }], deadline)? == 0;
+        let exit = (self.keeper.socket(), PollFlags::POLLIN);
+        let terminal = (self.master.as_fd(), wanted | PollFlags::POLLIN);
+        let sources: &[_] = if self.is_open { &[exit, terminal] } else { &[exit] };
+        let first_ready = wait_for(sources, deadline)?;
+        self.has_ended = first_ready == 0;
         Ok(())
     }
 
@@ -119,23 +112,35 @@ impl Pty {
     /// A Ctrl-C that overtakes its command would cancel the command, not stop the program. So wait
     /// until the program has the terminal; failing that, as when attached, until the debugger has
     /// been at work on the command for a while.
-    fn await_takeoff(&mut self, deadline: Instant) -> Result<(), SessionError> {
-        const AT_WORK: Duration = Duration::from_millis(500);
-        let mut reading_at = Instant::now();
-        while self.is_busy && !self.has_ended && !self.framer.has_prompt() && reading_at.elapsed() < AT_WORK {
-            if nix::unistd::tcgetpgrp(&self.master).is_ok_and(|group| group.as_raw() != self.leash.pid) {
+    fn wait_until_interruptible(&mut self, deadline: Instant) -> Result<(), SessionError> {
+        const TIME_AT_WORK: Duration = Duration::from_millis(500);
+        const POLL_INTERVAL: Duration = Duration::from_millis(1);
+        let mut last_seen_reading = Instant::now();
+        while self.is_busy && !self.has_ended && !self.framer.has_prompt() {
+            if self.program_has_terminal() || last_seen_reading.elapsed() >= TIME_AT_WORK {
                 break;
             }
-            if termios::tcgetattr(&self.master).is_ok_and(|modes| !modes.local_flags.contains(LocalFlags::ICANON)) {
-                reading_at = Instant::now();
+            if self.is_reading_command() {
+                last_seen_reading = Instant::now();
             }
-            let glance = deadline.min(Instant::now() + Duration::from_millis(1));
-            match self.wait(PollFlags::empty(), glance) {
-                Err(Stopped::TimedOut) if glance < deadline => {}
-                waited => waited.map(|()| self.read()).map(drop)?,
+            let next_look = deadline.min(Instant::now() + POLL_INTERVAL);
+            match self.wait(PollFlags::empty(), next_look) {
+                Ok(()) => _ = self.read(),
+                Err(Stopped::TimedOut) if next_look < deadline => {}
+                Err(stopped) => return Err(stopped.into()),
             }
         }
         Ok(())
+    }
+
+    fn program_has_terminal(&self) -> bool {
+        let foreground = nix::unistd::tcgetpgrp(&self.master);
+        foreground.is_ok_and(|group| group.as_raw() != self.keeper.command_pid())
+    }
+
+    /// Readline takes the terminal out of canonical mode while it reads a line.
+    fn is_reading_command(&self) -> bool {
+        termios::tcgetattr(&self.master).is_ok_and(|modes| !modes.local_flags.contains(LocalFlags::ICANON))
     }
 }
 
@@ -143,7 +148,7 @@ impl Channel for Pty {
     fn send(&mut self, input: &Input, deadline: Instant) -> Result<(), SessionError> {
         let line = match (input, &self.token) {
             (Input::Interrupt, _) => {
-                self.await_takeoff(deadline)?;
+                self.wait_until_interruptible(deadline)?;
                 return self.write(b"\x03", deadline);
             }
             (Input::Line(line), Some(token)) => format!("{token}{line}\n"),
@@ -159,25 +164,28 @@ impl Channel for Pty {
     fn next(&mut self, deadline: Instant) -> Result<Event, SessionError> {
         loop {
             if let Some(event) = self.framer.pop() {
-                self.is_busy &= matches!(event, Event::Output(_));
+                if !matches!(event, Event::Output(_)) {
+                    self.is_busy = false;
+                }
                 return Ok(event);
             }
             if self.framer.held() > MAX_REPLY_BYTES {
                 return Err(SessionError::TooLarge);
             }
             let end = if self.has_ended {
-                // Its last words come first; a program it left behind must not keep us here.
+                // Its last output comes first, but a program it left behind must not keep us here.
                 if self.read() && Instant::now() < deadline {
                     continue;
                 }
-                Ok(Event::Exited(self.leash.exit()))
+                Ok(Event::Exited(self.keeper.wait_for_exit()))
             } else {
                 match self.wait(PollFlags::empty(), deadline) {
                     Ok(()) => {
                         self.read();
                         continue;
                     }
-                    Err(Stopped::TimedOut) if self.caught_up_at.replace(deadline) != Some(deadline) => {
+                    Err(Stopped::TimedOut) if self.caught_up_at != Some(deadline) => {
+                        self.caught_up_at = Some(deadline);
                         self.catch_up();
                         continue;
                     }
@@ -185,40 +193,20 @@ impl Channel for Pty {
                 }
             };
             self.framer.flush();
-            return self.framer.pop().map_or(end, Ok);
+            return match self.framer.pop() {
+                Some(unfinished_line) => Ok(unfinished_line),
+                None => end,
+            };
         }
     }
 
     fn kill_debugger(&mut self) -> bool {
-        self.leash.kill_group();
-        !self.leash.has_news()
+        self.keeper.signal_group(Signal::SIGKILL);
+        self.keeper.wait_for_exit();
+        !self.keeper.all_have_ended()
     }
 
     fn kill_all(&mut self) -> bool {
-        let gone = self.leash.kill_all();
-        match self.keeper.take() {
-            Some(keeper) if gone => drop(keeper.wait()),
-            // rexpect's drop would wait for ever on a keeper that cannot finish.
-            other => std::mem::forget(other),
-        }
-        gone
+        self.keeper.kill_all()
     }
-}
-
-impl Drop for Pty {
-    fn drop(&mut self) {
-        self.kill_all();
-    }
-}
-
-/// Output arrives as written, and Ctrl-C throws none of it away. rexpect has turned echo off.
-fn set_up_terminal(is_mi: bool) -> io::Result<()> {
-    let terminal = io::stdin();
-    let mut modes = termios::tcgetattr(&terminal)?;
-    modes.output_flags.remove(OutputFlags::OPOST);
-    modes.input_flags.remove(InputFlags::IXON);
-    modes.local_flags.insert(LocalFlags::NOFLSH);
-    // MI has no readline, and the terminal's own line editing cuts lines at 4,095 bytes.
-    modes.local_flags.set(LocalFlags::ICANON, !is_mi);
-    Ok(termios::tcsetattr(&terminal, SetArg::TCSANOW, &modes)?)
 }

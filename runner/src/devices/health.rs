@@ -30,5 +30,5 @@ pub fn probe(builder: &Builder, device: &Device, locks: Vec<RawFd>, factor: f64)
     let finished = process::run(&invocation, Duration::from_secs_f64(seconds))
         .map_err(|cause| anyhow!("cannot start {}: {cause}", invocation.shown()))?;
     let last_words = finished.output.trim().lines().last().map(|line| format!(": {line}")).unwrap_or_default();
-    Ok(finished.trouble().map(|trouble| crate::text::one_line(&format!("its health probe {trouble}{last_words}"))))
+    Ok(finished.failure().map(|trouble| crate::text::one_line(&format!("its health probe {trouble}{last_words}"))))
 }

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, anyhow};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use nix::sys::signal::{SigSet, Signal};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,6 +13,16 @@ use std::time::{Duration, Instant};
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 /// Never read, so that it stays readable for every thread once a signal has come.
 static WAKER: OnceLock<UnixStream> = OnceLock::new();
+
+/// Undoes the signal settings that survive exec and would break the runner. With SIGCHLD ignored it
+/// could not wait for a child, and with the others blocked it could not be stopped.
+pub fn reset_inherited_signals() {
+    if is_ignored(SIGCHLD) {
+        // SAFETY: the default action runs no code in this process.
+        unsafe { libc::signal(SIGCHLD, libc::SIG_DFL) };
+    }
+    let _ = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]).thread_unblock();
+}
 
 pub fn catch_signals() -> Result<()> {
     let install = || -> std::io::Result<()> {
@@ -41,7 +52,10 @@ fn is_ignored(signal: i32) -> bool {
 
 /// The signal that asked the run to stop.
 pub fn signal() -> Option<u8> {
-    u8::try_from(SIGNAL.load(Ordering::SeqCst)).ok().filter(|&signal| signal != 0)
+    match SIGNAL.load(Ordering::SeqCst) {
+        0 => None,
+        number => u8::try_from(number).ok(),
+    }
 }
 
 /// The exit code of a run that `signal` stopped, as a shell gives it.
@@ -66,9 +80,10 @@ pub enum Stopped {
 
 /// Waits until one of `wanted` is ready, and gives the index of the first that is.
 pub fn wait_for(wanted: &[(BorrowedFd, PollFlags)], deadline: Instant) -> Result<usize, Stopped> {
-    let waker = WAKER.get().map(|waker| (waker.as_fd(), PollFlags::POLLIN));
-    let all = wanted.iter().copied().chain(waker);
-    let mut fds: Vec<_> = all.map(|(fd, events)| PollFd::new(fd, events)).collect();
+    let mut fds: Vec<_> = wanted.iter().map(|&(fd, events)| PollFd::new(fd, events)).collect();
+    if let Some(waker) = WAKER.get() {
+        fds.push(PollFd::new(waker.as_fd(), PollFlags::POLLIN));
+    }
     loop {
         if signal().is_some() {
             return Err(Stopped::Cancelled);

@@ -1,38 +1,35 @@
 //! A host command whose output is collected.
 
 use super::cancel::{Stopped, wait_for};
-use super::{Exit, Invocation, Leash};
+use super::{Exit, Invocation, Keeper, Streams};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::PollFlags;
-use std::io::{self, PipeReader, Read};
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::fd::AsFd;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 const MAX_OUTPUT_BYTES: usize = 256 << 20;
-/// No pipe holds more, so one helping takes all that was written before it.
-const HELPING_BYTES: u64 = 1 << 20;
+/// How much is kept of an output that passed that limit.
+const EXCERPT_BYTES: usize = 1 << 20;
+/// No pipe holds more, so one read of this size takes all that was written before it.
+const MAX_READ_BYTES: u64 = 1 << 20;
 
 pub struct Child {
-    leash: Leash,
-    keeper: std::process::Child,
-    /// Both of its streams, until they end.
-    pipe: Option<PipeReader>,
+    keeper: Keeper,
+    /// Its standard output and standard error, until they end.
+    stream: Option<File>,
     output: Vec<u8>,
 }
 
 impl Child {
     pub fn spawn(invocation: &Invocation) -> io::Result<Self> {
-        let (pipe, writer) = io::pipe()?;
-        fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        let (leash, keeper) = Leash::start(invocation, |mut command| {
-            command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).spawn()
-        })?;
-        Ok(Self { leash, keeper, pipe: Some(pipe), output: Vec::new() })
+        let (keeper, stream) = Keeper::start(invocation, Streams::Pipe)?;
+        Ok(Self { keeper, stream: Some(stream), output: Vec::new() })
     }
 
     pub fn pid(&self) -> i32 {
-        self.leash.pid
+        self.keeper.command_pid()
     }
 
     /// Its output so far, with LF line ends.
@@ -40,31 +37,44 @@ impl Child {
         String::from_utf8_lossy(&self.output).replace("\r\n", "\n")
     }
 
-    fn read(&mut self) {
-        let Some(pipe) = &self.pipe else { return };
-        if pipe.take(HELPING_BYTES).read_to_end(&mut self.output).is_ok_and(|length| length == 0) {
-            self.pipe = None;
+    fn read_available(&mut self) {
+        let Some(stream) = &self.stream else { return };
+        let has_ended = match stream.take(MAX_READ_BYTES).read_to_end(&mut self.output) {
+            Ok(length) => (length as u64) < MAX_READ_BYTES,
+            Err(error) => error.kind() != io::ErrorKind::WouldBlock,
+        };
+        if has_ended {
+            self.stream = None;
         }
     }
 
-    /// Waits for the process to end, or, giving `None`, for `enough` to be satisfied.
-    pub fn wait(&mut self, deadline: Instant, mut enough: impl FnMut(&Self) -> bool) -> Result<Option<Exit>, Stopped> {
+    /// Waits for the process to end. Gives `None` if `is_ready` holds before that.
+    pub fn wait(
+        &mut self,
+        deadline: Instant,
+        mut is_ready: impl FnMut(&Self) -> bool,
+    ) -> Result<Option<Exit>, Stopped> {
         loop {
-            let sources = [self.leash.ended()].into_iter().chain(self.pipe.as_ref().map(AsFd::as_fd));
-            let waited = wait_for(&sources.map(|fd| (fd, PollFlags::POLLIN)).collect::<Vec<_>>(), deadline);
-            self.read();
-            match waited {
-                _ if self.output.len() > MAX_OUTPUT_BYTES => {
-                    self.output.truncate(HELPING_BYTES as usize);
-                    return Err(Stopped::TooMuchOutput);
-                }
-                _ if enough(self) => return Ok(None),
-                Ok(0) => return Ok(Some(self.leash.exit())),
-                // It may have ended in time while the runner was suspended.
-                Err(Stopped::TimedOut) if self.leash.has_news() => return Ok(Some(self.leash.exit())),
-                Ok(_) => {}
-                Err(stopped) => return Err(stopped),
+            let mut sources = vec![(self.keeper.socket(), PollFlags::POLLIN)];
+            if let Some(stream) = &self.stream {
+                sources.push((stream.as_fd(), PollFlags::POLLIN));
             }
+            let waited = wait_for(&sources, deadline);
+            // Asked before the read, so that the read gets the last of its output. It is asked after
+            // a timeout too: the process may have ended in time while the runner was suspended.
+            let has_ended = waited != Err(Stopped::Cancelled) && self.keeper.command_has_ended();
+            self.read_available();
+            if self.output.len() > MAX_OUTPUT_BYTES {
+                self.output.truncate(EXCERPT_BYTES);
+                return Err(Stopped::TooMuchOutput);
+            }
+            if is_ready(self) {
+                return Ok(None);
+            }
+            if has_ended {
+                return Ok(Some(self.keeper.wait_for_exit()));
+            }
+            waited?;
         }
     }
 
@@ -76,32 +86,28 @@ impl Child {
     /// Throws its further output away, so that what stays in the background never blocks on it.
     pub fn stop_listening(&mut self) {
         self.output = Vec::new();
-        if let Some(mut pipe) = self.pipe.take().filter(|pipe| fcntl(pipe, FcntlArg::F_SETFL(OFlag::empty())).is_ok()) {
-            let _ = std::thread::Builder::new().spawn(move || io::copy(&mut pipe, &mut io::sink()));
+        let Some(mut stream) = self.stream.take() else { return };
+        let is_blocking = fcntl(&stream, FcntlArg::F_SETFL(OFlag::empty())).is_ok();
+        if is_blocking {
+            let _ = std::thread::Builder::new().spawn(move || io::copy(&mut stream, &mut io::sink()));
         }
     }
 
     /// Whether it, or anything it started, is still there.
-    pub fn is_alive(&mut self) -> bool {
-        !matches!(self.keeper.try_wait(), Ok(Some(_)))
+    pub fn is_alive(&self) -> bool {
+        !self.keeper.all_have_ended()
     }
 
     /// Kills it and all it started, waiting only briefly: a process that is being traced stays
     /// until its debugger has seen it die.
     pub fn end(&mut self) {
-        self.leash.let_go();
-        let _ = wait_for(&[(self.leash.ended(), PollFlags::POLLHUP)], Instant::now() + Duration::from_secs(2));
+        self.keeper.begin_killing_all();
+        let _ = wait_for(&[(self.keeper.socket(), PollFlags::POLLHUP)], Instant::now() + Duration::from_secs(2));
     }
 
     /// Kills it and all it started. False if something would not die.
     pub fn kill(&mut self) -> bool {
-        self.leash.kill_all() && self.keeper.wait().is_ok()
-    }
-}
-
-impl Drop for Child {
-    fn drop(&mut self) {
-        self.kill();
+        self.keeper.kill_all()
     }
 }
 
@@ -112,7 +118,7 @@ pub struct Finished {
 
 impl Finished {
     /// How it went wrong, if it did: "exited with code 1".
-    pub fn trouble(&self) -> Option<String> {
+    pub fn failure(&self) -> Option<String> {
         match self.exit {
             Ok(Exit::Code(0)) => None,
             Ok(exit) => Some(exit.to_string()),

@@ -2,16 +2,16 @@
 
 pub mod cancel;
 mod child;
+mod exit;
 mod keeper;
-mod leash;
 
 pub use child::{Child, run};
-pub use leash::{Exit, Leash};
+pub use exit::Exit;
+pub use keeper::{Keeper, Streams};
 
 use std::collections::BTreeMap;
 use std::os::fd::RawFd;
 use std::path::PathBuf;
-use std::process::Command;
 
 pub type Environment = BTreeMap<String, String>;
 
@@ -29,13 +29,6 @@ impl Invocation {
     pub fn shown(&self) -> String {
         shell_words(&self.argv)
     }
-
-    fn command(&self) -> Command {
-        let mut command = Command::new(self.argv.first().map_or("", String::as_str));
-        command.args(self.argv.iter().skip(1));
-        command.env_clear().envs(&self.env).current_dir(&self.folder);
-        command
-    }
 }
 
 /// The words as a shell would need them.
@@ -52,7 +45,13 @@ pub fn inherited(names: &[String]) -> Environment {
             None => name == pattern,
         })
     };
-    let text =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    text.filter(|(name, _)| wanted(name)).collect()
+    let mut env = Environment::new();
+    for (name, value) in std::env::vars_os() {
+        if let (Ok(name), Ok(value)) = (name.into_string(), value.into_string())
+            && wanted(&name)
+        {
+            env.insert(name, value);
+        }
+    }
+    env
 }

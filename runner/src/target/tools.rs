@@ -28,7 +28,7 @@ pub fn ask(invocation: &Invocation) -> Result<String> {
     let failed = |cause: String| anyhow!("`{}` {cause}", invocation.shown());
     let finished =
         process::run(invocation, Duration::from_secs(60)).map_err(|cause| failed(format!("cannot start: {cause}")))?;
-    match finished.trouble() {
+    match finished.failure() {
         Some(trouble) => {
             Err(failed(format!("{trouble}: {}", finished.output.trim().lines().last().unwrap_or("no output"))))
         }

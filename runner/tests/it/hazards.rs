@@ -1,6 +1,6 @@
 //! Small inputs that broke other debugger test harnesses. The device lock is in `leases`.
 
-use crate::support::{Output, Suite, eventually, processes_in, signal};
+use crate::support::{Output, Suite, WAVETEST, eventually, processes_in, signal};
 
 #[test]
 fn captures_do_not_depend_on_where_a_read_ends() {
@@ -123,6 +123,40 @@ fn nothing_outlives_the_runner() {
         }
         assert_eq!(processes_in(&suite.root), [0; 0]);
     }
+}
+
+#[test]
+fn inherited_signal_settings_break_neither_a_run_nor_its_end() {
+    let suite = Suite::with(
+        "timeout = 1000
+         steps = [{ shell = ['sh', '-c', 'exit 3'], exit = 3 }, { command = 'shell touch hanging; sleep 1000' }]",
+    );
+    for (number, code) in [(libc::SIGINT, 130), (libc::SIGTERM, 143)] {
+        let mut command = suite.program("env");
+        command.args(["--ignore-signal=CHLD", "--block-signal", WAVETEST, "run", "--out", &code.to_string()]);
+        let runner = command.spawn().unwrap();
+        eventually("it hangs", || suite.path(&format!("{code}/logs/t/scratch/hanging")).exists());
+        signal(runner.id(), number);
+        Output::wait(runner).exits(code);
+        assert!(suite.read(&format!("{code}/logs/t/transcript.log")).contains(r#"(exit) {"code":3}"#));
+    }
+}
+
+#[test]
+fn a_run_goes_on_after_its_executable_is_replaced_or_deleted() {
+    let suite = Suite::new();
+    let copy = suite.path("copy").display().to_string();
+    assert!(std::process::Command::new("cp").args([WAVETEST, &copy]).status().unwrap().success());
+    let other = suite.script("other", "exit 1");
+    suite.scenario(
+        "t",
+        &format!(
+            "steps = [{{ shell = ['mv', '{other}', '{copy}'] }}, {{ shell = ['rm', '{copy}'] }},
+                      {{ shell = ['true'] }}, {{ print = '1', value = '1' }}]"
+        ),
+    );
+    Output::of(suite.program(&copy).arg("run")).exits(0);
+    assert_eq!(suite.statuses(), "PASS PASS PASS PASS");
 }
 
 #[test]

@@ -128,7 +128,7 @@ impl World for Live<'_> {
 
     /// What the command leaves in the background lives until the test ends.
     fn shell(&mut self, launch: &Launch, limit: Duration) -> (String, Result<Exit, SessionError>) {
-        self.children.retain_mut(Child::is_alive);
+        self.children.retain(Child::is_alive);
         self.start(launch, |child| {
             let finished = child.finish(limit);
             (finished.output, finished.exit)
