@@ -4,6 +4,7 @@
 //! waits for its test's result.
 
 use crate::diagnostics::render_all;
+use crate::exit_code;
 use crate::files::shown_path;
 use crate::process::cancel;
 use crate::report::{console, failure};
@@ -49,7 +50,7 @@ pub fn main(words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
                     let verdict = match test.outcome {
                         Outcome::Passed => Ok(Completion::Completed),
                         Outcome::Flaky => {
-                            console::say(format!("FLAKY {}: {}", test.name, failure::headline(test)));
+                            console::say(format!("FLAKY {}: {}", test.id.name, failure::headline(test)));
                             Ok(Completion::Completed)
                         }
                         Outcome::Skipped | Outcome::KnownFailure => {
@@ -57,7 +58,7 @@ pub fn main(words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
                         }
                         _ => Err(styled(failure::describe(test, &run, &out), in_color).into()),
                     };
-                    let _ = waiting.remove(&test.name).map(|trial| trial.send(verdict));
+                    let _ = waiting.remove(&test.id.name).map(|trial| trial.send(verdict));
                 }
                 Event::Notice(text) => console::say(text),
                 _ => {}
@@ -74,7 +75,7 @@ pub fn main(words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
     }
     match &results.ending {
         Ending::Error(cause) => bail!("{cause}"),
-        _ => Ok(cancel::signal().map_or(conclusion.exit_code(), |signal| ExitCode::from(cancel::exit_code(signal)))),
+        _ => Ok(cancel::signal().map_or(conclusion.exit_code(), |signal| ExitCode::from(exit_code::of_signal(signal)))),
     }
 }
 

@@ -15,6 +15,7 @@ mod debugger;
 mod devices;
 mod diagnostics;
 mod execute;
+mod exit_code;
 mod expr;
 mod files;
 mod harness;
@@ -43,7 +44,7 @@ use std::process::ExitCode;
 /// It takes libtest's flags. The options of `wavetest run` come from `WAVETEST_*` variables.
 pub fn harness() -> ExitCode {
     process::cancel::reset_inherited_signals();
-    exit_code(harness::main(args_os()))
+    finish(harness::main(args_os()))
 }
 
 /// The `wavetest` command.
@@ -52,14 +53,14 @@ pub fn command_line() -> ExitCode {
     process::cancel::reset_inherited_signals();
     // How the test file that `wavetest init` writes comes in, with libtest's flags.
     if args_os().nth(1).is_some_and(|word| word == "libtest") {
-        return exit_code(harness::main(args_os().skip(1)));
+        return finish(harness::main(args_os().skip(1)));
     }
-    exit_code(cli::main().map(ExitCode::from))
+    finish(cli::main().map(ExitCode::from))
 }
 
-fn exit_code(outcome: anyhow::Result<ExitCode>) -> ExitCode {
+fn finish(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
         report::console::complain(error);
-        ExitCode::from(process::cancel::signal().map_or(2, process::cancel::exit_code))
+        ExitCode::from(process::cancel::signal().map_or(exit_code::ERROR, exit_code::of_signal))
     })
 }

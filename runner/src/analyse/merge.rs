@@ -1,13 +1,12 @@
 //! Shards' results -> one run's.
 
 use crate::files::{self, Cannot};
-use crate::plan::select::Shard;
 use crate::report::store::Claim;
 use crate::results::layout::{LOGS, SUPPORT, test_folder};
-use crate::results::{Ending, Results, Run};
+use crate::results::{self, Ending, Results, Shard};
 use anyhow::{Result, anyhow, bail};
 use indexmap::IndexSet;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
@@ -24,7 +23,7 @@ pub struct Part {
 
 impl Part {
     pub fn read(folder: &Path) -> Result<Self> {
-        let results = Results::read(folder)?;
+        let results = results::file::read_folder(folder)?;
         match results.run.shard {
             Some(shard) if (1..=shard.count).contains(&shard.index) => {
                 Ok(Self { folder: folder.to_path_buf(), shard, results })
@@ -81,10 +80,10 @@ fn identity(part: &Part) -> [(&'static str, String); 7] {
     [
         ("number of shards", part.shard.count.to_string()),
         ("suite or selection of tests", run.suite_digest.clone().unwrap_or_default()),
-        ("target", run.target.name.clone()),
+        ("target", run.listed(|target| target.facts.name.clone())),
         ("set of defines", defines.join(",")),
         ("mode", run.mode.caveat().unwrap_or("live").to_string()),
-        ("debugger", run.target.debugger.clone()),
+        ("debugger", run.listed(|target| target.facts.debugger.clone())),
         ("wavetest version", run.wavetest.clone()),
     ]
 }
@@ -113,9 +112,9 @@ fn doubled(parts: &[Part]) -> Vec<String> {
             problems.push(format!("{} is given twice: it is also {}", part.name(), other.name()));
             continue;
         }
-        let mut tests = part.results.run.planned.keys();
+        let mut tests = part.results.run.planned();
         if let Some((test, other)) = tests.find_map(|test| Some((test, by_test.insert(test, part)?))) {
-            problems.push(format!("{} and {} both have the test {test}", other.name(), part.name()));
+            problems.push(format!("{} and {} both have the test {}", other.name(), part.name(), test.name));
         }
     }
     problems
@@ -137,26 +136,21 @@ pub fn join(parts: &[Part]) -> Results {
     let mut parts: Vec<_> = parts.iter().collect();
     parts.sort_by_key(|part| part.shard.index);
     let all = || parts.iter().map(|part| &part.results);
-    let union = |of: fn(&Run) -> &[String]| -> Vec<String> {
-        all().flat_map(|results| of(&results.run)).cloned().collect::<IndexSet<_>>().into_iter().collect()
-    };
-    let mut run = all().next().map(|results| results.run.clone()).unwrap_or_default();
-    run.shard = None;
-    run.started = all().map(|results| results.run.started).fold(run.started, f64::min);
-    run.host = union(|run| std::slice::from_ref(&run.host)).join(", ");
-    run.devices = union(|run| &run.devices);
-    run.target.arch = union(|run| &run.target.arch);
-    run.planned = all().flat_map(|results| results.run.planned.clone()).collect();
-    let tests = all().flat_map(|results| &results.tests);
-    let sorted: BTreeMap<_, _> = tests.map(|test| ((&test.scenario, &test.name), test)).collect();
-    let stopped_early = all().any(|results| results.ending == Ending::FailFast);
-    Results {
-        run,
-        ending: if stopped_early { Ending::FailFast } else { Ending::Complete },
-        retired_devices: all().flat_map(|results| results.retired_devices.clone()).collect(),
-        tests: sorted.into_values().cloned().collect(),
-        ..Results::default()
+    let mut joined = Results { ending: Ending::Complete, ..Results::default() };
+    joined.run = all().next().map(|results| results.run.clone()).unwrap_or_default();
+    joined.run.shard = None;
+    let hosts: IndexSet<&str> = all().map(|results| results.run.host.as_str()).collect();
+    joined.run.host = Vec::from_iter(hosts).join(", ");
+    for results in all() {
+        joined.run.absorb(&results.run);
+        joined.run.started = joined.run.started.min(results.run.started);
+        joined.retired_devices.extend(results.retired_devices.clone());
+        results.tests.iter().for_each(|test| joined.add(test.clone()));
+        if results.ending == Ending::FailFast {
+            joined.ending = Ending::FailFast;
+        }
     }
+    joined
 }
 
 /// Refuses a folder whose clearing would destroy a shard.
@@ -178,12 +172,12 @@ pub fn write(parts: &[Part], merged: &Results, claim: &Claim) -> Result<Vec<Stri
     for part in parts {
         let started = part.results.tests.iter().filter(|test| test.attempts.iter().any(|one| one.folder.is_some()));
         let (found, lost): (Vec<_>, Vec<_>) =
-            started.map(|test| test_folder(&test.name)).partition(|logs| part.folder.join(logs).is_dir());
+            started.map(|test| test_folder(&test.id.name)).partition(|logs| part.folder.join(logs).is_dir());
         if !lost.is_empty() {
             warnings.push(format!("{} lacks the logs of {}", part.name(), crate::text::counted(lost.len(), "test")));
         }
         for test in &part.results.tests {
-            claim.remove_logs_of(&test.name)?;
+            claim.remove_logs_of(&test.id.name)?;
         }
         let lacks_support = part.folder.join(SUPPORT).is_dir() && !claim.out.join(SUPPORT).exists();
         for logs in found.iter().map(String::as_str).chain(lacks_support.then_some(SUPPORT)) {

@@ -2,7 +2,8 @@
 
 use crate::files::Cannot;
 use crate::report::dejagnu;
-use crate::results::{Ending, FILE, Mode, Results, Status};
+use crate::results::layout::RESULTS;
+use crate::results::{self, Ending, Mode, Results, Status};
 use anyhow::{Result, bail};
 use std::path::Path;
 
@@ -47,11 +48,11 @@ impl Sum {
     /// From a results folder, a `results.json`, a `gdb.sum`, or a folder that has only a `gdb.sum`.
     pub fn read(path: &Path) -> Result<Self> {
         let sum = match path.is_dir() {
-            true if Results::exist_in(path) => Self::of(&Results::read(path)?),
+            true if results::file::exist_in(path) => Self::of(&results::file::read_folder(path)?),
             true if path.join(dejagnu::SUM).is_file() => return Self::read(&path.join(dejagnu::SUM)),
-            true => bail!("{} has neither {FILE} nor {}", path.display(), dejagnu::SUM),
+            true => bail!("{} has neither {RESULTS} nor {}", path.display(), dejagnu::SUM),
             false if path.extension().is_some_and(|extension| extension == "json") => {
-                Self::of(&Results::read_file(path)?)
+                Self::of(&results::file::read(path)?)
             }
             false => Self::parse(&read_text(path)?),
         };
@@ -131,7 +132,7 @@ impl<'a> Reader<'a> {
     }
 
     fn count(&mut self, line: &str) {
-        let number = |(_, _, label): &(Status, &str, &str)| line.strip_prefix(label.trim_end())?.trim().parse().ok();
+        let number = |status: &Status| line.strip_prefix(status.summary_label().trim_end())?.trim().parse().ok();
         if let (Some(promised), Some(number)) = (&mut self.promised, Status::ALL.iter().find_map(number)) {
             *promised = promised.saturating_add(number);
         }
@@ -139,7 +140,7 @@ impl<'a> Reader<'a> {
 
     fn labelled(&mut self, word: &str, text: &str) {
         let prefix = &self.prefix;
-        if let Some((status, ..)) = Status::ALL.into_iter().find(|(_, known, _)| *known == word) {
+        if let Some(status) = Status::ALL.into_iter().find(|status| status.word() == word) {
             if status != Status::Pass && text.contains(dejagnu::NOT_RUN) {
                 self.sum.incomplete = Some("some of its tests did not run".to_string());
             }

@@ -1,6 +1,7 @@
 //! `wavetest check`.
 
 use crate::debugger::transcript;
+use crate::exit_code;
 use crate::plan::lint::Linter;
 use crate::plan::suite::Suite;
 use crate::plan::unused;
@@ -37,9 +38,9 @@ pub fn main(Arguments { suite, deny_warnings }: Arguments) -> Result<u8> {
         crate::plan::load::load(&suite, suite.ids()?, &Linter::new(&suite, targets.values().map(AsRef::as_ref), false));
     if loaded.is_empty() {
         complain(format!("there is no scenario in {}", suite.root.join("scenarios").display()));
-        return Ok(4);
+        return Ok(exit_code::NOTHING_CHECKED);
     }
-    let unused = unused::files(&suite, &loaded, &[transcript::FILE, results::FILE]);
+    let unused = unused::files(&suite, &loaded, &[transcript::FILE, results::layout::RESULTS]);
     let warnings = loaded.iter().flat_map(|file| &file.findings.warnings).chain(&unused);
     let errors = loaded.iter().flat_map(|file| &file.findings.errors);
     // What is wrong in a shared proc is found once for each caller.
@@ -56,5 +57,5 @@ pub fn main(Arguments { suite, deny_warnings }: Arguments) -> Result<u8> {
         counted(errors, "error"),
         counted(found.len() - errors, "warning")
     ));
-    Ok(if errors > 0 || deny_warnings && !found.is_empty() { 2 } else { 0 })
+    Ok(if errors > 0 || deny_warnings && !found.is_empty() { exit_code::ERROR } else { exit_code::SUCCESS })
 }

@@ -2,6 +2,7 @@
 
 use crate::analyse::compare::Comparison;
 use crate::analyse::sum::{Check, Sum};
+use crate::exit_code;
 use crate::report::console::{complain, say, warn};
 use crate::text::counted;
 use anyhow::{Result, bail};
@@ -39,15 +40,15 @@ pub fn main(arguments: Arguments) -> Result<u8> {
     }
     if let count @ 1.. = comparison.regressions() {
         say(counted(count, "regression"));
-        return Ok(1);
+        return Ok(exit_code::FAILURE);
     }
     if old.incomplete.is_some() || new.incomplete.is_some() {
         bail!("an incomplete run cannot show that nothing got worse");
     }
     if new.checks.iter().filter_map(Check::status).all(|status| status.is_skip()) {
         complain(format!("{} checked nothing", arguments.new.display()));
-        return Ok(4);
+        return Ok(exit_code::NOTHING_CHECKED);
     }
     say("no regression");
-    Ok(0)
+    Ok(exit_code::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! `wavetest completions`.
 
+use crate::exit_code;
 use crate::report::console::say;
 use anyhow::Result;
 use clap::CommandFactory;
@@ -22,5 +23,5 @@ pub fn main(Arguments { shell }: Arguments) -> Result<u8> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut super::CommandLine::command(), "wavetest", &mut script);
     say(String::from_utf8_lossy(&script).trim_end());
-    Ok(0)
+    Ok(exit_code::SUCCESS)
 }

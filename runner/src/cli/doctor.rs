@@ -1,5 +1,6 @@
 //! `wavetest doctor`.
 
+use crate::exit_code;
 use crate::files::{Cannot, text_of};
 use crate::plan::suite::Suite;
 use crate::process::shell_words;
@@ -41,7 +42,7 @@ pub fn main(Arguments { places, overrides }: Arguments) -> Result<u8> {
     }
     let chosen = prober.choose(&suite.config)?;
     say(format!("`wavetest run` would use {} ({})", chosen.facts.name, chosen.reason));
-    Ok(0)
+    Ok(exit_code::SUCCESS)
 }
 
 fn examine(prober: &Prober, definition: &Definition) {

@@ -1,5 +1,6 @@
 //! `wavetest import`.
 
+use crate::exit_code;
 use crate::import::{self, Platform, Todo};
 use crate::plan::suite::Suite;
 use crate::report::console::say;
@@ -45,5 +46,5 @@ pub fn main(Arguments { scripts, suite, force, platform }: Arguments) -> Result<
     }
     let whole = imported.iter().filter(|script| script.todos.is_empty()).count();
     say(format!("{whole} of {} imported whole into {}", imported.len(), suite.display()));
-    Ok(u8::from(whole < imported.len()))
+    Ok(if whole == imported.len() { exit_code::SUCCESS } else { exit_code::FAILURE })
 }

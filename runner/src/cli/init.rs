@@ -1,5 +1,6 @@
 //! `wavetest init`.
 
+use crate::exit_code;
 use crate::files::{self, Cannot, text_of};
 use crate::process::shell_words;
 use crate::report::console::say;
@@ -55,7 +56,7 @@ pub fn main(Arguments { folder }: Arguments) -> Result<u8> {
         say(format!("  cd {}", shell_words(&[text_of(&folder)])));
     }
     say("  wavetest run        # or: cargo test\n  wavetest record square.hip --save scenarios/first.toml");
-    Ok(0)
+    Ok(exit_code::SUCCESS)
 }
 
 /// Tells `cargo test` where this program is, if `PATH` does not.

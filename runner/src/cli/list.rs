@@ -1,5 +1,6 @@
 //! `wavetest list`.
 
+use crate::exit_code;
 use crate::plan::select::Selection;
 use crate::plan::test::ScenarioTest;
 use crate::plan::{self, On};
@@ -48,7 +49,7 @@ pub fn main(Arguments { places, format, selection, overrides }: Arguments) -> Re
         Format::Text if plan.tests.is_empty() => {}
         Format::Text => say(plan.tests.iter().map(|test| test.name.as_str()).collect::<Vec<_>>().join("\n")),
     }
-    Ok(0)
+    Ok(exit_code::SUCCESS)
 }
 
 fn entry(test: &ScenarioTest) -> serde_json::Value {

@@ -1,5 +1,6 @@
 //! `wavetest man`.
 
+use crate::exit_code;
 use crate::files::Cannot;
 use crate::report::console::say;
 use anyhow::Result;
@@ -23,7 +24,7 @@ pub fn main(Arguments {}: Arguments) -> Result<u8> {
     let mut page = Vec::new();
     write_page(&mut page).cannot("write", Path::new("the manual page"))?;
     say(String::from_utf8_lossy(&page).trim_end());
-    Ok(0)
+    Ok(exit_code::SUCCESS)
 }
 
 fn write_page(page: &mut Vec<u8>) -> io::Result<()> {

@@ -3,6 +3,7 @@
 use crate::analyse::merge::{self, Part};
 use crate::report::console::{self, say, warn};
 use crate::report::store::Claim;
+use crate::results::RunVerdict;
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -36,5 +37,5 @@ pub fn main(Arguments { shards, out }: Arguments) -> Result<u8> {
     merge::write(&parts, &merged, &claim)?.into_iter().for_each(warn);
     say(console::introduction(&merged.run));
     console::conclude(&merged, &claim.out, None);
-    Ok(merged.exit_code())
+    Ok(RunVerdict::of(&merged).exit_code())
 }

@@ -2,7 +2,9 @@
 
 use crate::build::Builder;
 use crate::build::cache::Cache;
-use crate::devices::lease::Pool;
+use crate::devices::health::HealthCheck;
+use crate::devices::lease::{LockFolders, Pool};
+use crate::exit_code;
 use crate::files::{self, Cannot, text_of};
 use crate::plan::define::Defines;
 use crate::plan::suite::Suite;
@@ -79,8 +81,9 @@ pub fn main(arguments: Arguments) -> Result<u8> {
         target.reason,
         save.display()
     ));
-    let pool = Pool::new(target.devices.clone(), arguments.lock_dir.clone(), false, None);
-    let builder = Builder::new(Arc::new(target), suite.programs(), Cache::open(&cache)?);
+    let builder = Arc::new(Builder::new(Arc::new(target), suite.programs(), Cache::open(&cache)?));
+    let health = HealthCheck { builder: builder.clone(), timeout_factor: 1.0 };
+    let pool = Pool::new(health, LockFolders { devices: arguments.lock_dir.clone(), dejagnu: None });
     let recorder = Recorder { suite: &suite, builder: &builder, pool: &pool, file: text_of(save) };
 
     let recorded = recorder.record(&header)?;
@@ -92,8 +95,8 @@ pub fn main(arguments: Arguments) -> Result<u8> {
     saved.inspect_err(|_| remark(format!("\n{text}")))?;
     remark(format!("saved {}", save.display()));
     match recorded.cut_short {
-        Some(_) => Ok(1),
-        None if arguments.no_rerun => Ok(0),
+        Some(_) => Ok(exit_code::FAILURE),
+        None if arguments.no_rerun => Ok(exit_code::SUCCESS),
         None => run_again(&recorder, &text),
     }
 }
@@ -101,15 +104,15 @@ pub fn main(arguments: Arguments) -> Result<u8> {
 fn run_again(recorder: &Recorder, text: &str) -> Result<u8> {
     let attempt = Attempt { steps: recorder.run_again(text)?, ..Attempt::default() };
     if let Some(signal) = cancel::signal() {
-        return Ok(cancel::exit_code(signal));
+        return Ok(exit_code::of_signal(signal));
     }
     if attempt.failed() {
         remark(format!("\n{}", failure::steps(&attempt).trim_end()));
         complain("it failed when run again; replace what differs between runs with a pattern, such as ${re.int}");
-        return Ok(1);
+        return Ok(exit_code::FAILURE);
     }
     remark(format!("ran it again: {} passed", counted(attempt.steps.len(), "step")));
-    Ok(0)
+    Ok(exit_code::SUCCESS)
 }
 
 /// A source may be named from the working folder or from `programs/`.

@@ -1,7 +1,9 @@
 //! `wavetest run`.
 
+use crate::exit_code;
 use crate::process::cancel;
 use crate::report::console::{self, Console};
+use crate::results::RunVerdict;
 use crate::run::Prepared;
 use crate::run::options::Options;
 use anyhow::Result;
@@ -29,7 +31,7 @@ pub fn main(Arguments { options }: Arguments) -> Result<u8> {
     let prepared = Prepared::new(options)?;
     if let Some(signal) = cancel::signal() {
         // Nothing has run, so the earlier results may stay.
-        return Ok(cancel::exit_code(signal));
+        return Ok(exit_code::of_signal(signal));
     }
     prepared.plan.refuse_broken()?;
     let run = prepared.describe(rerun_words(&prepared));
@@ -40,13 +42,13 @@ pub fn main(Arguments { options }: Arguments) -> Result<u8> {
     if prepared.plan.tests.is_empty() && !has_reports_to_write {
         console::say(console::introduction(&run));
         console::complain(if options.rerun_failed { "no failed test is left to rerun" } else { "no test is selected" });
-        return Ok(4);
+        return Ok(exit_code::NOTHING_CHECKED);
     }
     let out = prepared.out.clone();
     let mut console = Console::new(prepared.plan.tests.len());
     let results = prepared.execute(run, &mut |event| console.show(event))?;
     console.finish(&results, &out);
-    Ok(results.exit_code())
+    Ok(RunVerdict::of(&results).exit_code())
 }
 
 fn rerun_words(prepared: &Prepared) -> Vec<String> {

@@ -2,33 +2,51 @@
 
 use crate::build::Builder;
 use crate::files::text_of;
-use crate::kinds::scenario::live::pinned_environment;
 use crate::process::{self, Invocation};
 use crate::target::devices::Device;
 use crate::target::spec::fill;
+use crate::text::one_line;
 use anyhow::{Result, anyhow, bail};
 use std::os::fd::RawFd;
+use std::sync::Arc;
 use std::time::Duration;
 
 const MAX_SECONDS: f64 = 30.0;
 
-/// Gives what is wrong with the device. An error means that the probe itself could not run.
-pub fn probe(builder: &Builder, device: &Device, locks: Vec<RawFd>, factor: f64) -> Result<Option<String>> {
-    let (target, spec) = (&builder.target, builder.target.spec());
-    let mut argv = fill(&spec.health_check, &target.vars)?;
-    if argv.is_empty() {
-        let kernel = builder.health_probe();
+/// Runs the target's `health-check`, or else a small kernel.
+pub struct HealthCheck {
+    pub builder: Arc<Builder>,
+    /// The run's factor; the target has its own.
+    pub timeout_factor: f64,
+}
+
+impl HealthCheck {
+    /// Gives what is wrong with the device. An error means that the check itself could not run.
+    pub fn run(&self, device: &Device, locks: Vec<RawFd>) -> Result<Option<String>> {
+        let (target, programs) = (&self.builder.target, &self.builder.programs);
+        let invocation = Invocation {
+            argv: self.command()?,
+            env: target.pinned_environment(std::slice::from_ref(device)),
+            folder: programs.parent().unwrap_or(programs).to_path_buf(),
+            locks,
+        };
+        let factor = (target.spec().timeout_factor * self.timeout_factor).clamp(1.0, 1e3);
+        let limit = Duration::from_secs_f64(target.spec().timeout.min(MAX_SECONDS) * factor);
+        let finished = process::run(&invocation, limit)
+            .map_err(|cause| anyhow!("cannot start {}: {cause}", invocation.shown()))?;
+        let last_line = finished.output.trim().lines().last().map(|line| format!(": {line}")).unwrap_or_default();
+        Ok(finished.failure().map(|trouble| one_line(&format!("its health probe {trouble}{last_line}"))))
+    }
+
+    fn command(&self) -> Result<Vec<String>> {
+        let target = &self.builder.target;
+        if !target.spec().health_check.is_empty() {
+            return fill(&target.spec().health_check, &target.vars);
+        }
+        let kernel = self.builder.health_probe();
         if let Some(cause) = kernel.failure {
             bail!(cause);
         }
-        argv = [&target.wrapper[..], &[text_of(&kernel.path)]].concat();
+        Ok([&target.wrapper[..], &[text_of(&kernel.path)]].concat())
     }
-    let env = pinned_environment(target, std::slice::from_ref(device));
-    let folder = builder.programs.parent().unwrap_or(&builder.programs).to_path_buf();
-    let invocation = Invocation { argv, env, folder, locks };
-    let seconds = spec.timeout.min(MAX_SECONDS) * (spec.timeout_factor * factor).clamp(1.0, 1e3);
-    let finished = process::run(&invocation, Duration::from_secs_f64(seconds))
-        .map_err(|cause| anyhow!("cannot start {}: {cause}", invocation.shown()))?;
-    let last_words = finished.output.trim().lines().last().map(|line| format!(": {line}")).unwrap_or_default();
-    Ok(finished.failure().map(|trouble| crate::text::one_line(&format!("its health probe {trouble}{last_words}"))))
 }

@@ -5,6 +5,7 @@ pub mod bless;
 mod checks;
 mod debugging;
 mod explain;
+mod failures;
 mod flow;
 pub mod judge;
 mod names;

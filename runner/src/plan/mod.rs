@@ -9,8 +9,10 @@ pub mod test;
 pub mod unused;
 pub mod walk;
 
-use crate::diagnostics::{Diagnostic, with_suggestion};
+use crate::diagnostics::{Diagnostic, render_all, with_suggestion};
 use crate::expr::Vars;
+use crate::files::text_of;
+use crate::results::{Attempt, FailureKind, StepResult, TestId, TestInfo, TestResult};
 use crate::target::config::Definition;
 use crate::target::facts::Facts;
 use anyhow::{Result, bail};
@@ -41,6 +43,22 @@ pub struct Plan {
 pub struct Broken {
     pub id: String,
     pub errors: Vec<Diagnostic>,
+}
+
+impl Broken {
+    /// The file as one failed test.
+    pub fn result(&self, target: &str) -> TestResult {
+        let file = text_of(&suite::file_of(&self.id));
+        let errors = anstream::adapter::strip_str(&render_all(&self.errors)).to_string();
+        let failure = FailureKind::Invalid.failure("the file has errors").actual(&errors);
+        let step = match self.errors.iter().find_map(|error| error.span.as_ref()) {
+            Some(place) => StepResult::new("load".to_string(), place, failure.into()),
+            None => StepResult::of_whole_test("load", &file, failure),
+        };
+        let id = TestId { name: self.id.clone(), target: target.to_string(), ..TestId::default() };
+        let info = TestInfo { id, scenario: self.id.clone(), file, ..TestInfo::default() };
+        TestResult::new(&info, vec![Attempt::unstarted(step)], false)
+    }
 }
 
 pub fn make(suite: &Suite, selection: &Selection, on: &On, blessing: bool) -> Result<Plan> {

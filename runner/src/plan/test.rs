@@ -8,8 +8,8 @@ use crate::expr::data::Data;
 use crate::expr::markers::{Markers, file_name};
 use crate::expr::{Vars, show};
 use crate::files::text_of;
+use crate::results::{TestId, TestInfo, TestKind};
 use crate::scenario::model::{Action, Scenario, Step};
-use crate::target::devices::Device;
 use crate::text::one_line;
 use minijinja::Value;
 use std::sync::Arc;
@@ -67,6 +67,21 @@ pub fn expand(id: &str, scenario: &Arc<Scenario>, defines: &[Define]) -> Vec<Sce
 }
 
 impl ScenarioTest {
+    pub fn info(&self, target: &str) -> TestInfo {
+        TestInfo {
+            id: TestId {
+                name: self.name.clone(),
+                target: target.to_string(),
+                arch: String::new(),
+                kind: TestKind::Scenario,
+            },
+            scenario: self.id.clone(),
+            description: self.scenario.description.clone(),
+            tags: self.scenario.tags.clone(),
+            file: self.scenario.span.source.path.clone(),
+        }
+    }
+
     pub fn fixed(&self, wanted: &str) -> Option<&Value> {
         self.fixed.iter().find(|(name, _)| name == wanted).map(|(_, value)| value)
     }
@@ -120,10 +135,6 @@ impl ScenarioTest {
         let checks_on = |(_, target): &(String, Vars)| procs.any(&scenario.steps, |step| may_run(step, target), checks);
         self.is_idle = !views.is_empty() && !views.iter().any(checks_on);
         Ok(())
-    }
-
-    pub fn can_use(&self, device: &Device) -> bool {
-        device.arch.as_ref().is_none_or(|arch| !self.unfit.contains(arch))
     }
 
     /// Why running it here would check nothing.

@@ -58,11 +58,6 @@ pub fn signal() -> Option<u8> {
     }
 }
 
-/// The exit code of a run that `signal` stopped, as a shell gives it.
-pub fn exit_code(signal: u8) -> u8 {
-    signal.saturating_add(128)
-}
-
 /// Slurm ends a job by signalling each of its processes, children first. So under Slurm a failure
 /// may be only the first sign of that, and counts once a moment has passed with no signal here.
 pub fn await_slurms_signal() {

@@ -23,7 +23,6 @@ use crate::plan::test::{self, ScenarioTest};
 use crate::report::console::remark;
 use crate::results::{Failure, StepResult};
 use crate::scenario::load::parse;
-use crate::scenario::model::Gpu;
 use anyhow::{Result, bail};
 use conversation::Conversation;
 use patterns::Patterns;
@@ -97,9 +96,9 @@ impl Recorder<'_> {
     /// Gives `work` a scratch folder and, if the test needs one, a device that no run is using.
     fn with_processes<T>(&self, test: &ScenarioTest, work: impl FnOnce(&mut Live) -> Result<T>) -> Result<T> {
         let give_up = || crate::process::cancel::signal().is_some();
-        let lease = match test.scenario.gpu != Gpu::None && self.pool.has_devices() {
-            true => self.pool.acquire(test, &give_up, &|what| remark(format!("waiting for {what}")))?,
-            false => Some(Lease::none()),
+        let lease = match self.pool.request(&test.name, test.scenario.gpu, &test.unfit) {
+            Some(request) => self.pool.acquire(&request, &give_up, &|what| remark(format!("waiting for {what}")))?,
+            None => Some(Lease::none()),
         };
         let Some(lease) = lease else { bail!("interrupted while waiting for a device") };
         let scratch = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;

@@ -2,7 +2,7 @@
 
 use super::failure;
 use crate::files::shown_path;
-use crate::results::{Ending, Event, Outcome, Results, Run, TestResult};
+use crate::results::{Ending, Event, Outcome, Results, Run, RunVerdict, TargetRun, TestResult};
 use crate::text::counted;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -53,11 +53,11 @@ impl Console {
     pub fn show(&mut self, event: &Event) {
         match event {
             Event::Began(run) => self.bar.suspend(|| say(introduction(run))),
-            Event::Started(name) if !self.running.contains(name) => self.running.push(name.clone()),
+            Event::Started(test) if !self.running.contains(&test.name) => self.running.push(test.name.clone()),
             Event::Notice(text) => self.bar.suspend(|| say(text)),
             Event::Retired(retirement) => self.bar.suspend(|| warn(retirement.describe())),
             Event::Finished(test) => {
-                self.running.retain(|name| *name != test.name);
+                self.running.retain(|name| *name != test.id.name);
                 self.bar.suspend(|| say(test_line(test)));
                 self.bar.inc(1);
             }
@@ -72,15 +72,17 @@ impl Console {
     }
 }
 
-/// The target, and why it was chosen.
+/// Each target, and why it was chosen.
 pub fn introduction(run: &Run) -> String {
-    let target = &run.target;
-    let devices = (!run.devices.is_empty()).then(|| format!("devices {}", run.devices.join(",")));
-    let parts = [target.arch.join(","), devices.unwrap_or_default(), target.debugger.clone()];
-    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    let mut text = format!("{BOLD}target {}{BOLD:#} ({})\n  {}", target.name, run.target_reason, parts.join("; "));
-    text.extend(run.mode.caveat().map(|caveat| format!("\n  {caveat}")));
-    text
+    let mut lines = Vec::new();
+    for TargetRun { facts, reason, devices, .. } in &run.targets {
+        let devices = (!devices.is_empty()).then(|| format!("devices {}", devices.join(",")));
+        let parts = [facts.arch.join(","), devices.unwrap_or_default(), facts.debugger.clone()];
+        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        lines.push(format!("{BOLD}target {}{BOLD:#} ({reason})\n  {}", facts.name, parts.join("; ")));
+    }
+    lines.extend(run.mode.caveat().map(|caveat| format!("  {caveat}")));
+    lines.join("\n")
 }
 
 fn painted(outcome: Outcome, width: usize) -> String {
@@ -104,7 +106,7 @@ fn test_line(test: &TestResult) -> String {
         Outcome::Passed | Outcome::Failed => String::new(),
         _ => format!(" ({})", crate::text::visible(&failure::headline(test))),
     };
-    format!("{} [{:>7.2}s] {}{remark}", painted(test.outcome, 5), test.seconds(), test.name)
+    format!("{} [{:>7.2}s] {}{remark}", painted(test.outcome, 5), test.seconds(), test.id.name)
 }
 
 /// The failures, whatever else needs attention, and the totals.
@@ -114,13 +116,18 @@ pub fn conclude(results: &Results, out: &Path, took: Option<Duration>) {
     for test in failed() {
         say(format!(
             "\n{BOLD}---- {} ----{BOLD:#}\n\n{}",
-            test.name,
+            test.id.name,
             failure::describe(test, &results.run, &out).trim_end()
         ));
     }
     say("");
     for test in results.tests.iter().filter(|test| test.outcome <= Outcome::Flaky) {
-        say(format!("{} {}: {}", painted(test.outcome, 0), test.name, crate::text::visible(&failure::headline(test))));
+        say(format!(
+            "{} {}: {}",
+            painted(test.outcome, 0),
+            test.id.name,
+            crate::text::visible(&failure::headline(test))
+        ));
     }
     attention(results).into_iter().for_each(say);
     let took = took.map(|took| format!(" in {:.1}s", took.as_secs_f64())).unwrap_or_default();
@@ -131,9 +138,9 @@ pub fn conclude(results: &Results, out: &Path, took: Option<Duration>) {
         say(format!("steps: {}", steps.join(", ")));
     }
     say(format!("results: {}", out.display()));
-    match (&results.ending, results.exit_code()) {
+    match (&results.ending, RunVerdict::of(results)) {
         (Ending::Error(cause), _) => complain(cause),
-        (_, 4) => complain("nothing was checked: no test ran, or all were skipped"),
+        (_, RunVerdict::NothingChecked) => complain("nothing was checked: no test ran, or all were skipped"),
         _ => {}
     }
 }

@@ -4,7 +4,7 @@ use super::time_of;
 use crate::debugger::transcript;
 use crate::files;
 use crate::results::layout::BUILD_LOG;
-use crate::results::{Attempt, Ending, Outcome, Results, Status, TestResult, exp_name};
+use crate::results::{Attempt, Ending, Facts, Outcome, Results, Run, Status, TestResult, exp_name};
 use crate::text::one_line;
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -43,47 +43,63 @@ fn write<W: Write>(
     file: &mut W,
     write_test: impl Fn(&TestResult, &mut W) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut sections: BTreeMap<String, Section> = BTreeMap::new();
-    for test in &results.tests {
-        sections.entry(exp_name(&test.scenario)).or_default().finished.push(test);
-    }
-    for (name, scenario) in results.unfinished() {
-        sections.entry(exp_name(scenario)).or_default().unfinished.push(name);
-    }
     // A run that was cut short must not read as a green one.
     let not_run = if results.ending == Ending::FailFast { Status::Untested } else { Status::Unresolved };
     let mut counts = results.statuses();
     write_header(results, file)?;
-    for (exp, section) in sections {
-        writeln!(file, "Running {exp} ...")?;
-        for test in section.finished {
-            write_test(test, file)?;
-            write_remark(test, file)?;
-        }
-        for name in section.unfinished {
-            writeln!(file, "{}: {exp}: {name} did not run ({})", not_run.word(), one_line(&results.why_unfinished()))?;
-            *counts.entry(not_run).or_default() += 1;
+    for target in &results.run.targets {
+        write_target_header(results, &target.facts, file)?;
+        for (exp, section) in sections(results, &target.facts.name) {
+            writeln!(file, "Running {exp} ...")?;
+            for test in section.finished {
+                write_test(test, file)?;
+                write_remark(test, file)?;
+            }
+            for name in section.unfinished {
+                let why = one_line(&results.why_unfinished());
+                writeln!(file, "{}: {exp}: {name} did not run ({why})", not_run.word())?;
+                *counts.entry(not_run).or_default() += 1;
+            }
         }
     }
     writeln!(file, "\n\t\t=== gdb Summary ===\n")?;
-    for (status, _, label) in Status::ALL {
-        if let Some(count) = counts.get(&status) {
-            writeln!(file, "# of {label}{count}")?;
-        }
+    for (status, count) in counts {
+        writeln!(file, "# of {}{count}", status.summary_label())?;
     }
-    let debugger = Some(results.run.target.debugger.as_str()).filter(|banner| !banner.is_empty());
-    debugger.map_or(Ok(()), |banner| writeln!(file, "{}\n", one_line(banner)))
+    let banners = results.run.listed(|target| one_line(&target.facts.debugger));
+    if banners.is_empty() { Ok(()) } else { writeln!(file, "{banners}\n") }
+}
+
+/// One target's tests, by their `.exp` names.
+fn sections<'a>(results: &'a Results, target: &str) -> BTreeMap<String, Section<'a>> {
+    let mut sections: BTreeMap<String, Section> = BTreeMap::new();
+    for test in results.tests.iter().filter(|test| test.id.target == target) {
+        sections.entry(exp_name(&test.scenario)).or_default().finished.push(test);
+    }
+    for test in results.unfinished().into_iter().filter(|test| test.target == target) {
+        sections.entry(exp_name(test.scenario)).or_default().unfinished.push(test.name);
+    }
+    sections
+}
+
+/// DejaGnu's name for a target: `unix` is its board for a native run.
+fn board(run: &Run, target: &Facts) -> String {
+    if run.targets.len() == 1 { "unix".to_string() } else { format!("unix/{}", one_line(&target.name)) }
 }
 
 fn write_header(results: &Results, file: &mut impl Write) -> io::Result<()> {
     let run = &results.run;
-    let target = one_line(&run.target.name);
     writeln!(file, "Test Run By wavetest on {}", time_of(run.started).strftime("%a %b %e %H:%M:%S %Y"))?;
     writeln!(file, "Native configuration is {}-pc-linux-gnu\n", std::env::consts::ARCH)?;
-    writeln!(file, "\t\t=== gdb tests ===\n\nSchedule of variations:\n    unix\n\nRunning target unix")?;
-    writeln!(file, "Using the wavetest target {target} ({})", one_line(&run.target.arch.join(", ")))?;
+    writeln!(file, "\t\t=== gdb tests ===\n\nSchedule of variations:")?;
+    run.targets.iter().try_for_each(|target| writeln!(file, "    {}", board(run, &target.facts)))
+}
+
+fn write_target_header(results: &Results, target: &Facts, file: &mut impl Write) -> io::Result<()> {
+    writeln!(file, "\nRunning target {}", board(&results.run, target))?;
+    writeln!(file, "Using the wavetest target {} ({})", one_line(&target.name), one_line(&target.arch.join(", ")))?;
     let retirements = results.retired_devices.iter().map(|retirement| retirement.describe());
-    let mut warnings = run.mode.caveat().map(str::to_string).into_iter().chain(retirements);
+    let mut warnings = results.run.mode.caveat().map(str::to_string).into_iter().chain(retirements);
     warnings.try_for_each(|warning| writeln!(file, "WARNING: {}", one_line(&warning)))
 }
 
@@ -95,7 +111,7 @@ fn write_remark(test: &TestResult, file: &mut impl Write) -> io::Result<()> {
         (Outcome::KnownFailure, Some(listing)) => format!("is a known failure: {}", one_line(&listing.reason)),
         _ => return Ok(()),
     };
-    writeln!(file, "WARNING: {}: {} {remark}", exp_name(&test.scenario), test.name)
+    writeln!(file, "WARNING: {}: {} {remark}", exp_name(&test.scenario), test.id.name)
 }
 
 fn write_steps(test: &TestResult, file: &mut impl Write) -> io::Result<()> {

@@ -4,8 +4,7 @@
 use crate::debugger::transcript;
 use crate::results::layout::BUILD_LOG;
 use crate::results::{Attempt, Details, FailureKind, Outcome, Run, StepResult, TestResult};
-use crate::text::counted;
-use crate::text::visible;
+use crate::text::{counted, visible};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use std::path::Path;
@@ -50,7 +49,7 @@ pub fn describe(test: &TestResult, run: &Run, out: &Path) -> String {
         };
         text += &field("log", &out.join(folder).join(log).display().to_string());
     }
-    text + &field("rerun", &run.rerun_command(&test.name))
+    text + &field("rerun", &run.rerun_command(&test.id.name))
 }
 
 /// The steps that fail the attempt.

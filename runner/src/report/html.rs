@@ -6,7 +6,7 @@ mod transcript;
 
 use super::{console, time_of};
 use crate::files;
-use crate::results::{Ending, Results};
+use crate::results::{Ending, Results, RunVerdict, TargetRun};
 use crate::text::counted;
 use anyhow::Result;
 use minijinja::value::Serde;
@@ -23,7 +23,7 @@ pub const FILE: &str = "report.html";
 struct Page<'a> {
     style: &'static str,
     script: &'static str,
-    target: &'a str,
+    target: String,
     verdict: &'static str,
     is_green: bool,
     totals: String,
@@ -57,20 +57,13 @@ pub fn write(results: &Results, out: &Path) -> Result<()> {
 fn page<'a>(results: &'a Results, out: &Path) -> Page<'a> {
     let Rows { rows, abridged } = Rows::new(results, out);
     let same_kind = rows.chunk_by(|one, next| one.kind == next.kind);
-    let verdict = match (&results.ending, results.exit_code()) {
-        (Ending::Error(_), _) => "Ended with an error",
-        (Ending::Signal(_), _) => "Interrupted",
-        (Ending::Unfinished, _) => "Unfinished",
-        (_, 0) => "Passed",
-        (_, 4) => "Nothing was checked",
-        _ => "Failed",
-    };
+    let verdict = RunVerdict::of(results);
     Page {
         style: include_str!("html/page.css"),
         script: include_str!("html/page.js"),
-        target: &results.run.target.name,
-        verdict,
-        is_green: verdict == "Passed",
+        target: results.run.listed(|target| target.facts.name.clone()),
+        verdict: in_words(verdict),
+        is_green: verdict == RunVerdict::Passed,
         totals: console::totals(results),
         facts: facts(results),
         caveat: results.run.mode.caveat(),
@@ -83,21 +76,29 @@ fn page<'a>(results: &'a Results, out: &Path) -> Page<'a> {
     }
 }
 
+fn in_words(verdict: RunVerdict) -> &'static str {
+    match verdict {
+        RunVerdict::Passed => "Passed",
+        RunVerdict::Failed => "Failed",
+        RunVerdict::NothingChecked => "Nothing was checked",
+        RunVerdict::Unfinished => "Unfinished",
+        RunVerdict::Interrupted(_) => "Interrupted",
+        RunVerdict::Error => "Ended with an error",
+    }
+}
+
 fn facts(results: &Results) -> Vec<(&'static str, String)> {
     let run = &results.run;
     let defines: Vec<_> = run.defines.iter().map(|(name, value)| format!("{name}={value}")).collect();
     let steps: Vec<_> = results.statuses().iter().map(|(status, count)| format!("{count} {}", status.word())).collect();
+    let name_and_reason = |target: &TargetRun| match target.facts.name.as_str() {
+        "" => String::new(),
+        name => format!("{name} ({})", target.reason),
+    };
     let all = [
-        (
-            "Target",
-            if run.target.name.is_empty() {
-                String::new()
-            } else {
-                format!("{} ({})", run.target.name, run.target_reason)
-            },
-        ),
-        ("Debugger", run.target.debugger.clone()),
-        ("Architecture", run.target.arch.join(", ")),
+        ("Target", run.listed(name_and_reason)),
+        ("Debugger", run.listed(|target| target.facts.debugger.clone())),
+        ("Architecture", run.listed(|target| target.facts.arch.join(", "))),
         ("Host", run.host.clone()),
         ("Started", time_of(run.started).strftime("%Y-%m-%d %H:%M:%S UTC").to_string()),
         ("Shard", run.shard.map(|shard| format!("{}/{}", shard.index, shard.count)).unwrap_or_default()),

@@ -12,24 +12,25 @@ use std::time::Duration;
 pub const FILE: &str = "junit.xml";
 
 pub fn write(results: &Results, out: &Path) -> Result<()> {
-    let mut cases: BTreeMap<&str, Vec<TestCase>> = BTreeMap::new();
+    // By target and scenario.
+    let mut cases: BTreeMap<[&str; 2], Vec<TestCase>> = BTreeMap::new();
     for test in &results.tests {
-        cases.entry(&test.scenario).or_default().push(case(test, results));
+        cases.entry([&test.id.target, &test.scenario]).or_default().push(case(test, results));
     }
-    for (name, scenario) in results.unfinished() {
+    for test in results.unfinished() {
         let mut status = match results.ending {
             Ending::FailFast => TestCaseStatus::skipped(),
             _ => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
         status.set_message(text(&format!("it did not run: {}", results.why_unfinished())));
-        cases.entry(scenario).or_default().push(TestCase::new(text(name), status));
+        cases.entry([test.target, test.scenario]).or_default().push(TestCase::new(text(test.name), status));
     }
     let run = &results.run;
     let mut report =
         Report::new(run.mode.caveat().map_or("wavetest".to_string(), |caveat| format!("wavetest ({caveat})")));
-    for (scenario, cases) in cases {
+    for ([target, scenario], cases) in cases {
         let mut suite = TestSuite::new(text(scenario));
-        suite.add_property(("target".to_string(), text(&run.target.name)));
+        suite.add_property(("target".to_string(), text(target)));
         suite.add_property(("started".to_string(), time_of(run.started).to_string()));
         suite.add_properties(run.mode.caveat().map(|caveat| ("mode", caveat)));
         suite.add_properties(
@@ -76,7 +77,7 @@ fn case(test: &TestResult, results: &Results) -> TestCase {
         rerun.set_time(duration(attempt.seconds)).set_description(text(&failure::steps(attempt)));
         status.add_rerun(rerun);
     }
-    let mut case = TestCase::new(text(&test.name), status);
+    let mut case = TestCase::new(text(&test.id.name), status);
     case.set_time(duration(test.seconds())).set_assertions(test.steps().len());
     if let Some(attempt) = test.deciding() {
         let devices = attempt.devices.join(",");

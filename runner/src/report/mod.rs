@@ -8,12 +8,12 @@ mod junit;
 mod own_files;
 pub mod store;
 
-use crate::results::Results;
+use crate::results::{self, Results, layout};
 use anyhow::Result;
 use std::path::Path;
 
 /// Every file that is made from the results.
-const FILES: [&str; 5] = [crate::results::FILE, dejagnu::SUM, dejagnu::LOG, html::FILE, junit::FILE];
+const FILES: [&str; 5] = [layout::RESULTS, dejagnu::SUM, dejagnu::LOG, html::FILE, junit::FILE];
 
 /// Writes the reports into `out`, which holds the tests' folders. `results.json` comes last, so
 /// that it never says that a run is complete whose reports are not.
@@ -27,7 +27,7 @@ pub fn write_all(results: &Results, out: &Path) -> Result<()> {
 /// The reports that are cheap enough to keep current during a run.
 fn write_brief(results: &Results, out: &Path) -> Result<()> {
     dejagnu::write_sum(results, out)?;
-    results.write(out)
+    results::file::write(results, out)
 }
 
 /// Seconds since 1970 as a time, to the second.

@@ -2,8 +2,9 @@
 
 use super::own_files;
 use crate::files::{self, Cannot};
-use crate::results::layout::{LOGS, test_folder};
-use crate::results::{Ending, Event, FORMAT, JOURNAL, Results, Version};
+use crate::results::file::Version;
+use crate::results::layout::{JOURNAL, LOGS, test_folder};
+use crate::results::{self, Ending, Event, Results};
 use anyhow::{Result, bail};
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
@@ -32,7 +33,7 @@ impl Claim {
         for name in super::FILES.iter().chain([&JOURNAL]) {
             own_files::check_replaceable(&out.join(name))?;
         }
-        if out.join(LOGS).exists() && !out.join(LOCK).exists() && !Results::exist_in(&out) {
+        if out.join(LOGS).exists() && !out.join(LOCK).exists() && !results::file::exist_in(&out) {
             bail!("{} has a {LOGS}/ folder that wavetest did not make; choose another --out", out.display());
         }
         let lock = files::open_lock(&out.join(LOCK))?;
@@ -73,10 +74,10 @@ impl Claim {
         let joining = self.shared_id.as_ref().map(|_| files::open_lock(&self.out.join(JOINING))).transpose()?;
         joining.as_ref().map(File::lock).transpose().cannot("lock", &self.out)?;
         let joins = self.shared_id.is_some() && self.shared_id == shared_id_in(&path);
-        let mut results = if joins { Results::read(&self.out)? } else { Results::default() };
+        let mut results = if joins { results::file::read_folder(&self.out)? } else { Results::default() };
         if !joins {
             files::replace(&path, |file| {
-                write_line(file, &Version { format_version: FORMAT })?;
+                write_line(file, &Version::CURRENT)?;
                 events.iter().try_for_each(|event| write_line(file, event))
             })?;
         }
@@ -131,7 +132,8 @@ impl Store {
         self.results.apply(event);
         written.cannot("write", &self.out().join(JOURNAL))?;
         let began = Instant::now();
-        let more_to_come = self.results.tests.len() < self.results.run.planned.len();
+        let more_to_come =
+            self.results.tests.len() < self.results.run.targets.iter().map(|target| target.planned.len()).sum();
         if is_result && more_to_come && self.claim.shared_id.is_none() && began >= self.next_snapshot {
             super::write_brief(&self.results, self.out())?;
             self.next_snapshot = began + began.elapsed() * SNAPSHOT_SHARE;
@@ -159,7 +161,7 @@ impl Store {
         // The last process to leave writes them for all.
         lock.unlock().cannot("unlock", out)?;
         match lock.try_lock() {
-            Ok(()) => super::write_all(&Results::read(out)?, out),
+            Ok(()) => super::write_all(&results::file::read_folder(out)?, out),
             Err(_) => Ok(()),
         }
     }

@@ -1,8 +1,8 @@
-//! Results and failures, as data. These types are part of `results.json`.
+//! The result of one step.
 
-use crate::debugger::SessionError;
-use crate::diagnostics::source::Span;
-use crate::text::{excerpt, one_line};
+use super::failure::{Failure, FailureKind};
+use crate::diagnostics::source::{Source, Span};
+use crate::text::one_line;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -20,21 +20,46 @@ pub enum Status {
 }
 
 impl Status {
-    /// In the order of DejaGnu's summary, each with its word and its summary label.
-    pub const ALL: [(Status, &str, &str); 9] = [
-        (Status::Pass, "PASS", "expected passes\t\t"),
-        (Status::Fail, "FAIL", "unexpected failures\t"),
-        (Status::Xpass, "XPASS", "unexpected successes\t"),
-        (Status::Xfail, "XFAIL", "expected failures\t\t"),
-        (Status::Kpass, "KPASS", "unknown successes\t\t"),
-        (Status::Kfail, "KFAIL", "known failures\t\t"),
-        (Status::Unresolved, "UNRESOLVED", "unresolved testcases\t"),
-        (Status::Untested, "UNTESTED", "untested testcases\t\t"),
-        (Status::Unsupported, "UNSUPPORTED", "unsupported tests\t\t"),
+    /// In the order of DejaGnu's summary.
+    pub const ALL: [Status; 9] = [
+        Status::Pass,
+        Status::Fail,
+        Status::Xpass,
+        Status::Xfail,
+        Status::Kpass,
+        Status::Kfail,
+        Status::Unresolved,
+        Status::Untested,
+        Status::Unsupported,
     ];
 
     pub fn word(self) -> &'static str {
-        Self::ALL[self as usize].1
+        match self {
+            Status::Pass => "PASS",
+            Status::Fail => "FAIL",
+            Status::Xpass => "XPASS",
+            Status::Xfail => "XFAIL",
+            Status::Kpass => "KPASS",
+            Status::Kfail => "KFAIL",
+            Status::Unresolved => "UNRESOLVED",
+            Status::Untested => "UNTESTED",
+            Status::Unsupported => "UNSUPPORTED",
+        }
+    }
+
+    /// What follows "# of " in DejaGnu's summary, up to the count.
+    pub fn summary_label(self) -> &'static str {
+        match self {
+            Status::Pass => "expected passes\t\t",
+            Status::Fail => "unexpected failures\t",
+            Status::Xpass => "unexpected successes\t",
+            Status::Xfail => "expected failures\t\t",
+            Status::Kpass => "unknown successes\t\t",
+            Status::Kfail => "known failures\t\t",
+            Status::Unresolved => "unresolved testcases\t",
+            Status::Untested => "untested testcases\t\t",
+            Status::Unsupported => "unsupported tests\t\t",
+        }
     }
 
     pub fn fails_test(self) -> bool {
@@ -43,128 +68,6 @@ impl Status {
 
     pub fn is_skip(self) -> bool {
         matches!(self, Status::Untested | Status::Unsupported)
-    }
-}
-
-/// Every way in which a step can go wrong.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum FailureKind {
-    /// A check did not hold.
-    Mismatch,
-    /// A question that was not expected, or an expected one that did not come.
-    Question,
-    /// `run-to` or `continue-to` did not stop where it should.
-    WrongStop,
-    Timeout,
-    Expression,
-    NothingChecked,
-    /// The scenario file does not load.
-    Invalid,
-    Build,
-    DebuggerDied,
-    InternalError,
-    Limit,
-    RecordingEnds,
-    Unkillable,
-    Interrupted,
-    /// A process would not start, a file would not read, and the like.
-    Environment,
-}
-
-impl FailureKind {
-    pub fn status(self) -> Status {
-        match self {
-            FailureKind::Mismatch | FailureKind::Question | FailureKind::WrongStop | FailureKind::Timeout => {
-                Status::Fail
-            }
-            _ => Status::Unresolved,
-        }
-    }
-
-    pub fn ends_test(self) -> bool {
-        !matches!(self, FailureKind::Mismatch | FailureKind::Question | FailureKind::Expression)
-    }
-
-    /// Whether the device may have been left in a bad state.
-    pub fn casts_doubt_on_device(self) -> bool {
-        matches!(
-            self,
-            FailureKind::Timeout
-                | FailureKind::WrongStop
-                | FailureKind::DebuggerDied
-                | FailureKind::InternalError
-                | FailureKind::Unkillable
-                | FailureKind::Environment
-        )
-    }
-}
-
-/// Boxed, because every step's happy path returns a `Result` with room for one.
-pub type Failure = Box<Details>;
-
-/// Long texts are cut short; the transcript has them whole.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Details {
-    pub kind: FailureKind,
-    pub message: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub command: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub expected: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub actual: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub diff: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-}
-
-impl Details {
-    pub fn expected(mut self: Box<Self>, text: &str) -> Failure {
-        self.expected = Some(excerpt(text));
-        self
-    }
-
-    pub fn actual(mut self: Box<Self>, text: &str) -> Failure {
-        self.actual = Some(excerpt(text));
-        self
-    }
-}
-
-impl FailureKind {
-    pub fn failure(self, message: impl AsRef<str>) -> Failure {
-        Box::new(Details {
-            kind: self,
-            message: excerpt(message.as_ref()),
-            command: None,
-            expected: None,
-            actual: None,
-            diff: None,
-            notes: Vec::new(),
-        })
-    }
-}
-
-impl From<crate::expr::ExprError> for Failure {
-    fn from(error: crate::expr::ExprError) -> Self {
-        FailureKind::Expression.failure(error.0)
-    }
-}
-
-impl From<SessionError> for Failure {
-    fn from(trouble: SessionError) -> Self {
-        match trouble {
-            SessionError::TimedOut => FailureKind::Timeout.failure("timed out"),
-            SessionError::Cancelled => FailureKind::Interrupted.failure("the run was interrupted"),
-            SessionError::TooLarge => FailureKind::Limit.failure("the reply is larger than the limit of 256 MiB"),
-            SessionError::Died(exit) => FailureKind::DebuggerDied.failure(format!("the debugger {exit}")),
-            SessionError::InternalError(line) => {
-                FailureKind::InternalError.failure(format!("the debugger had an internal error: {line}"))
-            }
-            SessionError::RecordingEnds(place) => FailureKind::RecordingEnds.failure(place),
-            SessionError::Broken(cause) => FailureKind::Environment.failure(cause),
-        }
     }
 }
 
@@ -188,7 +91,7 @@ impl Verdict {
 impl From<Failure> for Verdict {
     fn from(failure: Failure) -> Self {
         Self {
-            status: failure.kind.status(),
+            status: if failure.kind.is_judgement() { Status::Fail } else { Status::Unresolved },
             reason: None,
             ends_test: failure.kind.ends_test(),
             failure: Some(failure),
@@ -239,6 +142,11 @@ impl StepResult {
             failure: verdict.failure,
             source: verdict.status.fails_test().then(quote).flatten(),
         }
+    }
+
+    /// A failure of the test in `file` as a whole, which no step is to blame for.
+    pub fn of_whole_test(name: &str, file: &str, failure: Failure) -> Self {
+        Self { source: None, ..Self::new(name.to_string(), &Source::new(file, "").span(0..0), failure.into()) }
     }
 
     /// Its line in `gdb.sum`. Tools that compare runs ignore the bracket at the end.

@@ -9,7 +9,7 @@ use crate::kinds::scenario::Backend;
 use crate::kinds::scenario::recordings::Recordings;
 use crate::plan;
 use crate::plan::suite::Suite;
-use crate::results::{Mode, Results};
+use crate::results::{self, Mode};
 use crate::target::Target;
 use crate::target::config::Definition;
 use crate::target::devices::Device;
@@ -52,9 +52,9 @@ impl Chosen {
         if out.canonicalize().is_ok_and(|out| real.starts_with(out)) {
             bail!("--out would overwrite the recordings in {}; choose another", folder.display());
         }
-        let transcripts = match Results::exist_in(folder) {
+        let transcripts = match results::file::exist_in(folder) {
             true => {
-                let results = Results::read(folder)?;
+                let results = results::file::read_folder(folder)?;
                 let folders = results.tests.iter().filter_map(|test| test.deciding()?.folder.as_ref());
                 folders.map(|inner| folder.join(inner).join(transcript::FILE)).filter(|path| path.exists()).collect()
             }
@@ -97,7 +97,7 @@ impl Chosen {
         Ok(match &self.source {
             Source::Recordings(recordings) => Backend::Replay(recordings.clone()),
             Source::Machine { target, build_only } => {
-                let builder = Builder::new(target.clone(), suite.programs(), Cache::open(cache)?);
+                let builder = Arc::new(Builder::new(target.clone(), suite.programs(), Cache::open(cache)?));
                 if *build_only {
                     Backend::BuildOnly(builder)
                 } else {

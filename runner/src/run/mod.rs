@@ -4,17 +4,19 @@ mod backend;
 pub mod options;
 mod previous;
 
-use crate::devices::lease::Pool;
+use crate::devices::health::HealthCheck;
+use crate::devices::lease::{LockFolders, Pool};
 use crate::execute::Context;
 use crate::execute::bless::{Blessings, Change};
-use crate::kinds::scenario::Backend;
+use crate::kinds::scenario::{Backend, Runner};
 use crate::plan::suite::Suite;
 use crate::plan::{self, Plan};
 use crate::report::failure::diff_line;
 use crate::report::store::Claim;
 use crate::results::layout::SUPPORT;
-use crate::results::{Event, Mode, Outcome, Results, Run, TestResult, host_name, now};
+use crate::results::{Event, Mode, Outcome, Results, Run, TargetRun, host_name, now};
 use crate::schedule::known::KnownFailures;
+use crate::schedule::test::Test;
 use crate::schedule::timings::Timings;
 use crate::schedule::{Policy, Scheduler, processors};
 use crate::target::support;
@@ -80,14 +82,16 @@ impl Prepared {
             started: now(),
             host: host_name(),
             mode: chosen.mode(),
-            target: chosen.facts.clone(),
-            target_reason: chosen.reason.clone(),
-            devices: chosen.devices().iter().map(|device| device.id.clone()).collect(),
             defines: options.selection.defines().map(|define| (define.name.clone(), define.text.clone())).collect(),
             shard: options.selection.shard,
             suite_digest: plan.digest.clone(),
             rerun,
-            planned: tests.chain(plan.broken.iter().map(|file| (file.id.clone(), file.id.clone()))).collect(),
+            targets: vec![TargetRun {
+                facts: chosen.facts.clone(),
+                reason: chosen.reason.clone(),
+                devices: chosen.devices().iter().map(|device| device.id.clone()).collect(),
+                planned: tests.chain(plan.broken.iter().map(|file| (file.id.clone(), file.id.clone()))).collect(),
+            }],
         }
     }
 
@@ -105,7 +109,8 @@ impl Prepared {
         };
         let began = Event::Began(Box::new(run));
         watch(&began);
-        let broken: Vec<_> = self.plan.broken.iter().map(|file| Event::Finished(TestResult::of_broken(file))).collect();
+        let broken: Vec<_> =
+            self.plan.broken.iter().map(|file| Event::Finished(Box::new(file.result(self.target_name())))).collect();
         broken.iter().for_each(&mut *watch);
         self.plan.tests.iter().try_for_each(|test| claim.remove_logs_of(&test.name))?;
         if self.chosen.mode() == Mode::Live {
@@ -115,13 +120,17 @@ impl Prepared {
         self.warnings().into_iter().for_each(|warning| watch(&Event::Notice(format!("warning: {warning}"))));
 
         let timings = Timings::of(&cache, &self.suite.root, self.target_name());
-        timings.sort_longest_first(&mut self.plan.tests);
-        let out = store.out().to_path_buf();
-        let scheduler = self.scheduler(&backend, &out);
+        let pool = self.pool(&backend);
         if store.results.run.shared_id.is_some() {
-            store.results.retired_devices.iter().for_each(|retired| _ = scheduler.pool.retire(&retired.device));
+            store.results.retired_devices.iter().for_each(|retired| _ = pool.retire(&retired.device));
         }
-        let ending = scheduler.run(&self.plan.tests, &mut |event| {
+        let runner = Runner { context: self.context(), backend: &backend, pool: &pool };
+        let scenarios: Vec<_> = self.plan.tests.iter().map(|test| runner.bind(test)).collect();
+        let mut tests: Vec<&dyn Test> = scenarios.iter().map(|test| test as &dyn Test).collect();
+        timings.sort_longest_first(&mut tests);
+        let out = store.out().to_path_buf();
+        let scheduler = Scheduler { policy: self.policy(), known: &self.known, out: &out };
+        let ending = scheduler.run(&tests, &mut |event| {
             self.blessing_notices().for_each(|notice| watch(&notice));
             watch(&event);
             store.record(event)
@@ -130,7 +139,7 @@ impl Prepared {
         let results = store.finish(ending);
         if results.run.mode == Mode::Live {
             let ran = results.tests.iter().filter(|test| test.outcome != Outcome::Skipped);
-            timings.update(ran.filter_map(|test| Some((test.name.clone(), test.deciding()?.seconds))));
+            timings.update(ran.filter_map(|test| Some((test.id.name.clone(), test.deciding()?.seconds))));
         }
         if let Some(Err(error)) = backend.builder().map(|builder| builder.cache.trim(self.options.cache_size)) {
             watch(&Event::Notice(format!("warning: {error}")));
@@ -138,24 +147,26 @@ impl Prepared {
         Ok(results)
     }
 
-    fn scheduler<'a>(&'a self, backend: &'a Backend, out: &'a std::path::Path) -> Scheduler<'a> {
-        let Self { options, suite, chosen, known, .. } = self;
-        let can_share = chosen.facts.features.iter().any(|feature| feature == "multi-process");
-        let Options { retries, repeat, fail_fast, timeout_factor, bless, .. } = *options;
-        let blessings = bless.then_some(&self.blessings);
-        Scheduler {
-            context: Context { suite, target: &chosen.definition, timeout_factor, blessings },
-            backend,
-            pool: Pool::new(
-                chosen.devices().to_vec(),
-                options.lock_dir.clone(),
-                can_share,
-                options.dejagnu_lock_dir.clone(),
-            ),
-            policy: Policy { jobs: self.jobs(), retries, repeat, fail_fast },
-            known,
-            out,
+    fn policy(&self) -> Policy {
+        let Options { retries, repeat, fail_fast, .. } = self.options;
+        Policy { jobs: self.jobs(), retries, repeat, fail_fast }
+    }
+
+    fn context(&self) -> Context<'_> {
+        Context {
+            suite: &self.suite,
+            target: &self.chosen.definition,
+            timeout_factor: self.options.timeout_factor,
+            blessings: self.options.bless.then_some(&self.blessings),
         }
+    }
+
+    fn pool(&self, backend: &Backend) -> Pool {
+        let Backend::Live { builder, .. } = backend else { return Pool::empty() };
+        let health = HealthCheck { builder: builder.clone(), timeout_factor: self.options.timeout_factor };
+        let folders =
+            LockFolders { devices: self.options.lock_dir.clone(), dejagnu: self.options.dejagnu_lock_dir.clone() };
+        Pool::new(health, folders)
     }
 
     fn blessing_notices(&self) -> impl Iterator<Item = Event> {
@@ -166,7 +177,7 @@ impl Prepared {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let strays = self.known.strays(&self.suite);
+        let strays = self.known.strays(|name| !self.suite.ids_of(&[name.to_string()]).is_empty());
         let strays =
             (!strays.is_empty()).then(|| format!("these known failures name no scenario: {}", strays.join(", ")));
         self.known.warnings.iter().cloned().chain(strays).collect()

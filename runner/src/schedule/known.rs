@@ -20,11 +20,11 @@ impl KnownFailures {
         Ok(Self { entries, warnings })
     }
 
-    /// The entries that name no scenario file of the suite.
-    pub fn strays(&self, suite: &crate::plan::suite::Suite) -> Vec<&str> {
+    /// The entries that name no test, as far as `is_test` knows.
+    pub fn strays(&self, is_test: impl Fn(&str) -> bool) -> Vec<&str> {
         let exists = |test: &str| {
             let id = test.strip_suffix(".exp").map(|id| id.strip_prefix("scenarios/").unwrap_or(id));
-            !suite.ids_of(&[id.unwrap_or(test).to_string()]).is_empty()
+            is_test(id.unwrap_or(test))
         };
         self.entries.iter().map(|entry| entry.test.as_str()).filter(|test| !exists(test)).collect()
     }
@@ -51,7 +51,7 @@ impl KnownFailures {
     }
 
     pub fn apply(&self, result: &mut TestResult) {
-        let (name, id) = (&result.name, &result.scenario);
+        let (name, id) = (&result.id.name, &result.scenario);
         let Some(deciding) = result.deciding() else { return };
         let Some(entry) = self.listing(name, id, deciding).into_iter().next() else { return };
         let all_listed = match result.outcome {

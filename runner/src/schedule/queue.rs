@@ -1,15 +1,14 @@
 //! Tests that are built and ready to run.
 
-use crate::kinds::scenario::Builds;
-use crate::plan::test::ScenarioTest;
+use super::test::{BuiltTest, Test};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 /// One of a test's `--repeat` rounds.
 #[derive(Clone)]
 pub struct Job<'a> {
-    pub test: &'a ScenarioTest,
-    pub builds: Arc<Builds>,
+    pub test: &'a dyn Test,
+    pub built: Arc<dyn BuiltTest + 'a>,
     /// Its place in the order of starting.
     pub rank: usize,
     pub round: usize,
@@ -40,15 +39,15 @@ impl<'a> Queue<'a> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn add(&self, job: Job<'a>, wants_device: bool) {
+    pub fn add(&self, job: Job<'a>) {
+        let wants_device = job.built.device_request().is_some();
         self.state().line(wants_device).insert((job.round, job.rank), job);
         self.changed.notify_all();
     }
 
-    /// Nothing more will be added.
-    pub fn close(&self) {
-        self.state().is_closed = true;
-        self.changed.notify_all();
+    /// When the guard is dropped, also by a panic, the workers learn that nothing more will be added.
+    pub fn close_on_drop(&self) -> CloseOnDrop<'_, 'a> {
+        CloseOnDrop(self)
     }
 
     /// Waits for the first job that could start. Devices are the scarcer, so their jobs go first.
@@ -81,6 +80,15 @@ impl<'a> State<'a> {
 impl Drop for Turn<'_, '_> {
     fn drop(&mut self) {
         self.0.state().is_turn_taken = false;
+        self.0.changed.notify_all();
+    }
+}
+
+pub struct CloseOnDrop<'q, 'a>(&'q Queue<'a>);
+
+impl Drop for CloseOnDrop<'_, '_> {
+    fn drop(&mut self) {
+        self.0.state().is_closed = true;
         self.0.changed.notify_all();
     }
 }

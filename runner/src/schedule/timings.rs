@@ -1,7 +1,7 @@
 //! How long tests took before, so that the longest can start first.
 
+use super::test::Test;
 use crate::files;
-use crate::plan::test::ScenarioTest;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -22,9 +22,9 @@ impl Timings {
     }
 
     /// A test that has never run could be the longest of all.
-    pub fn sort_longest_first(&self, tests: &mut [ScenarioTest]) {
+    pub fn sort_longest_first(&self, tests: &mut [&dyn Test]) {
         let known = self.read();
-        let seconds = |test: &ScenarioTest| known.get(&test.name).copied().unwrap_or(f64::INFINITY);
+        let seconds = |test: &&dyn Test| known.get(&test.info().id.name).copied().unwrap_or(f64::INFINITY);
         tests.sort_by(|one, other| seconds(other).total_cmp(&seconds(one)));
     }
 

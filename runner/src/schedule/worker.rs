@@ -1,145 +1,193 @@
 //! One test from its lease to its result: retries, rounds, and devices that break under it.
 
-use super::queue::{Job, Turn};
-use super::{Floor, Scheduler};
-use crate::devices::health;
-use crate::devices::lease::Lease;
-use crate::kinds::scenario::{Backend, Builds, Place};
-use crate::plan::test::ScenarioTest;
+use super::known::KnownFailures;
+use super::queue::{Job, Queue, Turn};
+use super::test;
+use crate::devices::lease::{DeviceRequest, Lease};
 use crate::process::cancel;
-use crate::results::{Attempt, Ending, Event, FailureKind, Retirement, TestResult};
-use crate::scenario::model::Gpu;
+use crate::results::layout::AttemptFolder;
+use crate::results::{Attempt, Ending, Event, FailureKind, Retirement, TestInfo, TestResult};
+use crate::target::devices::Device;
 use anyhow::Result;
-use std::sync::{Arc, PoisonError};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 type Emit<'e> = &'e dyn Fn(Event);
 
+#[derive(Debug, Clone, Copy)]
+pub struct Policy {
+    pub jobs: usize,
+    pub retries: usize,
+    pub repeat: usize,
+    pub fail_fast: bool,
+}
+
+/// Set once no further test is to start. The first cause stays.
+#[derive(Default)]
+pub struct Stop(OnceLock<Ending>);
+
+impl Stop {
+    pub fn with_error(&self, cause: impl ToString) {
+        self.0.get_or_init(|| Ending::Error(cause.to_string()));
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.0.get().is_some() || cancel::signal().is_some()
+    }
+
+    pub fn ending(&self) -> Ending {
+        self.0.get().cloned().unwrap_or(Ending::Complete)
+    }
+}
+
 /// A test's `--repeat` rounds so far.
-pub(super) struct Rounds {
+#[derive(Default)]
+struct Rounds {
     done: usize,
-    /// Gone once the test has been reported.
-    attempts: Option<Vec<Attempt>>,
+    attempts: Vec<Attempt>,
+    is_reported: bool,
 }
 
-impl Default for Rounds {
-    fn default() -> Self {
-        Self { done: 0, attempts: Some(Vec::new()) }
+/// What the worker threads of one run share.
+pub struct Workers<'a> {
+    policy: Policy,
+    known: &'a KnownFailures,
+    out: &'a Path,
+    stop: &'a Stop,
+    /// By the test's rank.
+    rounds: Mutex<HashMap<usize, Rounds>>,
+}
+
+impl<'a> Workers<'a> {
+    pub fn new(policy: Policy, known: &'a KnownFailures, out: &'a Path, stop: &'a Stop) -> Self {
+        Self { policy, known, out, stop, rounds: Mutex::default() }
     }
-}
 
-impl Scheduler<'_> {
-    pub(super) fn wants_device(&self, test: &ScenarioTest, builds: &Builds) -> bool {
-        test.skip.is_none() && test.scenario.gpu != Gpu::None && self.pool.has_devices() && !builds.program_failed()
-    }
-}
-
-impl<'a> Floor<'a> {
-    pub(super) fn run_job(&self, job: Job<'a>, turn: Option<Turn>, emit: Emit) -> Result<()> {
-        let Some(attempts) = self.attempts(&job, turn, emit)? else { return Ok(()) };
-        let Scheduler { policy, known, .. } = self.scheduler;
-        let mut rounds = self.rounds.lock().unwrap_or_else(PoisonError::into_inner);
-        let so_far = rounds.entry(job.rank).or_default();
-        so_far.done += 1;
-        let Some(all) = &mut so_far.attempts else { return Ok(()) };
-        all.extend(attempts);
-        let ends_early = policy.fail_fast && all.iter().any(|attempt| self.is_news(job.test, attempt));
-        if so_far.done == job.rounds || ends_early {
-            let mut result = TestResult::new(job.test, so_far.attempts.take().unwrap_or_default(), job.rounds > 1);
-            known.apply(&mut result);
-            if policy.fail_fast && result.outcome.fails_run() {
-                self.stop.get_or_init(|| Ending::FailFast);
+    /// Runs jobs until there are none left, or the run stops.
+    pub fn work(&self, queue: &Queue, emit: Emit) {
+        while let Some((job, turn)) = queue.take().filter(|_| !self.stop.is_requested()) {
+            match self.attempts(&job, turn, emit) {
+                Ok(Some(attempts)) => self.end_round(&job, attempts, emit),
+                Ok(None) => {}
+                Err(error) => self.stop.with_error(error),
             }
-            emit(Event::Finished(result));
         }
-        Ok(())
+    }
+
+    /// Reports the test if this round settles it.
+    fn end_round(&self, job: &Job, attempts: Vec<Attempt>, emit: Emit) {
+        let info = job.test.info();
+        let mut all_rounds = self.rounds.lock().unwrap_or_else(PoisonError::into_inner);
+        let rounds = all_rounds.entry(job.rank).or_default();
+        if rounds.is_reported {
+            return;
+        }
+        rounds.done += 1;
+        rounds.attempts.extend(attempts);
+        let ends_early = self.policy.fail_fast && rounds.attempts.iter().any(|one| self.is_new_failure(info, one));
+        if rounds.done < job.rounds && !ends_early {
+            return;
+        }
+        rounds.is_reported = true;
+        let mut result = TestResult::new(info, std::mem::take(&mut rounds.attempts), job.rounds > 1);
+        self.known.apply(&mut result);
+        if self.policy.fail_fast && result.outcome.fails_run() {
+            self.stop.0.get_or_init(|| Ending::FailFast);
+        }
+        emit(Event::Finished(Box::new(result)));
     }
 
     /// Whether the attempt failed in a way that nobody has listed.
-    fn is_news(&self, test: &ScenarioTest, attempt: &Attempt) -> bool {
-        attempt.counts() && attempt.failed() && !self.scheduler.known.covers(&test.name, &test.id, attempt)
+    fn is_new_failure(&self, info: &TestInfo, attempt: &Attempt) -> bool {
+        attempt.counts() && attempt.failed() && !self.known.covers(&info.id.name, &info.scenario, attempt)
     }
 
-    /// Gives nothing if the run stopped before the test had a verdict.
+    /// One round: the first try and its retries. Gives nothing if the run stopped before a verdict.
     fn attempts(&self, job: &Job, mut turn: Option<Turn>, emit: Emit) -> Result<Option<Vec<Attempt>>> {
-        let Scheduler { context, backend, policy, out, .. } = self.scheduler;
-        let (test, mut builds) = (job.test, job.builds.clone());
+        let info = job.test.info();
+        let mut next_build = job.built.clone();
         let mut attempts: Vec<Attempt> = Vec::new();
         loop {
+            let built = next_build.clone();
             let has_moved = attempts.iter().any(|attempt| !attempt.counts());
-            let lease = match self.scheduler.wants_device(test, &builds) {
-                true => self.lease(test, has_moved, emit)?,
-                false => Some(Lease::none()),
+            let lease = match built.device_request() {
+                Some(request) => self.lease(&request, has_moved, emit)?,
+                None => Some(Lease::none()),
             };
             drop(turn.take());
             let Some(lease) = lease else { return Ok(None) };
-            emit(Event::Started(test.name.clone()));
-            let place = Place::new(out, &test.name, job.round, attempts.len());
-            let mut attempt = backend.attempt(*context, test, &builds, &lease, &place)?;
+            emit(Event::Started(info.id.clone()));
+            let folder = AttemptFolder::new(self.out, &info.id.name, job.round, attempts.len());
+            let mut attempt = test::attempt(info, &*built, &lease, &folder)?;
             if attempt.failed() {
                 cancel::await_slurms_signal();
             }
-            let broken = self.examine(test, &attempt, &lease, emit);
+            let broken_device = examine_devices(&info.id.name, &attempt, &lease, emit);
             drop(lease);
             if cancel::signal().is_some() && attempt.failed() {
                 return Ok(None);
             }
             // If it breaks a device that was healthy just before, the test is to blame, and must
             // not work its way through the pool.
-            attempt.broken_device = broken.filter(|_| !has_moved);
-            let (has_verdict, is_news) = (attempt.counts(), self.is_news(test, &attempt));
+            attempt.broken_device = broken_device.filter(|_| !has_moved);
+            let (counts, is_new_failure) = (attempt.counts(), self.is_new_failure(info, &attempt));
             attempts.push(attempt);
-            let failures = attempts.iter().filter(|attempt| attempt.counts()).count();
-            if has_verdict && (!is_news || failures > policy.retries) {
+            let tries = attempts.iter().filter(|attempt| attempt.counts()).count();
+            if counts && (!is_new_failure || tries > self.policy.retries) {
                 return Ok(Some(attempts));
             }
-            if builds.any_failed() {
-                builds = Arc::new(backend.build_ahead(context.suite, test));
+            if built.has_failed_build() {
+                next_build = test::build(job.test);
             }
         }
     }
 
-    /// `must_be_healthy` has the devices probed first.
-    fn lease(&self, test: &ScenarioTest, must_be_healthy: bool, emit: Emit) -> Result<Option<Lease<'a>>> {
-        let waiting = |what: &str| emit(Event::Notice(format!("{} is waiting for {what}", test.name)));
+    /// `must_be_healthy` has the devices checked first.
+    fn lease<'p>(&self, request: &DeviceRequest<'p>, must_be_healthy: bool, emit: Emit) -> Result<Option<Lease<'p>>> {
+        let waiting = |what: &str| emit(Event::Notice(format!("{} is waiting for {what}", request.test)));
         loop {
-            let lease = self.scheduler.pool.acquire(test, &|| self.is_stopping(), &waiting)?;
+            let lease = request.pool.acquire(request, &|| self.stop.is_requested(), &waiting)?;
             match &lease {
-                Some(lease) if must_be_healthy && self.probe(test, lease, emit).is_some() => {}
+                Some(lease) if must_be_healthy && retire_unhealthy(request.test, lease, emit).is_some() => {}
                 _ => return Ok(lease),
             }
         }
     }
+}
 
-    /// After a timeout or a crash, retires the devices that no longer work, and names one.
-    fn examine(&self, test: &ScenarioTest, attempt: &Attempt, lease: &Lease, emit: Emit) -> Option<String> {
-        let mut kinds = attempt.steps.iter().filter_map(|step| Some(step.failure.as_ref()?.kind));
-        if kinds.clone().any(|kind| kind == FailureKind::Unkillable) {
-            // The survivor keeps the lease, so the device would never come free.
-            let retire = |id: &String| self.retire(test, id, "a process on it survived SIGKILL".to_string(), emit);
-            return attempt.devices.iter().map(retire).min();
-        }
-        kinds.any(FailureKind::casts_doubt_on_device).then(|| self.probe(test, lease, emit)).flatten()
-    }
-
-    fn probe(&self, test: &ScenarioTest, lease: &Lease, emit: Emit) -> Option<String> {
-        let Backend::Live { builder, .. } = self.scheduler.backend else { return None };
-        let mut broken = None;
+/// After a timeout or a crash, retires the devices that no longer work, and names one.
+fn examine_devices(test: &str, attempt: &Attempt, lease: &Lease, emit: Emit) -> Option<String> {
+    let kinds: Vec<_> = attempt.steps.iter().filter_map(|step| Some(step.failure.as_ref()?.kind)).collect();
+    if kinds.contains(&FailureKind::Unkillable) {
+        // The survivor keeps the lease, so the device would never come free.
         for device in &lease.devices {
-            match health::probe(builder, device, lease.locks(), self.scheduler.context.timeout_factor) {
-                _ if cancel::signal().is_some() => {}
-                Ok(None) => {}
-                Ok(Some(cause)) => broken = Some(self.retire(test, &device.id, cause, emit)),
-                Err(cause) => emit(Event::Notice(format!("cannot check the health of device {}: {cause}", device.id))),
-            }
+            retire(test, lease, device, "a process on it survived SIGKILL".to_string(), emit);
         }
-        broken
+        return lease.devices.first().map(|device| device.id.clone());
     }
+    if kinds.into_iter().any(FailureKind::casts_doubt_on_device) { retire_unhealthy(test, lease, emit) } else { None }
+}
 
-    fn retire(&self, test: &ScenarioTest, device: &str, cause: String, emit: Emit) -> String {
-        let pool = &self.scheduler.pool;
-        if pool.retire(device) {
-            emit(Event::Retired(Retirement::now(device, &test.name, cause)));
+/// Names one of the devices that it retired.
+fn retire_unhealthy(test: &str, lease: &Lease, emit: Emit) -> Option<String> {
+    let mut broken = None;
+    for device in &lease.devices {
+        match lease.check_health(device) {
+            _ if cancel::signal().is_some() => {}
+            Ok(None) => {}
+            Ok(Some(cause)) => {
+                retire(test, lease, device, cause, emit);
+                broken = Some(device.id.clone());
+            }
+            Err(cause) => emit(Event::Notice(format!("cannot check the health of device {}: {cause}", device.id))),
         }
-        device.to_string()
+    }
+    broken
+}
+
+fn retire(test: &str, lease: &Lease, device: &Device, cause: String, emit: Emit) {
+    if lease.retire(device) {
+        emit(Event::Retired(Retirement::now(&device.id, test, cause)));
     }
 }

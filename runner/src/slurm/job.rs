@@ -5,7 +5,8 @@ use crate::analyse::merge::Part;
 use crate::files::{self, Cannot, text_of};
 use crate::process::shell_words;
 use crate::report::store::Claim;
-use crate::results::{Ending, JOURNAL, Results};
+use crate::results::layout::JOURNAL;
+use crate::results::{self, Ending};
 use anyhow::{Result, bail};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -62,7 +63,7 @@ impl Job {
     /// `None` until the shard has begun.
     pub fn read(&self, index: usize) -> Result<Option<Part>> {
         let out = self.out_of(index);
-        Results::exist_in(&out).then(|| Part::read(&out)).transpose()
+        results::file::exist_in(&out).then(|| Part::read(&out)).transpose()
     }
 
     /// Removes an earlier submission's shards, unless one of them is still running.
@@ -87,7 +88,7 @@ impl Job {
             let claim = Claim::new(&self.out_of(index), None)?;
             if with_failed || !part.results.unfinished().is_empty() {
                 part.results.ending = Ending::Unfinished;
-                part.results.write(&claim.out)?;
+                results::file::write(&part.results, &claim.out)?;
                 files::remove(&claim.out.join(JOURNAL))?;
             }
         }

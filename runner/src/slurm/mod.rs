@@ -5,12 +5,12 @@ mod job;
 mod watch;
 
 use crate::analyse::merge::{self, Part};
+use crate::exit_code;
 use crate::files::Cannot;
-use crate::plan::select::Shard;
 use crate::plan::{self, On, Plan};
 use crate::report::console::{Console, complain, warn};
 use crate::report::store::Claim;
-use crate::results::{Ending, Results, now};
+use crate::results::{Ending, Results, RunVerdict, Shard, TargetRun, now};
 use crate::run::options::Options;
 use anyhow::{Result, bail};
 use job::Job;
@@ -32,7 +32,7 @@ pub fn submit(submission: Submission) -> Result<u8> {
     let (plan, out) = check(&options)?;
     if plan.tests.is_empty() {
         complain("no test is selected");
-        return Ok(4);
+        return Ok(exit_code::NOTHING_CHECKED);
     }
     let job = Job::new(&out, shards, site_options)?;
     let claim = Claim::new(&out, None)?;
@@ -60,7 +60,7 @@ pub fn submit(submission: Submission) -> Result<u8> {
     let merged = join(&parts, ending, &plan, shards)?;
     merge::write(&parts, &merged, &claim)?.into_iter().for_each(warn);
     console.finish(&merged, &claim.out);
-    Ok(merged.exit_code())
+    Ok(RunVerdict::of(&merged).exit_code())
 }
 
 /// Finds what can be found wrong without a compiler, a debugger or a device, before any wait in the queue.
@@ -99,10 +99,13 @@ fn join(parts: &[Part], ending: Ending, plan: &Plan, count: usize) -> Result<Res
     let mut merged = Results { ending, ..merge::join(parts) };
     if parts.is_empty() {
         merged.run.started = now();
+        merged.run.targets.push(TargetRun::default());
     }
     for index in (1..=count).filter(|index| parts.iter().all(|part| part.shard.index != *index)) {
         let tests = plan.tests.iter().enumerate().filter(|(position, _)| Shard { index, count }.holds(*position));
-        merged.run.planned.extend(tests.map(|(_, test)| (test.name.clone(), test.id.clone())));
+        for target in &mut merged.run.targets {
+            target.planned.extend(tests.clone().map(|(_, test)| (test.name.clone(), test.id.clone())));
+        }
     }
     Ok(merged)
 }

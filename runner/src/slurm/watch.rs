@@ -39,7 +39,7 @@ pub struct Watch<'a> {
 
 /// Tells a test's result from its result in an earlier submission.
 fn identity(test: &TestResult) -> (String, usize, u64) {
-    (test.name.clone(), test.attempts.len(), test.attempts.last().map_or(0, |attempt| attempt.started as u64))
+    (test.id.name.clone(), test.attempts.len(), test.attempts.last().map_or(0, |attempt| attempt.started as u64))
 }
 
 impl<'a> Watch<'a> {
@@ -188,7 +188,7 @@ impl<'a> Watch<'a> {
         }
         for test in &part.results.tests {
             if self.shown.insert(identity(test)) {
-                (self.show)(&Event::Finished(test.clone()));
+                (self.show)(&Event::Finished(Box::new(test.clone())));
             }
         }
     }

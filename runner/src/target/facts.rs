@@ -5,21 +5,8 @@ use super::spec::{Spec, fill_value};
 use crate::expr::{Expr, Vars};
 use anyhow::{Result, anyhow};
 use minijinja::{Value, context};
-use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Facts {
-    pub name: String,
-    /// Every architecture that is built for. The first is `target.arch`.
-    pub arch: Vec<String>,
-    pub wave_size: u32,
-    pub devices: usize,
-    pub features: Vec<String>,
-    /// The debugger's banner line.
-    pub debugger: String,
-    pub debugger_version: Vec<u64>,
-}
+pub use crate::results::Facts;
 
 impl Facts {
     pub fn new(definition: &Definition, arch: Vec<String>) -> Result<Self> {

@@ -39,4 +39,17 @@ impl Target {
     pub fn spec(&self) -> &spec::Spec {
         &self.definition.spec
     }
+
+    /// The target's environment, pinned to `devices`. A test with none sees none.
+    pub fn pinned_environment(&self, devices: &[Device]) -> Environment {
+        let mut env = self.env.clone();
+        let ids = devices.iter().map(|device| device.id.as_str()).collect::<Vec<_>>().join(",");
+        if !self.devices.is_empty() {
+            env.extend(self.spec().devices.variable.iter().map(|name| (name.clone(), ids.clone())));
+        }
+        if !devices.is_empty() {
+            env.insert("WAVETEST_DEVICE".to_string(), ids);
+        }
+        env
+    }
 }

@@ -27,6 +27,7 @@ mod reports;
 mod saved_files;
 mod schema;
 mod slurm;
+mod stored_files;
 mod stress;
 mod support;
 mod targets;

@@ -106,7 +106,7 @@ const PIECES: &[&str] = &[
 
 /// Each result's status and name.
 fn results() -> impl Strategy<Value = Vec<(Status, String)>> {
-    let status = prop::sample::select(Status::ALL.map(|(status, ..)| status).to_vec());
+    let status = prop::sample::select(Status::ALL.to_vec());
     prop::collection::vec((status, r"[ab]\.exp: [xé]( \([12]\)| #2|\(\)){0,3}"), 1..12)
 }
 

@@ -11,7 +11,6 @@ use crate::matching::matcher::Matcher;
 use crate::process::cancel::Stopped;
 use crate::process::{Child, Environment, Exit, Invocation};
 use crate::results::{Failure, FailureKind};
-use crate::target::Target;
 use crate::target::devices::Device;
 use std::os::fd::RawFd;
 use std::path::PathBuf;
@@ -32,19 +31,6 @@ pub struct Live<'a> {
     pub children: Vec<Child>,
 }
 
-/// The target's environment, pinned to `devices`. A test with none sees none.
-pub fn pinned_environment(target: &Target, devices: &[Device]) -> Environment {
-    let mut env = target.env.clone();
-    let ids = devices.iter().map(|device| device.id.as_str()).collect::<Vec<_>>().join(",");
-    if !target.devices.is_empty() {
-        env.extend(target.spec().devices.variable.iter().map(|name| (name.clone(), ids.clone())));
-    }
-    if !devices.is_empty() {
-        env.insert("WAVETEST_DEVICE".to_string(), ids);
-    }
-    env
-}
-
 pub fn build_failure(built: &Built) -> Option<Failure> {
     let cause = built.failure.as_ref()?;
     Some(FailureKind::Build.failure(format!("the build failed: {cause}")).actual(&built.log))
@@ -57,7 +43,7 @@ impl Live<'_> {
         let basics =
             [("TERM", "dumb"), ("NO_COLOR", "1"), ("SHELL", "/bin/sh"), ("HOME", &scratch), ("TMPDIR", &scratch)];
         let mut env: Environment = basics.map(|(name, value)| (name.to_string(), value.to_string())).into();
-        env.extend(pinned_environment(&self.builder.target, self.devices));
+        env.extend(self.builder.target.pinned_environment(self.devices));
         for (name, value) in &launch.env {
             match value {
                 Some(value) => env.insert(name.clone(), value.clone()),

@@ -6,12 +6,11 @@ use crate::debugger::transcript::Record;
 use crate::debugger::{Event, Input};
 use crate::files::{self, Cannot, text_of};
 use crate::process::{Invocation, shell_words};
+use crate::results::layout::REPRO;
 use anyhow::Result;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-
-pub const FILE: &str = "repro.sh";
 
 struct Script {
     text: String,
@@ -38,7 +37,7 @@ pub fn write(folder: &Path, support: &str, live: &Live, outline: &[Record]) -> R
     script.line(r#"cd "$work/scratch""#);
     script.session(live, outline);
     script.line("quit");
-    let path = folder.join(FILE);
+    let path = folder.join(REPRO);
     fs::write(&path, script.text)
         .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(0o755)))
         .cannot("write", &path)

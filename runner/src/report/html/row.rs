@@ -3,9 +3,8 @@
 use super::transcript::Excerpt;
 use super::{anchor, duration};
 use crate::debugger::transcript;
-use crate::kinds::scenario::repro;
 use crate::report::failure;
-use crate::results::layout::BUILD_LOG;
+use crate::results::layout::{BUILD_LOG, REPRO};
 use crate::results::{Attempt, Mode, Outcome, Results, Run, Status, StepResult, TestResult, tally};
 use crate::text::visible;
 use serde::Serialize;
@@ -95,7 +94,7 @@ impl<'a> Rows<'a> {
             rows.push(row);
         }
         let why = results.why_unfinished();
-        let not_run = results.unfinished().into_iter().map(|(name, _)| Row {
+        let not_run = results.unfinished().into_iter().map(|test| test.name).map(|name| Row {
             anchor: anchor(name),
             kind: "not-run",
             name,
@@ -124,9 +123,9 @@ impl<'a> Row<'a> {
     fn brief(test: &'a TestResult) -> Self {
         let started = test.deciding().filter(|attempt| attempt.folder.is_some());
         Self {
-            anchor: anchor(&test.name),
+            anchor: anchor(&test.id.name),
             kind: kind(test.outcome),
-            name: &test.name,
+            name: &test.id.name,
             headline: visible(&failure::headline(test)),
             tags: &test.tags,
             place: started.filter(|attempt| !attempt.devices.is_empty()).map(place).unwrap_or_default(),
@@ -153,14 +152,14 @@ struct Details<'a> {
 impl Details<'_> {
     fn files(&self) -> &'static [&'static str] {
         match self.run.mode {
-            Mode::Live => &[transcript::FILE, BUILD_LOG, repro::FILE],
+            Mode::Live => &[transcript::FILE, BUILD_LOG, REPRO],
             Mode::Replay => &[transcript::FILE],
             Mode::BuildOnly => &[BUILD_LOG],
         }
     }
 
     fn add<'a>(&mut self, test: &'a TestResult, row: &mut Row<'a>) {
-        row.rerun = Some(self.run.rerun_command(&test.name));
+        row.rerun = Some(self.run.rerun_command(&test.id.name));
         // Of many, those that show the difference: the deciding one, the first of each sort, then failures.
         let first_that = |failed| test.attempts.iter().position(|attempt| attempt.failed() == failed);
         let deciding = test.attempts.iter().position(|one| test.deciding().is_some_and(|it| std::ptr::eq(one, it)));

@@ -142,8 +142,8 @@ impl Bar {
             left,
             width: rounded(scale.place(end(attempt)) - left),
             kind: row::kind(outcome),
-            anchor: anchor(&test.name),
-            title: format!("{}, {}", test.name, duration(attempt.seconds)),
+            anchor: anchor(&test.id.name),
+            title: format!("{}, {}", test.id.name, duration(attempt.seconds)),
             others: None,
             joined: 0,
         }

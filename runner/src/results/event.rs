@@ -1,0 +1,19 @@
+//! What a run tells its reporters. `journal.jsonl` stores these.
+
+use super::identity::TestId;
+use super::run::{Ending, Retirement, Run};
+use super::test::TestResult;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    Began(Box<Run>),
+    /// An attempt at this test.
+    Started(TestId),
+    /// For the person watching.
+    Notice(String),
+    Retired(Retirement),
+    Finished(Box<TestResult>),
+    Ended(Ending),
+}
