@@ -70,8 +70,8 @@ impl Framer {
         self.events.iter().any(|event| !matches!(event, Event::Output(_)))
     }
 
-    /// Bytes that are held back because their line has not ended.
-    pub fn held(&self) -> usize {
+    /// How much is held back because its line has not ended.
+    pub fn held_bytes(&self) -> usize {
         self.buffer.len() + self.prompt.as_ref().map_or(0, Vec::len)
     }
 
@@ -79,7 +79,7 @@ impl Framer {
         self.buffer.extend_from_slice(bytes);
         while self.read_prompt() {
             let from = self.scanned.saturating_sub(self.secret.len());
-            let mark = memmem::find(&self.buffer[from..], &self.secret).filter(|_| !self.is_mi);
+            let mark = if self.is_mi { None } else { memmem::find(&self.buffer[from..], &self.secret) };
             let Some(at) = mark else {
                 let last_line_end = memchr::memrchr(b'\n', &self.buffer[self.scanned..]);
                 self.emit(last_line_end.map_or(0, |at| self.scanned + at + 1));
@@ -95,6 +95,7 @@ impl Framer {
 
     /// Gives up waiting for the end of the current line.
     pub fn flush(&mut self) {
+        // What may be the beginning of a mark stays in the buffer.
         let partial = (1..self.secret.len()).rfind(|&length| self.buffer.ends_with(&self.secret[..length]));
         self.emit(self.buffer.len() - partial.unwrap_or(0));
         self.scanned = self.buffer.len();
@@ -104,28 +105,21 @@ impl Framer {
     /// False while it is incomplete.
     fn read_prompt(&mut self) -> bool {
         let Some(text) = &mut self.prompt else { return true };
-        let mut bytes = self.buffer.iter().enumerate();
-        let ended = bytes.find_map(|(index, byte)| {
-            text.push(*byte);
-            let asks = QUESTION_ENDS.iter().any(|end| text.ends_with(end.as_bytes()));
-            let event = match text.as_slice() {
-                [b'(', name @ ..] if name.ends_with(PROMPT_END.as_bytes()) && !name.contains(&b'\n') => Event::Prompt,
-                whole if asks || self.in_menu && whole == b"> " => Event::Question(decode(whole)),
-                [indent @ .., b'>'] if !self.in_menu && indent.iter().all(|byte| *byte == b' ') => Event::Continuation,
-                _ => return None,
-            };
-            Some((index + 1, event))
-        });
-        let Some((length, event)) = ended else {
-            self.buffer.clear();
-            return false;
-        };
-        self.buffer.drain(..length);
-        self.events.push_back(event);
-        (self.prompt, self.in_menu) = (None, false);
-        true
+        for (index, &byte) in self.buffer.iter().enumerate() {
+            text.push(byte);
+            if let Some(event) = complete_prompt(text, self.in_menu) {
+                self.buffer.drain(..=index);
+                self.events.push_back(event);
+                self.prompt = None;
+                self.in_menu = false;
+                return true;
+            }
+        }
+        self.buffer.clear();
+        false
     }
 
+    /// Turns the first `length` bytes of the buffer into events.
     fn emit(&mut self, length: usize) {
         if length == 0 {
             return;
@@ -143,7 +137,8 @@ impl Framer {
 
     fn mi_line(&mut self, line: &str) {
         let token = String::from_utf8_lossy(&self.secret);
-        let asks = |end: &&str| line.strip_suffix("\"\n").is_some_and(|line| line.ends_with(end));
+        let console_text = line.strip_prefix("~\"").and_then(|rest| rest.strip_suffix("\"\n"));
+        let is_question = console_text.is_some_and(|text| QUESTION_ENDS.iter().any(|end| text.ends_with(end)));
         if let Some(before) = line.strip_suffix("(gdb) \n") {
             if !before.is_empty() {
                 self.events.push_back(Event::Output(before.to_string()));
@@ -151,13 +146,27 @@ impl Framer {
             if std::mem::take(&mut self.has_result) {
                 self.events.push_back(Event::Prompt);
             }
-        } else if line.starts_with("~\"") && QUESTION_ENDS.iter().any(asks) {
+        } else if is_question {
             self.events.push_back(Event::Question(line.trim_end().to_string()));
         } else {
             self.has_result |= line.contains(&*token);
             self.events.push_back(Event::Output(line.replacen(&*token, "", 1)));
         }
     }
+}
+
+/// What `text`, which followed a mark, asks for. `None` if more of it is to come.
+fn complete_prompt(text: &[u8], in_menu: bool) -> Option<Event> {
+    if text.starts_with(b"(") && text.ends_with(PROMPT_END.as_bytes()) && !text.contains(&b'\n') {
+        return Some(Event::Prompt);
+    }
+    let is_question = QUESTION_ENDS.iter().any(|end| text.ends_with(end.as_bytes()));
+    if is_question || (in_menu && text == b"> ") {
+        return Some(Event::Question(decode(text)));
+    }
+    let indent = text.strip_suffix(b">")?;
+    let is_continuation = !in_menu && indent.iter().all(|&byte| byte == b' ');
+    is_continuation.then_some(Event::Continuation)
 }
 
 fn decode(bytes: &[u8]) -> String {

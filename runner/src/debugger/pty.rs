@@ -169,7 +169,7 @@ impl Channel for Pty {
                 }
                 return Ok(event);
             }
-            if self.framer.held() > MAX_REPLY_BYTES {
+            if self.framer.held_bytes() > MAX_REPLY_BYTES {
                 return Err(SessionError::TooLarge);
             }
             let end = if self.has_ended {

@@ -1,6 +1,6 @@
 //! A recorded debugger.
 
-use super::transcript::{self, Launch, Product, Record, Setting};
+use super::transcript::{self, Launch, NumberedRecord, Product, Record, Setting};
 use super::{Channel, Event, Input, SessionError};
 use crate::files::Cannot;
 use anyhow::{Result, anyhow};
@@ -8,11 +8,12 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::time::Instant;
 
-/// What one process said and was told, with transcript line numbers.
-pub struct Take {
+/// What one process said and was told.
+pub struct RecordedProcess {
     pub launch: Launch,
+    /// The line of the transcript that starts it.
     pub line: usize,
-    pub records: VecDeque<(usize, Record)>,
+    pub records: VecDeque<NumberedRecord>,
 }
 
 /// A transcript, sorted by process.
@@ -20,8 +21,8 @@ pub struct Recording {
     pub file: String,
     pub setting: Setting,
     pub products: Vec<Product>,
-    pub debuggers: VecDeque<Take>,
-    pub host_commands: VecDeque<Take>,
+    pub debuggers: VecDeque<RecordedProcess>,
+    pub host_commands: VecDeque<RecordedProcess>,
 }
 
 impl Recording {
@@ -32,18 +33,21 @@ impl Recording {
 
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         let mut records = transcript::parse(text).map_err(|cause| anyhow!("{file}:{cause}"))?.into_iter();
-        let Some((_, Record::Setting(setting))) = records.next() else {
+        let Some(NumberedRecord { record: Record::Setting(setting), .. }) = records.next() else {
             return Err(anyhow!("{file}:2: expected a (setting) record"));
         };
-        let (mut products, mut debuggers, mut host_commands) = (Vec::new(), VecDeque::new(), VecDeque::new());
-        let (mut in_host_command, mut in_sync) = (false, false);
-        for (line, record) in records {
-            let take = |launch| Take { launch, line, records: VecDeque::new() };
+        let mut products = Vec::new();
+        let mut debuggers = VecDeque::new();
+        let mut host_commands = VecDeque::new();
+        let mut in_host_command = false;
+        let mut in_sync = false;
+        for NumberedRecord { line, record } in records {
+            let process = |launch| RecordedProcess { launch, line, records: VecDeque::new() };
             match record {
                 Record::Built(product) => products.push(product),
-                Record::Debugger(launch) => debuggers.push_back(take(launch)),
+                Record::Debugger(launch) => debuggers.push_back(process(launch)),
                 Record::Shell(launch) | Record::Spawn(launch) => {
-                    host_commands.push_back(take(launch));
+                    host_commands.push_back(process(launch));
                     in_host_command = true;
                 }
                 // An edited scenario may sync in other places, so syncs are made up as it asks.
@@ -51,9 +55,14 @@ impl Recording {
                 Record::Event(Event::Prompt) if in_sync => in_sync = false,
                 Record::Setting(_) | Record::Waited(_) | Record::Stop(_) | Record::Note(_) => {}
                 _ => {
-                    let takes = if in_host_command { &mut host_commands } else { &mut debuggers };
-                    in_host_command &= matches!(record, Record::Event(Event::Output(_)));
-                    takes.back_mut().into_iter().for_each(|take| take.records.push_back((line, record.clone())));
+                    let processes = if in_host_command { &mut host_commands } else { &mut debuggers };
+                    // A host command's records end with the first one that is not output.
+                    if !matches!(record, Record::Event(Event::Output(_))) {
+                        in_host_command = false;
+                    }
+                    if let Some(process) = processes.back_mut() {
+                        process.records.push_back(NumberedRecord { line, record });
+                    }
                 }
             }
         }
@@ -63,27 +72,27 @@ impl Recording {
 
 pub struct Replay {
     file: String,
-    records: VecDeque<(usize, Record)>,
+    records: VecDeque<NumberedRecord>,
     /// Events from before the latest input that were not asked for in time.
     overdue: VecDeque<Event>,
     line: usize,
 }
 
 impl Replay {
-    pub fn new(file: &str, take: Take) -> Self {
-        Self { file: file.to_string(), records: take.records, overdue: VecDeque::new(), line: take.line }
+    pub fn new(file: &str, process: RecordedProcess) -> Self {
+        Self { file: file.to_string(), records: process.records, overdue: VecDeque::new(), line: process.line }
     }
 
-    fn ends(&self, detail: String) -> SessionError {
-        let line = self.records.front().map_or(self.line, |(line, _)| *line);
+    fn recording_ends(&self, detail: String) -> SessionError {
+        let line = self.records.front().map_or(self.line, |next| next.line);
         SessionError::RecordingEnds(format!("the recording ends at {}:{line}: {detail}", self.file))
     }
 
     fn next_unless_input(&mut self) -> Option<Record> {
-        if matches!(self.records.front()?, (_, Record::Input(_))) {
+        if matches!(self.records.front()?.record, Record::Input(_)) {
             return None;
         }
-        let (line, record) = self.records.pop_front()?;
+        let NumberedRecord { line, record } = self.records.pop_front()?;
         self.line = line;
         Some(record)
     }
@@ -103,26 +112,31 @@ impl Channel for Replay {
                 self.overdue.push_back(event);
             }
         }
-        match self.records.front() {
-            _ if *input == Input::Sync => self.overdue.push_back(Event::Prompt),
-            Some((_, Record::Input(recorded))) if recorded == input => drop(self.records.pop_front()),
-            Some((_, Record::Input(recorded))) => {
-                return Err(self.ends(format!(
-                    "it has {} where the scenario sends {}",
-                    describe(recorded),
-                    describe(input)
-                )));
-            }
-            _ => return Err(self.ends(format!("it has no more commands, and the scenario sends {}", describe(input)))),
+        if *input == Input::Sync {
+            self.overdue.push_back(Event::Prompt);
+            return Ok(());
         }
+        let Some(NumberedRecord { record: Record::Input(recorded), .. }) = self.records.front() else {
+            return Err(
+                self.recording_ends(format!("it has no more commands, and the scenario sends {}", describe(input)))
+            );
+        };
+        if recorded != input {
+            let detail = format!("it has {} where the scenario sends {}", describe(recorded), describe(input));
+            return Err(self.recording_ends(detail));
+        }
+        self.records.pop_front();
         Ok(())
     }
 
     fn next(&mut self, _: Instant) -> Result<Event, SessionError> {
-        match self.overdue.pop_front().map(Record::Event).or_else(|| self.next_unless_input()) {
+        if let Some(event) = self.overdue.pop_front() {
+            return Ok(event);
+        }
+        match self.next_unless_input() {
             Some(Record::Event(event)) => Ok(event),
             Some(Record::TimedOut) => Err(SessionError::TimedOut),
-            _ => Err(self.ends("it holds no more output for this step".to_string())),
+            _ => Err(self.recording_ends("it holds no more output for this step".to_string())),
         }
     }
 }

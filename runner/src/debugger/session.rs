@@ -24,16 +24,16 @@ pub struct Session {
     transcript: Transcript,
     /// Output since the last command was sent, without prompts.
     text: String,
-    /// Where the next `wait` starts looking.
-    waited: usize,
-    /// The end of what replies, waits and quiet periods have accounted for.
-    heard: usize,
-    /// The end of the last question.
-    answered: usize,
+    /// Where in `text` the next `wait` starts looking.
+    wait_from: usize,
+    /// How much of `text` replies, waits and quiet periods have accounted for.
+    consumed: usize,
+    /// Where in `text` the last question ends.
+    question_end: usize,
     /// A prompt is still to come.
     is_busy: bool,
     /// Output has been read past the last prompt, so more of it may be on its way.
-    is_adrift: bool,
+    needs_sync: bool,
     exit: Option<Exit>,
     /// Questions that nobody expected. They were answered no.
     pub unexpected_questions: Vec<String>,
@@ -46,12 +46,12 @@ impl Session {
             is_mi,
             transcript,
             text: String::new(),
-            waited: 0,
-            heard: 0,
-            answered: 0,
+            wait_from: 0,
+            consumed: 0,
+            question_end: 0,
             // MI's first prompt carries no token; the reply to a sync stands in for it.
             is_busy: !is_mi,
-            is_adrift: is_mi,
+            needs_sync: is_mi,
             exit: None,
             unexpected_questions: Vec::new(),
         }
@@ -67,12 +67,12 @@ impl Session {
         if self.is_busy {
             self.until_prompt(deadline, &mut |_| None)?;
         }
-        if self.is_adrift {
-            self.put(Input::Sync, deadline)?;
+        if self.needs_sync {
+            self.send_input(Input::Sync, deadline)?;
             self.until_prompt(deadline, &mut |_| None)?;
-            self.is_adrift = false;
+            self.needs_sync = false;
         }
-        self.heard = self.text.len();
+        self.consumed = self.text.len();
         Ok(())
     }
 
@@ -82,9 +82,12 @@ impl Session {
             return Err(SessionError::Broken(format!("the command holds the control character {control:?}")));
         }
         self.settle(deadline)?;
-        (self.text, self.waited, self.heard, self.answered) = (String::new(), 0, 0, 0);
+        self.text = String::new();
+        self.wait_from = 0;
+        self.consumed = 0;
+        self.question_end = 0;
         let mut lines = command.trim_matches('\n').split('\n');
-        self.put(Input::Line(lines.next().unwrap_or_default().to_string()), deadline)?;
+        self.send_input(Input::Line(lines.next().unwrap_or_default().to_string()), deadline)?;
         let mut is_nested = false;
         for line in lines {
             if self.is_busy {
@@ -92,7 +95,7 @@ impl Session {
             }
             // At the main prompt an empty line would repeat the one before.
             if is_nested || !line.trim().is_empty() {
-                self.put(Input::Line(line.to_string()), deadline)?;
+                self.send_input(Input::Line(line.to_string()), deadline)?;
             }
         }
         Ok(())
@@ -102,15 +105,18 @@ impl Session {
     pub fn exchange(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<String, SessionError> {
         self.send(command, deadline, answerer)?;
         let quits = matches!(command.split_whitespace().next(), Some("quit" | "q" | "exit" | "-gdb-exit"));
-        match self.is_busy.then(|| self.until_prompt(deadline, answerer)) {
-            Some(Ok(Event::Continuation)) => {
-                let message = "the debugger wants more lines; give the whole block, with its `end`, in one command";
-                return Err(SessionError::Broken(message.to_string()));
+        if self.is_busy {
+            match self.until_prompt(deadline, answerer) {
+                Ok(Event::Continuation) => {
+                    let message = "the debugger wants more lines; give the whole block, with its `end`, in one command";
+                    return Err(SessionError::Broken(message.to_string()));
+                }
+                Ok(_) => {}
+                Err(SessionError::Died(Exit::Code(0))) if quits => {}
+                Err(error) => return Err(error),
             }
-            Some(Err(SessionError::Died(Exit::Code(0)))) if quits => {}
-            other => drop(other.transpose()?),
         }
-        self.heard = self.text.len();
+        self.consumed = self.text.len();
         Ok(match self.is_mi {
             true => mi::without_echo(&self.text, command),
             false => self.text.clone(),
@@ -133,21 +139,23 @@ impl Session {
         if self.is_mi && self.is_busy {
             self.until_prompt(deadline, &mut |_| None)?;
         }
-        let start = self.heard;
-        self.put(Input::Interrupt, deadline)?;
-        self.heard = match self.is_mi {
-            true => self.until_stopped(start, deadline)?,
-            false => self.until_prompt(deadline, &mut |_| None).map(|_| self.text.len())?,
-        };
-        Ok(self.text[start..self.heard].to_string())
+        let start = self.consumed;
+        self.send_input(Input::Interrupt, deadline)?;
+        if self.is_mi {
+            self.until_stopped(start, deadline)?;
+        } else {
+            self.until_prompt(deadline, &mut |_| None)?;
+            self.consumed = self.text.len();
+        }
+        Ok(self.text[start..self.consumed].to_string())
     }
 
     fn until_stopped(&mut self, from: usize, deadline: Instant) -> Result<usize, SessionError> {
         let stopped = Matcher::new(r"\*stopped(?:,|$)".to_string()).expect("a valid regex");
         self.is_busy = false;
-        let found = self.seek(&stopped, from, 1, deadline, &mut Vec::new())?;
-        self.heard = line_end(&self.text, found);
-        Ok(self.heard)
+        let found = self.wait_for_matches(&stopped, from, 1, deadline, &mut Vec::new())?;
+        self.consumed = line_end(&self.text, found);
+        Ok(self.consumed)
     }
 
     /// Waits for `count` matches in whole lines, adding each to `found`. Gives the lines gone over.
@@ -158,17 +166,18 @@ impl Session {
         deadline: Instant,
         found: &mut Vec<Found>,
     ) -> Result<&str, SessionError> {
-        let (start, began) = (self.waited, Instant::now());
-        let end = self.seek(matcher, start, count, deadline, found);
+        let start = self.wait_from;
+        let began = Instant::now();
+        let end = self.wait_for_matches(matcher, start, count, deadline, found);
         self.transcript.record(Record::Waited(began.elapsed().as_secs_f64()));
-        self.waited = end?;
-        let end = line_end(&self.text, self.waited);
-        self.heard = self.heard.max(end);
+        self.wait_from = end?;
+        let end = line_end(&self.text, self.wait_from);
+        self.consumed = self.consumed.max(end);
         Ok(&self.text[start..end])
     }
 
     /// Gives the end of the last match.
-    fn seek(
+    fn wait_for_matches(
         &mut self,
         matcher: &Matcher,
         mut from: usize,
@@ -176,21 +185,22 @@ impl Session {
         deadline: Instant,
         found: &mut Vec<Found>,
     ) -> Result<usize, SessionError> {
-        self.is_adrift = true;
+        self.needs_sync = true;
+        let mut end = from;
         // No match lies within the text before `searched`.
-        let (mut end, mut searched) = (from, from);
+        let mut searched = from;
         while found.len() < count {
             let unsearched = searched.min(self.text.len());
-            let whole = self.text[unsearched..].rfind('\n').map(|at| unsearched + at + 1);
-            let next = whole.and_then(|whole| earliest(matcher, &self.text[..whole], from, searched));
+            let lines_end = self.text[unsearched..].rfind('\n').map(|at| unsearched + at + 1);
+            let next = lines_end.and_then(|lines_end| earliest(matcher, &self.text[..lines_end], from, searched));
             if let Some(next) = next {
                 end = next.range.end;
                 from = if next.range.is_empty() { line_end(&self.text, end + 1) } else { end };
                 searched = from;
                 found.push(next);
             } else {
-                searched = whole.unwrap_or(searched);
-                self.pump(deadline, &mut |_| None)?;
+                searched = lines_end.unwrap_or(searched);
+                self.read_event(deadline, &mut |_| None)?;
             }
         }
         Ok(end)
@@ -198,20 +208,20 @@ impl Session {
 
     /// Lets time pass, and gives the output that nothing has accounted for yet.
     pub fn quiet(&mut self, time: Duration) -> Result<&str, SessionError> {
-        self.is_adrift = true;
+        self.needs_sync = true;
         let deadline = Instant::now() + time;
         loop {
-            match self.pump(deadline, &mut |_| None) {
+            match self.read_event(deadline, &mut |_| None) {
                 Err(SessionError::TimedOut) => break,
                 other => other?,
             };
         }
         self.transcript.record(Record::Waited(time.as_secs_f64()));
-        let start = std::mem::replace(&mut self.heard, self.text.len());
+        let start = std::mem::replace(&mut self.consumed, self.text.len());
         Ok(&self.text[start..])
     }
 
-    fn put(&mut self, input: Input, deadline: Instant) -> Result<(), SessionError> {
+    fn send_input(&mut self, input: Input, deadline: Instant) -> Result<(), SessionError> {
         if let Some(exit) = self.exit {
             return Err(SessionError::Died(exit));
         }
@@ -223,19 +233,19 @@ impl Session {
 
     fn until_prompt(&mut self, deadline: Instant, answerer: Answerer) -> Result<Event, SessionError> {
         loop {
-            if let Some(prompt) = self.pump(deadline, answerer)? {
+            if let Some(prompt) = self.read_event(deadline, answerer)? {
                 return Ok(prompt);
             }
         }
     }
 
     /// Takes in one event, and gives it back if it is a prompt.
-    fn pump(&mut self, deadline: Instant, answerer: Answerer) -> Result<Option<Event>, SessionError> {
-        let event = self.channel.next(deadline).inspect_err(|trouble| {
-            if *trouble == SessionError::TimedOut {
-                self.transcript.record(Record::TimedOut);
-            }
-        })?;
+    fn read_event(&mut self, deadline: Instant, answerer: Answerer) -> Result<Option<Event>, SessionError> {
+        let event = self.channel.next(deadline);
+        if event == Err(SessionError::TimedOut) {
+            self.transcript.record(Record::TimedOut);
+        }
+        let event = event?;
         self.transcript.event(&event);
         match event {
             Event::Output(text) => self.append(&text)?,
@@ -246,15 +256,18 @@ impl Session {
             Event::Question(question) => {
                 self.append(&format!("{question}\n"))?;
                 // Only a question's last line is a prompt, so an answerer gets what led up to it too.
-                let asked = std::mem::replace(&mut self.answered, self.text.len());
-                let answer = answerer(self.text.get(asked..).unwrap_or(&question)).unwrap_or_else(|| {
+                let asked = self.text.get(self.question_end..).unwrap_or(&question);
+                let answer = answerer(asked);
+                self.question_end = self.text.len();
+                if answer.is_none() {
                     self.unexpected_questions.push(question);
-                    "n".to_string()
-                });
-                self.put(Input::Answer(answer), deadline)?;
+                }
+                let answer = answer.unwrap_or_else(|| "n".to_string());
+                self.send_input(Input::Answer(answer), deadline)?;
             }
             Event::Exited(exit) => {
-                (self.exit, self.is_busy) = (Some(exit), false);
+                self.exit = Some(exit);
+                self.is_busy = false;
                 return Err(SessionError::Died(exit));
             }
         }
@@ -266,11 +279,13 @@ impl Session {
             return Err(SessionError::TooLarge);
         }
         self.text += text;
-        let suspect = memchr::memmem::find(text.as_bytes(), b": internal-").is_some();
-        match suspect.then(|| INTERNAL_ERROR.find(text)).flatten() {
-            Some(line) => Err(SessionError::InternalError(line.as_str().to_string())),
-            None => Ok(()),
+        // The substring search is much cheaper than the regex, and rules out nearly all output.
+        if memchr::memmem::find(text.as_bytes(), b": internal-").is_some()
+            && let Some(line) = INTERNAL_ERROR.find(text)
+        {
+            return Err(SessionError::InternalError(line.as_str().to_string()));
         }
+        Ok(())
     }
 }
 
@@ -282,15 +297,19 @@ fn line_end(text: &str, at: usize) -> usize {
 }
 
 /// The match that would be found first if `lines` had arrived one at a time.
-fn earliest(matcher: &Matcher, lines: &str, from: usize, searched: usize) -> Option<Found> {
-    let within = |end: usize, from: usize| matcher.find_at(&lines[..end], from).filter(|found| found.range.start < end);
+fn earliest(matcher: &Matcher, lines: &str, mut from: usize, searched: usize) -> Option<Found> {
+    let find_before = |end: usize, from: usize| {
+        let found = matcher.find_at(&lines[..end], from)?;
+        (found.range.start < end).then_some(found)
+    };
     if !matcher.spans_lines {
-        return within(lines.len(), searched);
+        return find_before(lines.len(), searched);
     }
     // One search of everything rules out most waiting, unless `$` could match where a read ended.
-    let (from, first) = match matcher.looks_for_end {
-        true => (from, searched),
-        false => within(lines.len(), from).map(|found| (found.range.start, found.range.start.max(searched)))?,
-    };
-    lines[first..].match_indices('\n').find_map(|(at, _)| within(first + at + 1, from))
+    if !matcher.looks_for_end {
+        from = find_before(lines.len(), from)?.range.start;
+    }
+    let first_line = if matcher.looks_for_end { searched } else { from.max(searched) };
+    let mut line_ends = lines[first_line..].match_indices('\n').map(|(at, _)| first_line + at + 1);
+    line_ends.find_map(|end| find_before(end, from))
 }

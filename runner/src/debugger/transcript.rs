@@ -58,6 +58,13 @@ pub enum Record {
     Note(String),
 }
 
+/// A record and the line of the transcript on which it begins.
+#[derive(Debug, Clone)]
+pub struct NumberedRecord {
+    pub line: usize,
+    pub record: Record,
+}
+
 /// Cheap to clone; all clones write to one file.
 #[derive(Clone)]
 pub struct Transcript(Rc<RefCell<Writer>>);
@@ -105,14 +112,19 @@ impl Transcript {
     /// The number of the line that the next record gets.
     pub fn next_line(&self) -> usize {
         let writer = self.0.borrow();
-        writer.lines + if writer.in_line { 3 } else { 1 }
+        // An unfinished line gets its end first, and then a line "(no newline)".
+        let pending_lines = if writer.in_line { 2 } else { 0 };
+        writer.lines + pending_lines + 1
     }
 
     /// Gives the outline, or the first error met in writing.
     pub fn finish(&self) -> io::Result<Vec<Record>> {
         let mut writer = self.0.borrow_mut();
         writer.end_line();
-        writer.error.take().map_or_else(|| writer.file.flush(), Err)?;
+        if let Some(error) = writer.error.take() {
+            return Err(error);
+        }
+        writer.file.flush()?;
         Ok(std::mem::take(&mut writer.outline))
     }
 }
@@ -140,15 +152,17 @@ impl Writer {
 
     fn output(&mut self, mut text: &str) {
         while !text.is_empty() {
-            if !std::mem::replace(&mut self.in_line, true) {
+            if !self.in_line {
                 self.write("| ");
+                self.in_line = true;
             }
             let Some(end) = memchr::memchr2(b'\n', b'\r', text.as_bytes()) else {
                 return self.write(text);
             };
             self.write(&text[..end]);
             self.write("\n");
-            (self.lines, self.in_line) = (self.lines + 1, false);
+            self.lines += 1;
+            self.in_line = false;
             // Tools that read logs take a bare CR for a line end.
             if text.as_bytes()[end] == b'\r' {
                 self.line("(carriage return)");
@@ -184,8 +198,8 @@ fn line_of(record: &Record) -> String {
     }
 }
 
-/// Each record with its line number. Errors begin with a line number too.
-pub fn parse(text: &str) -> Result<Vec<(usize, Record)>, String> {
+/// Errors begin with a line number.
+pub fn parse(text: &str) -> Result<Vec<NumberedRecord>, String> {
     let mut lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
     let version = lines.next().and_then(|(_, line)| line.strip_prefix(HEADER)?.parse::<u32>().ok());
     match version {
@@ -193,7 +207,7 @@ pub fn parse(text: &str) -> Result<Vec<(usize, Record)>, String> {
         Some(newer) => return Err(format!("1: transcript format {newer} needs a newer wavetest")),
         None => return Err("1: this is not a wavetest transcript".to_string()),
     }
-    let mut records: Vec<(usize, Record)> = Vec::new();
+    let mut records: Vec<NumberedRecord> = Vec::new();
     for (number, line) in lines {
         let tag_length = match line.chars().next() {
             Some('(') => line.find(')').map_or(line.len(), |at| at + 1),
@@ -204,14 +218,21 @@ pub fn parse(text: &str) -> Result<Vec<(usize, Record)>, String> {
         // Editors strip the space from an empty "| " line.
         let rest = rest.strip_prefix(' ').unwrap_or(rest);
         let output = match records.last_mut() {
-            Some((_, Record::Event(Event::Output(text)))) => Some(text),
+            Some(NumberedRecord { record: Record::Event(Event::Output(text)), .. }) => Some(text),
             _ => None,
         };
         match (tag, output) {
             ("|", Some(text)) => text.extend([rest, "\n"]),
-            ("(no newline)", Some(text)) => drop(text.pop()),
-            ("(carriage return)", Some(text)) => drop(text.pop().map(|_| text.push('\r'))),
-            _ => records.push((number, record_of(tag, rest).map_err(|cause| format!("{number}: {cause}"))?)),
+            ("(no newline)", Some(text)) => _ = text.pop(),
+            ("(carriage return)", Some(text)) => {
+                if text.pop().is_some() {
+                    text.push('\r');
+                }
+            }
+            _ => {
+                let record = record_of(tag, rest).map_err(|cause| format!("{number}: {cause}"))?;
+                records.push(NumberedRecord { line: number, record });
+            }
         }
     }
     Ok(records)
@@ -290,7 +311,7 @@ mod tests {
             prop_assert_eq!(text.lines().count() + 1, transcript.next_line());
             let output = Some(first + &second).filter(|text| !text.is_empty()).map(Event::Output);
             let wanted: Vec<_> = output.into_iter().chain([Event::Prompt]).map(Record::Event).collect();
-            prop_assert_eq!(parse(&text).unwrap().into_iter().map(|(_, record)| record).collect::<Vec<_>>(), wanted);
+            prop_assert_eq!(parse(&text).unwrap().into_iter().map(|numbered| numbered.record).collect::<Vec<_>>(), wanted);
         }
 
         #[test]

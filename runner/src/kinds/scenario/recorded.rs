@@ -1,7 +1,7 @@
 //! A test's processes as an earlier run recorded them.
 
 use crate::build::request::Request;
-use crate::debugger::replay::{Recording, Replay, Take};
+use crate::debugger::replay::{RecordedProcess, Recording, Replay};
 use crate::debugger::transcript::{Launch, Record, Setting};
 use crate::debugger::{Channel, Event, SessionError};
 use crate::execute::World;
@@ -11,7 +11,11 @@ use crate::results::{Failure, FailureKind};
 use std::collections::VecDeque;
 use std::time::Duration;
 
-fn next_take(takes: &mut VecDeque<Take>, file: &str, launch: &Launch) -> Result<Take, SessionError> {
+fn next_process(
+    processes: &mut VecDeque<RecordedProcess>,
+    file: &str,
+    launch: &Launch,
+) -> Result<RecordedProcess, SessionError> {
     let shown = |launch: &Launch| {
         let setting = |(name, value): (&String, &Option<String>)| match value {
             Some(value) => format!("{name}={value}"),
@@ -19,12 +23,12 @@ fn next_take(takes: &mut VecDeque<Take>, file: &str, launch: &Launch) -> Result<
         };
         format!("`{}`", shell_words(&launch.env.iter().map(setting).chain(launch.args.clone()).collect::<Vec<_>>()))
     };
-    match takes.pop_front() {
-        Some(take) if take.launch == *launch => Ok(take),
-        Some(take) => Err(format!(
+    match processes.pop_front() {
+        Some(process) if process.launch == *launch => Ok(process),
+        Some(process) => Err(format!(
             "at {file}:{}: it starts {} where the scenario starts {}",
-            take.line,
-            shown(&take.launch),
+            process.line,
+            shown(&process.launch),
             shown(launch)
         )),
         None => Err(format!("before this step: {file} does not start {}", shown(launch))),
@@ -38,15 +42,15 @@ impl Recording {
         launch: &Launch,
         end: impl Fn(&Record) -> Option<T>,
     ) -> (String, Result<T, SessionError>) {
-        let records = match next_take(&mut self.host_commands, &self.file, launch) {
-            Ok(take) => take.records,
+        let records = match next_process(&mut self.host_commands, &self.file, launch) {
+            Ok(process) => process.records,
             Err(trouble) => return (String::new(), Err(trouble)),
         };
-        let output = records.iter().filter_map(|(_, record)| match record {
+        let output = records.iter().filter_map(|numbered| match &numbered.record {
             Record::Event(Event::Output(text)) => Some(text.as_str()),
             _ => None,
         });
-        (output.collect(), records.iter().find_map(|(_, record)| end(record)).ok_or(SessionError::TimedOut))
+        (output.collect(), records.iter().find_map(|numbered| end(&numbered.record)).ok_or(SessionError::TimedOut))
     }
 }
 
@@ -65,7 +69,7 @@ impl World for Recording {
     }
 
     fn start_debugger(&mut self, launch: &Launch, _: bool) -> Result<Box<dyn Channel>, SessionError> {
-        Ok(Box::new(Replay::new(&self.file, next_take(&mut self.debuggers, &self.file, launch)?)))
+        Ok(Box::new(Replay::new(&self.file, next_process(&mut self.debuggers, &self.file, launch)?)))
     }
 
     fn shell(&mut self, launch: &Launch, _: Duration) -> (String, Result<Exit, SessionError>) {
