@@ -7,10 +7,13 @@
 //!     wavetest::harness()
 //! }
 //! ```
+//!
+//! The default feature `cli` is the `wavetest` command. The harness builds faster without it.
 
-mod analyse;
+// The engine has functions that only the command calls. The default build still finds dead code.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+
 mod build;
-mod cli;
 mod debugger;
 mod devices;
 mod diagnostics;
@@ -19,22 +22,31 @@ mod exit_code;
 mod expr;
 mod files;
 mod harness;
-mod import;
 mod kinds;
 mod matching;
 mod plan;
 mod process;
-mod record;
 mod report;
 mod results;
 mod run;
 mod scenario;
 mod schedule;
-mod slurm;
 mod target;
 #[cfg(test)]
 mod test_support;
 mod text;
+
+// What only the `wavetest` command needs.
+#[cfg(feature = "cli")]
+mod analyse;
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "cli")]
+mod import;
+#[cfg(feature = "cli")]
+mod record;
+#[cfg(feature = "cli")]
+mod slurm;
 
 use std::env::args_os;
 use std::process::ExitCode;
@@ -48,6 +60,7 @@ pub fn harness() -> ExitCode {
 }
 
 /// The `wavetest` command.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
     process::cancel::reset_inherited_signals();
