@@ -21,12 +21,13 @@ fn main() -> Result<()> {
         return Ok(());
     }
     type Measure = fn(&Work) -> Result<()>;
-    let all: [(&str, Measure); 6] = [
+    let all: [(&str, Measure); 7] = [
         ("prints", prints),
         ("small", small),
         ("replies", replies),
         ("stops", stops),
         ("listing", listing),
+        ("commands", commands),
         ("pool", pool),
     ];
     println!("| Work | wavetest | Ratio | DejaGnu |\n|---|---|---|---|");
@@ -152,6 +153,33 @@ fn listing(work: &Work) -> Result<()> {
         None,
     );
     row("`--exact` one of 10,000", &among, format!("{:.2} x the same test alone", among.over(&alone)), None);
+    Ok(())
+}
+
+/// Starting a process must not cost more because the runner holds a large plan in memory.
+fn commands(work: &Work) -> Result<()> {
+    let stamp = |name: &str| {
+        let file = work.folder.join(name);
+        format!("{{ shell = ['sh', '-c', 'date +%s.%N >\"$0\"', '{}'] }},\n", file.display())
+    };
+    let steps = stamp("start") + &"{ shell = ['true'] },\n".repeat(300) + &stamp("end");
+    work.scenario("commands", "", &steps)?;
+
+    // These are loaded and planned in full, and end at their second step when they run.
+    let mut large = "{ assert = 'true' },\n{ when = 'true', end = true },\n".to_string();
+    for number in 0..500 {
+        large += &format!("{{ command = 'print counter + {number}', expect = '= {number}' }},\n");
+    }
+    for index in 0..400 {
+        work.scenario(&format!("large{index:03}"), "", &large)?;
+    }
+
+    // With one worker, no other test runs between the stamps.
+    let alone = timed(format!("{RUN} -j 1 --exact commands")).between_stamps();
+    let beside = timed(format!("{RUN} -j 1")).between_stamps();
+    let [alone, beside] = race(&work.folder, [alone, beside])?;
+    let ratio = format!("{:.2} x the same commands alone; {:.0} MB", beside.over(&alone), beside.megabytes());
+    row("300 host commands beside a plan of 400 large scenarios", &beside, ratio, None);
     Ok(())
 }
 

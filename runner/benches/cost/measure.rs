@@ -11,15 +11,22 @@ const ROUNDS: usize = 7;
 pub struct Contender {
     before: String,
     command: String,
+    /// Whether only the time between the command's two stamps counts.
+    is_stamped: bool,
 }
 
 pub fn timed(command: impl Into<String>) -> Contender {
-    Contender { before: "true".to_string(), command: command.into() }
+    Contender { before: "true".to_string(), command: command.into(), is_stamped: false }
 }
 
 impl Contender {
     pub fn after(self, before: &str) -> Self {
         Self { before: before.to_string(), ..self }
+    }
+
+    /// Counts only part of the command, which writes `date +%s.%N` to the files `start` and `end`.
+    pub fn between_stamps(self) -> Self {
+        Self { is_stamped: true, ..self }
     }
 }
 
@@ -57,18 +64,33 @@ pub fn race<const N: usize>(folder: &Path, contenders: [Contender; N]) -> Result
     for round in 0..=ROUNDS {
         for (contender, runs) in contenders.iter().zip(&mut all) {
             run(folder, &contender.before)?;
-            let (seconds, megabytes) = run(folder, &contender.command)?;
+            let mut cost = run(folder, &contender.command)?;
+            if contender.is_stamped {
+                cost.seconds = take_stamp(&folder.join("end"))? - take_stamp(&folder.join("start"))?;
+            }
             if round > 0 {
-                runs.seconds.push(seconds);
-                runs.megabytes.push(megabytes);
+                runs.seconds.push(cost.seconds);
+                runs.megabytes.push(cost.megabytes);
             }
         }
     }
     Ok(all)
 }
 
+/// Deletes the file, so that a later round cannot pass with this one's stamp.
+fn take_stamp(path: &Path) -> Result<f64> {
+    let text = std::fs::read_to_string(path)?;
+    std::fs::remove_file(path)?;
+    text.trim().parse().map_err(std::io::Error::other)
+}
+
+pub struct Cost {
+    seconds: f64,
+    megabytes: f64,
+}
+
 /// A command that fails is an error: nobody gets a good time for not doing the work.
-pub fn run(folder: &Path, script: &str) -> Result<(f64, f64)> {
+pub fn run(folder: &Path, script: &str) -> Result<Cost> {
     let log = std::fs::File::create(folder.join("output.log"))?;
     let mut shell = Command::new("sh");
     shell.args(["-ec", script]).current_dir(folder).stdin(Stdio::null()).stderr(log.try_clone()?).stdout(log);
@@ -82,7 +104,7 @@ pub fn run(folder: &Path, script: &str) -> Result<(f64, f64)> {
         (status, usage)
     };
     match status {
-        0 => Ok((began.elapsed().as_secs_f64(), usage.ru_maxrss as f64 * 1024.0 / 1e6)),
+        0 => Ok(Cost { seconds: began.elapsed().as_secs_f64(), megabytes: usage.ru_maxrss as f64 * 1024.0 / 1e6 }),
         _ => Err(std::io::Error::other(format!("`{script}` failed; see {}/output.log", folder.display()))),
     }
 }
