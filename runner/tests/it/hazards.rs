@@ -1,6 +1,7 @@
 //! Small inputs that broke other debugger test harnesses. The device lock is in `leases`.
 
 use crate::support::{Output, Suite, WAVETEST, eventually, processes_in, signal};
+use std::time::{Duration, SystemTime};
 
 #[test]
 fn captures_do_not_depend_on_where_a_read_ends() {
@@ -185,9 +186,14 @@ fn build_trouble_is_never_a_skip() {
 
 #[test]
 fn building_counts_against_no_step_timeout() {
-    let suite = Suite::with("program = 'sample.c'\ntimeout = 1\nsteps = [{ command = 'set listsize 1' }]");
-    let slow = suite.script("slow", r#"[ "$1" = --version ] || sleep 3; exec gcc "$@""#);
-    suite.run(&["--compiler", &slow]).exits(0);
+    let suite = Suite::with("program = 'sample.c'\ntimeout = 0.5\nsteps = [{ command = 'shell sleep 1000' }]");
+    let built = suite.path("built");
+    let slow = format!(r#"[ "$1" = --version ] || sleep 1; gcc "$@" && touch '{}'"#, built.display());
+    suite.run(&["--compiler", &suite.script("slow", &slow)]).exits(1).says("timed out after 500ms");
+    // The build outlasted the timeout and was not cut short, and the step's time began after it.
+    assert_eq!(suite.sum(), ["FAIL: shell sleep 1000 (timeout)"]);
+    let earliest_timeout = built.metadata().unwrap().modified().unwrap() + Duration::from_millis(500);
+    assert!(SystemTime::now() >= earliest_timeout);
 }
 
 #[test]

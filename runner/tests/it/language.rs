@@ -284,9 +284,10 @@ fn wait_quiet_and_interrupt() {
         ("PASS", "{ command = 'backtrace', expect = 'linger' }"),
         ("", "{ command = 'continue', no-wait = true }"),
         ("FAIL", "{ interrupt = true, expect = 'SIGSEGV' }"),
-        ("", r"{ command = 'echo early\nlate\n', no-wait = true }"),
+        ("", "{ command = 'shell echo early; echo late; touch printed', no-wait = true }"),
         ("PASS", "{ wait = 'early' }"),
-        ("FAIL", "{ quiet = 0.5, forbid = 'late' }"),
+        ("PASS", "{ shell = ['sh', '-c', 'until [ -e printed ]; do sleep 0.01; done; rm printed'] }"),
+        ("FAIL", "{ quiet = 0.05, forbid = 'late' }"),
     ];
     judge(top, &[&start[..], &rest].concat());
     let too_many = [("FAIL", "{ wait = 'adding', count = 2, timeout = 0.3 }"), ("", "{ print = '1' }")];
@@ -442,10 +443,10 @@ fn timeouts() {
     let excused = "steps = [{ command = 'shell sleep 1000', timeout = 0.1, kfail = 'hangs' }, { print = '1' }]";
     Suite::with(excused).run(&[]).exits(0).says("ended it early").says("steps: 1 KFAIL");
     Suite::with("steps = [{ command = 'set editing off', timeout = 0.2 }]").run(&[]).exits(1).says("line editing");
-    let suite = Suite::with("timeout = 0.001\nsteps = [{ command = 'shell sleep 1' }]");
-    suite.run(&[]).exits(1);
-    suite.run(&["--timeout-factor", "60000"]).exits(0);
-    suite.write("wavetest.toml", "targets.host.timeout-factor = 60000").run(&[]).exits(0);
+    let suite = Suite::with(&format!("timeout = 0.125\nsteps = [{slow}]"));
+    suite.run(&[]).exits(1).says("timed out after 125ms");
+    suite.run(&["--timeout-factor", "2"]).exits(1).says("timed out after 250ms");
+    suite.write("wavetest.toml", "targets.host.timeout-factor = 3").run(&[]).exits(1).says("timed out after 375ms");
 }
 
 #[test]

@@ -6,6 +6,8 @@
 use crate::support::{Output, Suite, eventually, processes_in, signal};
 use serde_json::Value;
 use std::fs;
+use std::process::Child;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 /// A scenario that runs `script` in the suite's folder.
 fn on_gpu(gpu: &str, count: usize, script: &str) -> String {
@@ -21,6 +23,13 @@ const ALONE: &str = r#"for d in $(echo "$WAVETEST_DEVICE" | tr , ' '); do mkdir 
 
 fn meet(count: usize) -> String {
     format!("touch here-$n; until [ $(ls here-* | wc -l) = {count} ]; do sleep 0.01; done")
+}
+
+/// A runner has this file open for as long as it waits for the device.
+fn is_in_line(runner: &Child, device: &str) -> bool {
+    let descriptors = fs::read_dir(format!("/proc/{}/fd", runner.id())).unwrap().flatten();
+    let mut files = descriptors.filter_map(|descriptor| fs::read_link(descriptor.path()).ok());
+    files.any(|file| file.ends_with(format!("device-{device}.line")))
 }
 
 fn attempts(suite: &Suite) -> Vec<Value> {
@@ -60,11 +69,15 @@ fn a_test_that_needs_no_device_does_not_wait_behind_those_that_do() {
 fn all_gets_every_device_and_does_not_starve_behind_another_runner() {
     let suite = Suite::new();
     // The other runner keeps both devices busy until `all` has had its turn.
-    suite.scenario("busy", &on_gpu("exclusive", 1000, &format!("touch started; test ! -e done; {ALONE}")));
+    let busy = format!("touch started; until [ -e queued ]; do sleep 0.01; done; test ! -e done; {ALONE}");
+    suite.scenario("busy", &on_gpu("exclusive", 1000, &busy));
     suite.scenario("whole", &on_gpu("all", 1, &format!("test $WAVETEST_DEVICE = 0,1; {ALONE}; touch done")));
     let busy = suite.spawn(&["run", "busy", "--devices", "0,1", "-j", "4", "--fail-fast", "--out", "other"]);
     eventually("the other runner is under way", || suite.path("started").exists());
-    suite.run(&["whole", "--devices", "0,1"]).exits(0);
+    let whole = suite.spawn(&["run", "whole", "--devices", "0,1"]);
+    eventually("`all` is in line", || is_in_line(&whole, "1"));
+    suite.write("queued", "");
+    Output::wait(whole).exits(0);
     Output::wait(busy).exits(1).says("did not run").omits("mkdir: ");
 }
 
@@ -79,17 +92,17 @@ fn two_runners_never_hold_one_device_at_once() {
 fn a_killed_holder_frees_the_device_once_its_processes_are_dead() {
     let suite = Suite::new();
     suite.scenario("holder", &on_gpu("exclusive", 1, "echo $$ >pid.new; mv pid.new pid; exec sleep 1000"));
-    let waiter = on_gpu("exclusive", 1, "test ! -e /proc/$(cat pid)").replace("timeout = 120", "timeout = 2");
-    suite.scenario("waiter", &waiter);
+    suite.scenario("waiter", &on_gpu("exclusive", 1, "test ! -e /proc/$(cat pid)"));
     let holder = suite.spawn(&["run", "holder", "--devices", "0", "--out", "other"]);
     eventually("the holder has the device", || suite.path("pid").exists());
-    let mut waiter = suite.spawn(&["run", "waiter", "--devices", "0"]);
-    // Longer than the waiter's timeout, against which waiting must not count.
-    std::thread::sleep(std::time::Duration::from_millis(2500));
-    assert!(waiter.try_wait().unwrap().is_none());
+    let waiter = suite.spawn(&["run", "waiter", "--devices", "0"]);
+    eventually("the waiter is in line", || is_in_line(&waiter, "0"));
+    let killed_at = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as f64 / 1000.0;
     signal(holder.id(), libc::SIGKILL);
     Output::wait(holder);
     Output::wait(waiter).exits(0);
+    // Timeouts run within an attempt, so the wait counted against none.
+    assert!(attempts(&suite)[0]["started"].as_f64().unwrap() >= killed_at);
 }
 
 #[test]
@@ -97,9 +110,9 @@ fn dejagnus_lock_is_honoured_and_never_left_behind() {
     let suite = Suite::with(&on_gpu("exclusive", 2, &format!("test -e gpu-parallel.lock; {}", meet(2))));
     let (lock, run) = (suite.path("gpu-parallel.lock"), ["run", "--devices", "0,1", "--dejagnu-lock-dir", "."]);
     suite.write("gpu-parallel.lock", "");
-    let runner = suite.spawn(&run);
-    eventually("it has a device", || suite.path("locks/device-0.lock").exists());
-    std::thread::sleep(std::time::Duration::from_millis(300));
+    let console = fs::File::create(suite.path("console")).unwrap();
+    let runner = suite.command(&run).stdout(console.try_clone().unwrap()).stderr(console).spawn().unwrap();
+    eventually("it says that it waits", || suite.read("console").contains("gpu-parallel.lock; delete that file"));
     assert!(!suite.path("here-1").exists() && !suite.path("here-2").exists());
     fs::remove_file(&lock).unwrap();
     Output::wait(runner).exits(0);

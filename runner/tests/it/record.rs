@@ -1,6 +1,6 @@
 //! `wavetest record`, from a pipe and on a terminal.
 
-use crate::support::{Output, Suite, eventually, processes_in};
+use crate::support::{Output, Suite, eventually, processes_in, with_long_enough_timeout};
 use rexpect::session::PtySession;
 use std::io::Write;
 use std::process::Stdio;
@@ -122,17 +122,26 @@ fn what_is_saved_but_does_not_hold_is_reported() {
 
 #[test]
 fn a_session_that_is_cut_short_keeps_its_earlier_steps() {
-    for (last, cause) in [
-        ("shell sleep 600", "no prompt came within 5s"),
-        ("shell kill -KILL $PPID", "the debugger was killed"),
-        ("define unfinished", "the input ended"),
-    ] {
+    let cases = [("shell kill -KILL $PPID", "the debugger was killed"), ("define unfinished", "the input ended")];
+    for (last, cause) in cases {
         let suite = Suite::new();
-        record(&suite, &["sample.c", "--timeout", "5"], &format!("print 1\n{last}\n")).exits(1).says(cause);
+        record(&suite, &["sample.c"], &format!("print 1\n{last}\n")).exits(1).says(cause);
         assert!(!suite.read("scenarios/t.toml").contains(last));
         suite.run(&[]).exits(0);
         assert_eq!(suite.sum(), ["PASS: print 1"]);
     }
+}
+
+#[test]
+fn a_session_that_hangs_keeps_its_earlier_steps() {
+    with_long_enough_timeout(|seconds| {
+        let suite = Suite::new();
+        let output = record(&suite, &["sample.c", "--timeout", &seconds.to_string()], "print 1\nshell sleep 600\n");
+        output.code == 1
+            && output.text().contains(&format!("no prompt came within {seconds}s"))
+            && suite.run(&["--timeout-factor", "60"]).code == 0
+            && suite.sum() == ["PASS: print 1"]
+    });
 }
 
 #[test]

@@ -78,11 +78,12 @@ fn a_wait_that_timed_out_is_mended_without_waiting() {
           { command = "run", no-wait = true },
           { wait = 'lingering' },
           { interrupt = true, expect = 'SIGINT' },
-          { command = "echo first\\nsecond\\n", no-wait = true },
-          { wait = 'secnod', timeout = 2 },
+          { command = "shell echo first; echo second; touch printed", no-wait = true },
+          { shell = ["sh", "-c", "until [ -e printed ]; do sleep 0.01; done"] },
+          { wait = 'secnod', timeout = 0.2 },
         ]"#,
     );
-    replay(suite.edit("scenarios/t.toml", "timeout = 2", "timeout = 100000"), &[]).exits(1).says("timed out");
+    replay(suite.edit("scenarios/t.toml", "timeout = 0.2", "timeout = 100000"), &[]).exits(1).says("timed out");
     replay(suite.edit("scenarios/t.toml", "secnod", "second"), &[]).exits(0);
 }
 

@@ -1,7 +1,7 @@
 //! Load and faults. Each must end in a right result or a clear error, and the next run must work.
 //! The ignored tests are the same at full size.
 
-use crate::support::{Output, Suite, WAVETEST, eventually, limit, processes_in, signal};
+use crate::support::{Output, Suite, WAVETEST, eventually, limit, processes_in, signal, with_long_enough_timeout};
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
@@ -141,16 +141,19 @@ fn a_stopped_debugger_times_out_and_is_ended() {
 
 #[test]
 fn a_reply_that_came_while_the_runner_was_suspended_is_no_timeout() {
-    let suite = Suite::with(
-        "timeout = 3\nsteps = [{ command = 'shell touch sent; until [ -e go ]; do sleep 0.01; done; echo hi', expect = 'hi' }]",
-    );
-    let runner = suite.spawn(&["run"]);
-    eventually("the command is sent", || suite.path("target/wavetest/logs/t/scratch/sent").exists());
-    signal(runner.id(), libc::SIGSTOP);
-    suite.write("target/wavetest/logs/t/scratch/go", "");
-    std::thread::sleep(Duration::from_millis(3500));
-    signal(runner.id(), libc::SIGCONT);
-    Output::wait(runner).exits(0);
+    with_long_enough_timeout(|seconds| {
+        // The command suspends the runner itself, and only then replies.
+        let suite = Suite::new();
+        let command = format!("shell cd {}; kill -STOP $(cat pid); echo hi; touch replied", suite.root.display());
+        suite.scenario("t", &format!("steps = [{{ command = '{command}', expect = 'hi', timeout = {seconds} }}]"));
+        let mut runner = suite.program("sh").args(["-c", r#"echo $$ >pid; exec "$0" run"#, WAVETEST]).spawn().unwrap();
+        eventually("it replies or gives up", || suite.path("replied").exists() || runner.try_wait().unwrap().is_some());
+        if runner.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_secs(seconds));
+            signal(runner.id(), libc::SIGCONT);
+        }
+        Output::wait(runner).code == 0
+    });
 }
 
 /// A limit on file sizes makes writes fail partway, as a full disk does.

@@ -210,6 +210,13 @@ pub fn eventually(what: &str, mut happened: impl FnMut() -> bool) {
     }
 }
 
+/// For a test that needs one timeout both to be met and to run out. `passes` gets that timeout in
+/// seconds, and a longer one each time it fails. A slow machine needs that, and a fault fails them all.
+#[track_caller]
+pub fn with_long_enough_timeout(passes: impl FnMut(u64) -> bool) {
+    assert!([2, 10, 60].into_iter().any(passes), "it failed with every timeout");
+}
+
 pub fn signal(pid: u32, signal: i32) {
     // SAFETY: a plain system call.
     assert_eq!(unsafe { libc::kill(pid as i32, signal) }, 0);
