@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <ucontext.h>
@@ -15,6 +16,9 @@
 #include <deque>
 #include <vector>
 
+#include "../include/hip/host_api.h"
+#include "../include/hip/host_device.h"
+#include "../include/hip/host_launch.h"
 #include "errors.h"
 
 __thread uint3 threadIdx, blockIdx, blockDim, gridDim;

@@ -1,9 +1,13 @@
 // The one device and its properties.
 #pragma once
 
+#include <string.h>
 #include <unistd.h>
 
+#include "../include/hip/host_api.h"
+#include "../include/hip/host_device.h"
 #include "blocks.h"
+#include "errors.h"
 
 hipError_t hipInit(unsigned flags) { return flags ? fail(hipErrorInvalidValue) : hipSuccess; }
 

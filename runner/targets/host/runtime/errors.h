@@ -1,7 +1,11 @@
 // Error names, and each thread's last error.
 #pragma once
 
-#include "../include/hip/hip_runtime.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../include/hip/host_api.h"
 
 namespace {
 

@@ -2,6 +2,10 @@
 // honours every dependency between them.
 #pragma once
 
+#include <memory>
+
+#include "../include/hip/host_api.h"
+#include "errors.h"
 #include "streams.h"
 
 struct hipGraphExec : ihipGraph {};

@@ -1,6 +1,12 @@
 // Device memory is heap memory. Copies and fills keep their place in a stream.
 #pragma once
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "../include/hip/host_api.h"
+#include "errors.h"
+#include "graphs.h"
 #include "streams.h"
 
 namespace {

@@ -2,7 +2,11 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
+#include "../include/hip/host_api.h"
+#include "../include/hip/host_launch.h"
+#include "errors.h"
 #include "streams.h"
 
 using hip_host::KernelEntry;

@@ -4,13 +4,20 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
+#include <utility>
+#include <vector>
 
+#include "../include/hip/host_api.h"
+#include "../include/hip/host_device.h"
+#include "../include/hip/host_launch.h"
 #include "blocks.h"
+#include "errors.h"
 
 namespace hip_host {
 

@@ -1,7 +1,7 @@
 // What kernels use: index variables, barriers, atomics and amdgcn builtins.
 #pragma once
 
-#include "hip_runtime_api.h"
+#include "host_api.h"
 
 // An unoptimised program calls the runtime's copy of each of these, which has no debug
 // information. So `step` does not enter it, and the calling line has code for a breakpoint.

@@ -1,7 +1,7 @@
 // What the runner's rewrite of `<<<>>>`, `__global__` and `extern __shared__` calls.
 #pragma once
 
-#include "hip_runtime_api.h"
+#include "host_api.h"
 
 namespace hip_host {
 
