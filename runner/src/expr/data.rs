@@ -1,9 +1,12 @@
 //! Values as a scenario writes them: constants, strings with holes, expressions, lists and tables.
 
-use super::functions::parse_integer;
+use super::error::{ExprError, describe};
+use super::eval::Vars;
+use super::expression::Expr;
 use super::template::{Part, Template};
-use super::{Expr, Vars, show};
-use crate::expr::ExprError;
+use super::value::compare::{Subject, truth};
+use super::value::limits::finish;
+use super::value::text::{parse_integer, show};
 use minijinja::Value;
 
 #[derive(Debug, Clone)]
@@ -22,17 +25,18 @@ impl Data {
             Data::Constant(value) => Ok(value.clone()),
             Data::Text(template) => template.value(vars),
             Data::FilledExpression(template) => Expr::parse(&template.render(vars)?)?.eval(vars),
-            Data::List(items) => items.iter().map(|item| item.eval(vars)).collect(),
+            Data::List(items) => within_limits(items.iter().map(|item| item.eval(vars)).collect::<Result<_, _>>()?),
             Data::Table(entries) => {
                 let pair = |(key, data): &(String, Data)| Ok((key.clone(), data.eval(vars)?));
                 let pairs: Result<Vec<_>, ExprError> = entries.iter().map(pair).collect();
-                Ok(Value::from_pairs(pairs?))
+                within_limits(Value::from_pairs(pairs?))
             }
         }
     }
 
     pub fn holds(&self, vars: &Vars) -> Result<bool, ExprError> {
-        self.eval(vars).map(|value| value.is_true())
+        let holds = truth(&self.eval(vars)?, Subject::Value);
+        holds.map_err(|error| ExprError(format!("in `{}`: {}", self.written(), describe(&error))))
     }
 
     pub fn whole_number(&self, vars: &Vars) -> Result<usize, ExprError> {
@@ -67,4 +71,9 @@ impl Data {
             Data::List(_) | Data::Table(_) => "...".to_string(),
         }
     }
+}
+
+/// Each part is within the limits, but the whole may not be.
+fn within_limits(value: Value) -> Result<Value, ExprError> {
+    finish(value).map_err(|error| ExprError(describe(&error)))
 }

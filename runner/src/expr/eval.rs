@@ -1,253 +1,291 @@
-//! Jinja expressions, made strict: an undefined name, or text compared with a number, is an error.
+//! Evaluates a syntax tree.
 
-use super::ExprError;
-use super::functions::{self, ENVIRONMENT};
-use crate::diagnostics::with_suggestion;
-use minijinja::machinery::{self, CodeGenerator, Instruction, Instructions};
-use minijinja::value::ValueKind;
-use minijinja::{AutoEscape, Error, ErrorKind, Value};
-use std::collections::{BTreeMap, HashMap};
+use super::builtins::arguments::Arguments;
+use super::builtins::environment::ENVIRONMENT;
+use super::builtins::fields::with_field_names;
+use super::builtins::functions::Function;
+use super::builtins::sorting::{Order, is_sorted_list, order_needed};
+use super::builtins::{filters, operators, predicates};
+use super::error::{Result, invalid};
+use super::syntax::tree::{
+    ArgumentKind, Branch, Call, Comparison, Entry, Kind, Link, LinkKind, Node, Operand, Operator, Slice,
+};
+use super::value::compare::{Comparer, Subject, truth};
+use super::value::limits::{admit, charge_items, finish, items_of};
+use super::value::list::is_sequence;
+use super::value::text::{mention, spelt_number};
+use minijinja::value::{Tuple, ValueKind};
+use minijinja::{State, Value};
+use std::collections::HashMap;
 
 pub type Vars = HashMap<String, Value>;
 
-/// minijinja's parser recurses, so a very long expression could overflow the stack.
-const MAX_LENGTH: usize = 4096;
-pub const MAX_TEXT_BYTES: usize = 64 << 20;
-const MAX_ITEMS: usize = 1_000_000;
-
-/// Something an expression refers to.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Use {
-    /// `name` or `name.field`. `optional` when the expression asks whether it is defined.
-    Variable { name: String, field: Option<String>, optional: bool },
-    /// `line(...)` or `at(...)` with constant arguments.
-    Marker { text: String, file: Option<String> },
+/// `node` may be any part of the tree that was parsed from `text`.
+pub fn evaluate(node: &Node, text: &str, vars: &Vars) -> Result<Value> {
+    let mut evaluator = Evaluator { state: ENVIRONMENT.empty_state(), text, vars };
+    finish(evaluator.value(node)?)
 }
 
-#[derive(Debug, Clone)]
-pub struct Expr {
-    pub text: String,
-    pub uses: Vec<Use>,
+/// A name, a field or an item that does not exist is an error, unless `default` or `is defined` comes next.
+enum Found {
+    Value(Value),
+    /// With the message of that error.
+    Missing(String),
 }
 
-impl Expr {
-    pub fn parse(text: &str) -> Result<Self, ExprError> {
-        Self::read(text).map_err(ExprError)
-    }
-
-    fn read(text: &str) -> Result<Self, String> {
-        if text.len() > MAX_LENGTH {
-            return Err(format!("an expression may be at most {MAX_LENGTH} bytes long"));
+impl Found {
+    fn required(self) -> Result<Value> {
+        match self {
+            Found::Value(value) => Ok(value),
+            Found::Missing(message) => Err(invalid(message)),
         }
-        let compiled = compile(text)?;
-        let code: Vec<_> = (0..).map_while(|index| compiled.get(index)).collect();
-        let mut uses = Vec::new();
-        for (index, instruction) in code.iter().enumerate() {
-            match instruction {
-                Instruction::Lookup(name) => uses.push(variable(name, &code[index + 1..])),
-                Instruction::CallFunction("line" | "at", Some(count)) => {
-                    uses.extend(marker(&code[index.saturating_sub(*count as usize)..index]));
-                }
-                Instruction::CallFunction(name, _) => functions::check_function(name)?,
-                Instruction::ApplyFilter(name, ..) => functions::check_name("filter", name)?,
-                Instruction::PerformTest(name, ..) => functions::check_name("test", name)?,
-                _ => {}
-            }
+    }
+
+    fn or_undefined(self) -> Value {
+        match self {
+            Found::Value(value) => value,
+            Found::Missing(_) => Value::UNDEFINED,
         }
-        Ok(Self { text: text.to_string(), uses })
+    }
+}
+
+struct Evaluator<'a> {
+    /// Holds the fuel, and calls minijinja's filters and tests.
+    state: State<'static, 'static>,
+    text: &'a str,
+    vars: &'a Vars,
+}
+
+impl Evaluator<'_> {
+    fn value(&mut self, node: &Node) -> Result<Value> {
+        self.find(node)?.required()
     }
 
-    /// The variables it reads, each with the field that is taken from it.
-    pub fn variables(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.uses.iter().filter_map(|used| match used {
-            Use::Variable { name, field, .. } => Some((name.as_str(), field.as_deref())),
-            Use::Marker { .. } => None,
-        })
+    fn condition(&mut self, node: &Node) -> Result<bool> {
+        truth(&self.value(node)?, Subject::Value)
     }
 
-    pub fn may_be_undefined(&self, wanted: &str) -> bool {
-        let asks = |used: &Use| matches!(used, Use::Variable { name, optional: true, .. } if name == wanted);
-        self.uses.iter().any(asks)
-    }
-
-    pub fn eval(&self, vars: &Vars) -> Result<Value, ExprError> {
-        let result = match vars.get(&self.text) {
-            Some(value) => Ok(value.clone()),
-            None => self.run(vars),
+    fn find(&mut self, node: &Node) -> Result<Found> {
+        let value = match &node.kind {
+            Kind::Variable(name) => return Ok(self.variable(name)),
+            Kind::Chain { subject, links } => return self.chain(subject, links, Order::Matters),
+            Kind::And(operands) => return self.first_that_is(false, operands),
+            Kind::Or(operands) => return self.first_that_is(true, operands),
+            Kind::If { branches, otherwise } => return self.conditional(branches, otherwise.as_deref()),
+            Kind::Literal(value) => Ok(value.clone()),
+            Kind::List(items) => self.sequence(items, Value::from),
+            Kind::Tuple(items) => self.sequence(items, |items| Value::from(Tuple::from(items))),
+            Kind::Table(entries) => self.table(entries),
+            Kind::Function(call) => self.function(call),
+            Kind::Negative(operand) => self.value(operand).and_then(operators::negative),
+            Kind::Arithmetic { first, rest } => self.arithmetic(first, rest),
+            Kind::Compare { first, rest } => self.compare(first, rest).map(Value::from),
+            Kind::Not(operand) => self.condition(operand).map(|holds| Value::from(!holds)),
         };
-        result.map_err(|cause| ExprError(format!("in `{}`: {cause}", self.text)))
+        value.map(Found::Value)
     }
 
-    fn run(&self, vars: &Vars) -> Result<Value, String> {
-        let mut code = compile(&self.text)?;
-        let mut index = 0;
-        while let Some(instruction) = code.get_mut(index) {
-            if let Some(strict) = functions::strict_form(instruction) {
-                *instruction = strict;
+    fn variable(&self, name: &str) -> Found {
+        match self.vars.get(name) {
+            Some(value) => Found::Value(value.clone()),
+            None => Found::Missing(format!("`{name}` is not defined")),
+        }
+    }
+
+    fn sequence(&mut self, nodes: &[Node], make: fn(Vec<Value>) -> Value) -> Result<Value> {
+        let mut items = Vec::new();
+        for node in nodes {
+            items.push(self.value(node)?);
+        }
+        admit(&self.state, make(items))
+    }
+
+    fn table(&mut self, entries: &[Entry]) -> Result<Value> {
+        let mut pairs = Vec::new();
+        for entry in entries {
+            pairs.push((self.value(&entry.key)?, self.value(&entry.value)?));
+        }
+        admit(&self.state, Value::from_pairs(pairs))
+    }
+
+    fn function(&mut self, call: &Call) -> Result<Value> {
+        let arguments = self.arguments(call, Found::required)?;
+        let value = Function::named(&call.name)?.call(&mut self.state, self.vars, &arguments)?;
+        admit(&self.state, value)
+    }
+
+    fn arithmetic(&mut self, first: &Node, rest: &[Operand<Operator>]) -> Result<Value> {
+        let mut left = self.value(first)?;
+        for Operand { operator, node } in rest {
+            let result = operators::binary(left, *operator, self.value(node)?)?;
+            left = admit(&self.state, result)?;
+        }
+        Ok(left)
+    }
+
+    fn compare(&mut self, first: &Node, rest: &[Operand<Comparison>]) -> Result<bool> {
+        let compares_sorted_lists = is_sorted_list(first)
+            && rest.iter().all(|operand| {
+                matches!(operand.operator, Comparison::Equal | Comparison::NotEqual) && is_sorted_list(&operand.node)
+            });
+        let order = if compares_sorted_lists { Order::Any } else { Order::Matters };
+        let mut left = self.operand(first, order)?;
+        for Operand { operator, node } in rest {
+            let right = self.operand(node, order)?;
+            let comparer = Comparer { state: &self.state, subject: Subject::Value };
+            if !comparer.holds(&left, *operator, &right)? {
+                return Ok(false);
             }
-            index += 1;
+            left = right;
         }
-        let mut root = BTreeMap::new();
-        for name in self.variables().map(|(name, _)| name).chain(functions::MARKER_FUNCTIONS) {
-            if let Some(value) = vars.get(name) {
-                root.insert(name.to_string(), value.clone());
-            } else if !self.may_be_undefined(name) {
-                // An error value fails only if it is reached, so `and` and `if` can guard it.
-                let message = format!("`{name}` is not defined");
-                root.insert(name.to_string(), Error::new(ErrorKind::UndefinedError, message).into());
+        Ok(true)
+    }
+
+    fn operand(&mut self, node: &Node, order: Order) -> Result<Value> {
+        match &node.kind {
+            Kind::Chain { subject, links } => self.chain(subject, links, order)?.required(),
+            _ => self.value(node),
+        }
+    }
+
+    /// `and` gives its first false operand and `or` its first true one, or else their last.
+    fn first_that_is(&mut self, wanted: bool, operands: &[Node]) -> Result<Found> {
+        let (last, others) = operands.split_last().expect("`and` and `or` have operands");
+        for operand in others {
+            let value = self.value(operand)?;
+            if truth(&value, Subject::Value)? == wanted {
+                return Ok(Found::Value(value));
             }
         }
-        let mut nothing = String::new();
-        let outcome = machinery::eval(
-            &ENVIRONMENT,
-            &code,
-            Value::from(root),
-            &BTreeMap::new(),
-            &mut machinery::make_string_output(&mut nothing),
-            AutoEscape::None,
-        )
-        .map(|(value, _)| value.unwrap_or_default());
-        let mut budget = MAX_ITEMS;
-        match outcome {
-            Ok(value) => settle(value, &mut budget, 0),
-            Err(error) => Err(describe(&error)),
-        }
-        .map_err(|cause| self.missing_field(vars).unwrap_or(cause))
+        self.find(last)
     }
 
-    fn missing_field(&self, vars: &Vars) -> Option<String> {
-        self.variables().find_map(|(name, field)| {
-            let (table, field) = (vars.get(name)?, field?);
-            if self.may_be_undefined(name) || !table.get_attr(field).ok()?.is_undefined() {
-                return None;
+    fn conditional(&mut self, branches: &[Branch], otherwise: Option<&Node>) -> Result<Found> {
+        for branch in branches {
+            if self.condition(&branch.condition)? {
+                return self.find(&branch.value);
             }
-            let fields = table.try_iter().ok()?.map(|key| key.to_string());
-            Some(with_suggestion(format!("`{name}.{field}` is not defined"), field, fields))
-        })
-    }
-}
-
-fn compile(text: &str) -> Result<Instructions<'_>, String> {
-    let ast = machinery::parse_expr(text).map_err(|error| describe(&error))?;
-    let mut generator = CodeGenerator::new("expression", text);
-    generator.compile_expr(&ast);
-    Ok(generator.finish().0)
-}
-
-fn describe(error: &Error) -> String {
-    match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, _) => "the expression does too much work".to_string(),
-        (_, Some(detail)) => detail.to_string(),
-        (kind, None) => kind.to_string(),
-    }
-}
-
-fn variable(name: &str, after: &[&Instruction]) -> Use {
-    let (field, after) = match after {
-        [Instruction::GetAttr(field), rest @ ..] => (Some(field.to_string()), rest),
-        [Instruction::LoadConst(key), Instruction::GetItem, rest @ ..] => (key.as_str().map(str::to_string), rest),
-        _ => (None, after),
-    };
-    let optional = matches!(
-        after,
-        [Instruction::PerformTest("defined" | "undefined", ..), ..]
-            | [_, Instruction::ApplyFilter("default" | "d", ..), ..]
-    );
-    Use::Variable { name: name.to_string(), field, optional }
-}
-
-fn marker(arguments: &[&Instruction]) -> Option<Use> {
-    let constant = |instruction: &&Instruction| match instruction {
-        Instruction::LoadConst(value) => value.as_str().map(str::to_string),
-        _ => None,
-    };
-    let texts: Option<Vec<_>> = arguments.iter().map(constant).collect();
-    let mut texts = texts?.into_iter();
-    Some(Use::Marker { text: texts.next()?, file: texts.next() })
-}
-
-/// Makes lazy sequences real, and refuses values that are undefined or past the limits.
-fn settle(value: Value, budget: &mut usize, depth: usize) -> Result<Value, String> {
-    *budget = budget.checked_sub(1).ok_or("the value has more than 1,000,000 items")?;
-    if depth > 32 {
-        return Err("the value is nested more than 32 deep".to_string());
-    }
-    let items = || value.try_iter().map_err(|error| describe(&error));
-    match value.kind() {
-        ValueKind::Undefined | ValueKind::Invalid => Err("the value is undefined".to_string()),
-        ValueKind::String if value.as_str().is_some_and(|text| text.len() > MAX_TEXT_BYTES) => {
-            Err("the text is longer than 64 MiB".to_string())
         }
-        ValueKind::Seq | ValueKind::Iterable => items()?.map(|item| settle(item, budget, depth + 1)).collect(),
-        ValueKind::Map => {
-            for key in items()? {
-                settle(value.get_item(&key).unwrap_or_default(), budget, depth + 1)?;
+        match otherwise {
+            Some(node) => self.find(node),
+            None => operators::without_else().map(Found::Value),
+        }
+    }
+
+    /// `order` is what the chain's result owes to its user.
+    fn chain(&mut self, subject: &Node, links: &[Link], order: Order) -> Result<Found> {
+        let mut found = match &subject.kind {
+            Kind::List(items) if links.first().is_some_and(selects_defined) => self.list_with_gaps(items)?,
+            _ => self.find(subject)?,
+        };
+        for (index, link) in links.iter().enumerate() {
+            let input = if link.accepts_undefined() { found.or_undefined() } else { found.required()? };
+            let written = &self.text[subject.span.start..link.end];
+            found = match &link.kind {
+                LinkKind::Item(key) => self.item(&input, key, written),
+                LinkKind::Slice(slice) => self.slice(input, slice),
+                LinkKind::Filter(call) => {
+                    self.filter(&input, link, call, order_needed(&links[index + 1..], order), written)
+                }
+                LinkKind::Test { call, negated } => self.test(&input, call, *negated),
+            }?;
+        }
+        Ok(found)
+    }
+
+    fn list_with_gaps(&mut self, nodes: &[Node]) -> Result<Found> {
+        let mut items = Vec::new();
+        for node in nodes {
+            items.push(self.find(node)?.or_undefined());
+        }
+        admit(&self.state, Value::from(items)).map(Found::Value)
+    }
+
+    fn item(&mut self, container: &Value, key: &Node, written: &str) -> Result<Found> {
+        let key = self.value(key)?;
+        let item = container.get_item(&key)?;
+        if item.is_undefined() { self.missing_item(container, &key, written) } else { Ok(Found::Value(item)) }
+    }
+
+    /// A key of the wrong type is an error that `default` must not hide.
+    fn missing_item(&self, container: &Value, key: &Value, written: &str) -> Result<Found> {
+        let message = format!("`{written}` is not defined");
+        if container.kind() == ValueKind::Map {
+            if key.is_number() || spelt_number(key).is_some() {
+                Comparer { state: &self.state, subject: Subject::Value }.check_absent(key, container)?;
             }
-            Ok(value)
+            return Ok(Found::Missing(with_field_names(message, &key.to_string(), container)));
         }
-        _ => Ok(value),
+        if spelt_number(key).is_some() {
+            return Err(invalid(format!("the index {} is text; write `x | int`", mention(key))));
+        }
+        Ok(Found::Missing(match container.len() {
+            Some(length) if is_sequence(container) && key.is_number() => {
+                format!("{message}: the list's length is {length}")
+            }
+            _ => message,
+        }))
+    }
+
+    fn slice(&mut self, input: Value, slice: &Slice) -> Result<Found> {
+        let mut bound = |node: &Option<Node>| node.as_ref().map_or(Ok(Value::from(())), |node| self.value(node));
+        let bounds = [bound(&slice.start)?, bound(&slice.stop)?, bound(&slice.step)?];
+        admit(&self.state, operators::slice(input, bounds)?).map(Found::Value)
+    }
+
+    fn filter(&mut self, input: &Value, link: &Link, call: &Call, order: Order, written: &str) -> Result<Found> {
+        // In `a | default(env.B) | default('c')`, the first fallback may be missing too.
+        let take = if link.accepts_undefined() { |found: Found| Ok(found.or_undefined()) } else { Found::required };
+        let arguments = self.arguments(call, take)?;
+        let output = filters::apply(&mut self.state, &call.name, input, &arguments, order)?;
+        if !output.is_undefined() {
+            return Ok(Found::Value(output));
+        }
+        let reason = if input.len() == Some(0) { format!(": `{}` got no items", call.name) } else { String::new() };
+        Ok(Found::Missing(format!("`{written}` is undefined{reason}; write `| default(...)` if that may be")))
+    }
+
+    fn test(&mut self, input: &Value, call: &Call, negated: bool) -> Result<Found> {
+        let arguments = self.arguments(call, Found::required)?;
+        let passes = predicates::perform(&mut self.state, &call.name, input, &arguments, Subject::Value)?;
+        Ok(Found::Value(Value::from(passes != negated)))
+    }
+
+    /// `take` decides what becomes of an argument that is missing.
+    fn arguments(&mut self, call: &Call, take: fn(Found) -> Result<Value>) -> Result<Arguments> {
+        let mut arguments = Arguments::default();
+        for argument in &call.arguments {
+            let value = take(self.find(&argument.node)?)?;
+            self.add_argument(&mut arguments, &argument.kind, value)?;
+        }
+        Ok(arguments)
+    }
+
+    fn add_argument(&self, arguments: &mut Arguments, kind: &ArgumentKind, value: Value) -> Result<()> {
+        match kind {
+            ArgumentKind::Positional => arguments.positional.push(value),
+            ArgumentKind::Named(name) => drop(arguments.named.insert(name.clone(), value)),
+            ArgumentKind::SpreadList => {
+                charge_items(&self.state, value.len().unwrap_or(0))?;
+                arguments.positional.extend(items_of(&value)?);
+            }
+            ArgumentKind::SpreadTable if value.kind() == ValueKind::Map => {
+                for key in value.try_iter()? {
+                    arguments.named.insert(key.to_string(), value.get_item(&key)?);
+                }
+            }
+            ArgumentKind::SpreadTable => {
+                return Err(invalid(format!("`**` needs a table, but got {}", mention(&value))));
+            }
+        }
+        Ok(())
     }
 }
 
-/// A value as it appears in a command or a name.
-pub fn show(value: &Value) -> String {
-    match value.kind() {
-        ValueKind::Bool => value.is_true().to_string(),
-        _ => value.to_string(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn eval(text: &str) -> Result<String, ExprError> {
-        let row = Value::from(BTreeMap::from([("id".to_string(), Value::from("7"))]));
-        let vars = Vars::from([
-            ("n".to_string(), Value::from("10")),
-            ("rows".to_string(), Value::from(vec![row.clone(), row.clone()])),
-            ("row".to_string(), row),
-        ]);
-        Expr::parse(text)?.eval(&vars).map(|value| show(&value))
-    }
-
-    #[test]
-    fn evaluates_jinja() {
-        for (text, value) in [
-            ("n | int + 1", "11"),
-            ("'0x1F' | int", "31"),
-            ("'-0x10' | int", "-16"),
-            ("'010' | int", "10"),
-            ("255 | hex", "0xff"),
-            ("n == '10'", "true"),
-            ("[13, 1] >= [14, 1]", "false"),
-            ("rows | map(attribute='id') | unique | length", "1"),
-            ("nosuch is defined and nosuch > 1", "false"),
-            ("false and nosuch", "false"),
-            ("n is matching('^1')", "true"),
-        ] {
-            assert_eq!(eval(text).as_deref(), Ok(value), "{text}");
-        }
-    }
-
-    #[test]
-    fn what_could_pass_by_accident_is_an_error() {
-        for (text, cause) in [
-            ("n > 99", "| int"),
-            ("n != 10", "| int"),
-            ("n not in [10]", "| int"),
-            ("n < row.id", "| int"),
-            ("[n] != [10]", "| int"),
-            ("[nosuch] | length", "`nosuch` is not defined"),
-            ("row.idd != '1'", "did you mean `id`"),
-            ("rows | map(attribute='typo') | unique | length", "typo"),
-            ("'ten' | int", "not a whole number"),
-            ("n | lenght", "did you mean `length`"),
-            ("range(10 ** 12)", "at most"),
-            ("[0] * 99999999", ""),
-        ] {
-            let error = eval(text).expect_err(text);
-            assert!(error.0.contains(cause), "{text}: {error}");
-        }
-    }
+/// As in `[env.A, env.B] | select('defined')`, where the list is meant to have gaps.
+fn selects_defined(link: &Link) -> bool {
+    link.filter().is_some_and(|call| {
+        matches!(call.name.as_str(), "select" | "reject")
+            && matches!(call.literal_text(0), Some("defined" | "undefined"))
+    })
 }

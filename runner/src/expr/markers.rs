@@ -1,7 +1,8 @@
 //! `line('marker')` and `at('marker')`: places in a program's sources.
 
-use super::Vars;
-use super::functions::{MARKER_FUNCTIONS, invalid};
+use super::builtins::functions::{AT_VARIABLE, LINE_VARIABLE};
+use super::error::invalid;
+use super::eval::Vars;
 use minijinja::Value;
 use std::path::{Path, PathBuf};
 
@@ -40,7 +41,7 @@ impl Markers {
     pub fn install(&self, vars: &mut Vars) {
         let forms: [fn(String, usize) -> Value; 2] =
             [|_, number| number.into(), |name, number| format!("{name}:{number}").into()];
-        for (name, form) in MARKER_FUNCTIONS.into_iter().zip(forms) {
+        for (name, form) in [LINE_VARIABLE, AT_VARIABLE].into_iter().zip(forms) {
             let markers = self.clone();
             let function = move |marker: &str, file: Option<&str>| {
                 let (name, number) = markers.find(marker, file).map_err(invalid)?;

@@ -1,14 +1,25 @@
 //! Jinja expressions, and the strings and values that hold them. Starts no process.
+//!
+//! Jinja is lenient: `"9" == 9` is false, and a misspelt field is an empty value. A check could
+//! pass on either by accident, so here they are errors. `syntax` parses an expression once, and
+//! `eval` walks its tree. minijinja supplies the values, the arithmetic and most filters and tests,
+//! and `builtins` checks what goes into those.
 
+mod builtins;
 pub mod data;
+mod error;
 mod eval;
-pub mod functions;
+mod expression;
 pub mod markers;
+mod syntax;
 pub mod template;
+#[cfg(test)]
+mod tests;
+mod uses;
+mod value;
 
-pub use eval::{Expr, MAX_TEXT_BYTES, Use, Vars, show};
-
-/// Why an expression, or a string or pattern with holes, has no value. The scenario is at fault.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct ExprError(pub String);
+pub use error::ExprError;
+pub use eval::Vars;
+pub use expression::Expr;
+pub use uses::Use;
+pub use value::text::show;

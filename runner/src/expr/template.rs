@@ -1,9 +1,12 @@
 //! Strings with `${expression}` holes.
 
-use super::{Expr, MAX_TEXT_BYTES, Vars, show};
+use super::error::ExprError;
+use super::eval::Vars;
+use super::expression::Expr;
+use super::value::limits::MAX_TEXT_BYTES;
+use super::value::text::show;
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Span;
-use crate::expr::ExprError;
 use minijinja::Value;
 
 #[derive(Debug, Clone)]

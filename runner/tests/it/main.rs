@@ -6,6 +6,7 @@ mod check;
 mod compare;
 mod docs;
 mod explanations;
+mod expressions;
 mod harness;
 mod hazards;
 mod help;

@@ -1,0 +1,47 @@
+//! An expression that has been parsed.
+
+use super::error::{ExprError, describe};
+use super::eval::{Vars, evaluate};
+use super::syntax::parser::parse;
+use super::syntax::tree::Node;
+use super::uses::{self, Use};
+use minijinja::Value;
+use std::sync::Arc;
+
+#[derive(Debug, Clone)]
+pub struct Expr {
+    pub text: String,
+    pub uses: Vec<Use>,
+    tree: Arc<Node>,
+}
+
+impl Expr {
+    pub fn parse(text: &str) -> Result<Self, ExprError> {
+        let tree = parse(text).map_err(|error| ExprError(describe(&error)))?;
+        let mut uses = Vec::new();
+        uses::collect(&tree, &mut uses).map_err(|error| ExprError(describe(&error)))?;
+        Ok(Self { text: text.to_string(), uses, tree: Arc::new(tree) })
+    }
+
+    /// The variables it reads, each with the field that is taken from it.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.uses.iter().filter_map(|used| match used {
+            Use::Variable { name, field, .. } => Some((name.as_str(), field.as_deref())),
+            Use::Marker { .. } => None,
+        })
+    }
+
+    pub fn may_be_undefined(&self, wanted: &str) -> bool {
+        let asks = |used: &Use| matches!(used, Use::Variable { name, optional: true, .. } if name == wanted);
+        self.uses.iter().any(asks)
+    }
+
+    pub fn eval(&self, vars: &Vars) -> Result<Value, ExprError> {
+        // A variable alone computes nothing, so the limits on computed values do not apply.
+        if let Some(value) = vars.get(&self.text) {
+            return Ok(value.clone());
+        }
+        evaluate(&self.tree, &self.text, vars)
+            .map_err(|error| ExprError(format!("in `{}`: {}", self.text, describe(&error))))
+    }
+}
