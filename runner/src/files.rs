@@ -5,6 +5,7 @@ use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
 
 pub trait Cannot<T> {
     /// Words the error as "cannot VERB PATH: cause".
@@ -84,4 +85,26 @@ pub fn text_of(path: &Path) -> String {
 pub fn shown_path(path: &Path) -> PathBuf {
     let inside = std::env::current_dir().ok().and_then(|here| Some(path.strip_prefix(here).ok()?.to_path_buf()));
     inside.filter(|inside| inside.file_name().is_some()).unwrap_or_else(|| path.to_path_buf())
+}
+
+/// A hash of the file's contents, or "absent".
+pub fn hash_of(path: &Path) -> String {
+    let mut hasher = blake3::Hasher::new();
+    match path.is_file().then(|| File::open(path).and_then(|file| hasher.update_reader(file).map(drop))) {
+        Some(Ok(())) => hasher.finalize().to_hex()[..24].to_string(),
+        _ => "absent".to_string(),
+    }
+}
+
+/// A hash of the names and contents of the files in and below `folder`, behind links too.
+/// Hidden files are left out: they are editors' and version control's own.
+pub fn hash_of_tree(folder: &Path) -> String {
+    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
+    let mut hasher = blake3::Hasher::new();
+    for entry in walk.flatten().filter(|entry| entry.file_type().is_file()) {
+        let name = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+        hasher.update(format!("{name:?} {}", hash_of(entry.path())).as_bytes());
+    }
+    hasher.finalize().to_hex()[..24].to_string()
 }

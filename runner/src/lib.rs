@@ -21,6 +21,7 @@ mod execute;
 mod exit_code;
 mod expr;
 mod files;
+mod fingerprint;
 mod harness;
 mod kinds;
 mod matching;

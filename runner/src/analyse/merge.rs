@@ -1,6 +1,7 @@
 //! Shards' results -> one run's.
 
 use crate::files::{self, Cannot};
+use crate::fingerprint::Part;
 use crate::report::store::Claim;
 use crate::results::layout::{LOGS, SUPPORT, test_folder};
 use crate::results::{self, Ending, Results, Shard};
@@ -14,14 +15,25 @@ use walkdir::WalkDir;
 /// Of a longer list of missing shards, only the count is given.
 const MAX_NAMED: usize = 20;
 
+/// Hosts, devices and architectures may differ between shards. These may not.
+const MUST_AGREE: &[Part] = &[
+    Part::Scenario,
+    Part::Compiler,
+    Part::Debugger,
+    Part::Options,
+    Part::KnownFailures,
+    Part::Environment,
+    Part::Wavetest,
+];
+
 /// One shard's results.
-pub struct Part {
+pub struct ShardResults {
     folder: PathBuf,
     pub shard: Shard,
     pub results: Results,
 }
 
-impl Part {
+impl ShardResults {
     pub fn read(folder: &Path) -> Result<Self> {
         let results = results::file::read_folder(folder)?;
         match results.run.shard {
@@ -47,7 +59,7 @@ impl Part {
 }
 
 /// Refuses, with every reason, parts that are not one whole run.
-pub fn check_whole(parts: &[Part]) -> Result<()> {
+pub fn check_whole(parts: &[ShardResults]) -> Result<()> {
     let mut problems = mismatches(parts);
     // Shards of different runs would only give nonsense here.
     if problems.is_empty() {
@@ -62,7 +74,7 @@ pub fn check_whole(parts: &[Part]) -> Result<()> {
 }
 
 /// Refuses parts of different runs, however few and unfinished.
-pub fn check_alike(parts: &[Part]) -> Result<()> {
+pub fn check_alike(parts: &[ShardResults]) -> Result<()> {
     refuse(&mismatches(parts))
 }
 
@@ -74,7 +86,7 @@ fn refuse(problems: &[String]) -> Result<()> {
 }
 
 /// What all shards of one run have in common. Architectures and devices may differ.
-fn identity(part: &Part) -> [(&'static str, String); 7] {
+fn identity(part: &ShardResults) -> [(&'static str, String); 7] {
     let run = &part.results.run;
     let defines: Vec<_> = run.defines.iter().map(|(name, value)| format!("{name}={value}")).collect();
     [
@@ -89,22 +101,28 @@ fn identity(part: &Part) -> [(&'static str, String); 7] {
 }
 
 /// Blames the shards that differ from the most.
-fn mismatches(parts: &[Part]) -> Vec<String> {
+fn mismatches(parts: &[ShardResults]) -> Vec<String> {
     let votes = crate::results::tally(parts.iter().map(identity));
     let Some(usual) = parts.iter().rev().max_by_key(|part| votes[&identity(part)]) else { return Vec::new() };
     let mut problems = Vec::new();
     for part in parts {
+        let before = problems.len();
         for ((what, value), (_, usual_value)) in identity(part).into_iter().zip(identity(usual)) {
             if value != usual_value {
                 let (part, usual) = (part.name(), usual.name());
                 problems.push(format!("{part} has another {what} than {usual}: `{value}`, not `{usual_value}`"));
             }
         }
+        if problems.len() == before {
+            let differing = part.results.run.fingerprint.differences(&usual.results.run.fingerprint, MUST_AGREE);
+            let problem = |what: &Part| format!("{} and {} differ in their {}", part.name(), usual.name(), what.noun());
+            problems.extend(differing.iter().map(problem));
+        }
     }
     problems
 }
 
-fn doubled(parts: &[Part]) -> Vec<String> {
+fn doubled(parts: &[ShardResults]) -> Vec<String> {
     let mut problems = Vec::new();
     let (mut by_index, mut by_test) = (HashMap::new(), HashMap::new());
     for part in parts {
@@ -120,7 +138,7 @@ fn doubled(parts: &[Part]) -> Vec<String> {
     problems
 }
 
-fn missing(parts: &[Part]) -> Vec<String> {
+fn missing(parts: &[ShardResults]) -> Vec<String> {
     let count = parts.first().map_or(0, |part| part.shard.count);
     let given: IndexSet<_> = parts.iter().map(|part| part.shard.index).collect();
     let absent = (1..=count).filter(|index| !given.contains(index)).take(MAX_NAMED);
@@ -132,7 +150,7 @@ fn missing(parts: &[Part]) -> Vec<String> {
 }
 
 /// The parts as one run, which is complete unless one of them stopped at a failure.
-pub fn join(parts: &[Part]) -> Results {
+pub fn join(parts: &[ShardResults]) -> Results {
     let mut parts: Vec<_> = parts.iter().collect();
     parts.sort_by_key(|part| part.shard.index);
     let all = || parts.iter().map(|part| &part.results);
@@ -154,7 +172,7 @@ pub fn join(parts: &[Part]) -> Results {
 }
 
 /// Refuses a folder whose clearing would destroy a shard.
-pub fn check_out(parts: &[Part], out: &Path) -> Result<()> {
+pub fn check_out(parts: &[ShardResults], out: &Path) -> Result<()> {
     let Ok(real_out) = out.canonicalize() else { return Ok(()) };
     for part in parts {
         let folder = part.folder.canonicalize().cannot("open", &part.folder)?;
@@ -166,7 +184,7 @@ pub fn check_out(parts: &[Part], out: &Path) -> Result<()> {
 }
 
 /// Fills the claimed folder with the parts' logs and the reports of `merged`. Gives warnings.
-pub fn write(parts: &[Part], merged: &Results, claim: &Claim) -> Result<Vec<String>> {
+pub fn write(parts: &[ShardResults], merged: &Results, claim: &Claim) -> Result<Vec<String>> {
     claim.clear()?;
     let mut warnings = Vec::new();
     for part in parts {

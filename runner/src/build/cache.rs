@@ -5,7 +5,7 @@
 
 use crate::files::{self, Cannot};
 use crate::process::cancel;
-use crate::target::tools::fingerprint;
+use crate::target::tools::stamp;
 use anyhow::Result;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,7 @@ pub struct Cache {
     /// Locked shared for as long as this run may use any entry.
     in_use: File,
     grew: AtomicBool,
-    /// File contents by fingerprint: most builds read the same system headers.
+    /// File contents by stamp: most builds read the same system headers.
     hashes: Mutex<HashMap<String, String>>,
 }
 
@@ -80,12 +80,12 @@ impl Cache {
     }
 
     fn input_hash(&self, path: &Path) -> String {
-        let fingerprint = fingerprint(path);
+        let stamp = stamp(path);
         let hashes = || self.hashes.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = hashes().get(&fingerprint).cloned();
+        let known = hashes().get(&stamp).cloned();
         known.unwrap_or_else(|| {
             let hash = digest_of_file(path);
-            hashes().insert(fingerprint, hash.clone());
+            hashes().insert(stamp, hash.clone());
             hash
         })
     }

@@ -8,6 +8,7 @@ pub mod request;
 mod toolchain;
 
 use crate::files::{self, Cannot, text_of};
+use crate::fingerprint::{Fingerprint, Part};
 use crate::process::{self, Invocation, cancel};
 use crate::scenario::model::{BuildKind, Language};
 use crate::target::{Target, support};
@@ -39,6 +40,8 @@ pub struct Built {
     pub units: Vec<PathBuf>,
     /// What had to be built first.
     pub needs: Vec<Built>,
+    /// The parts `Program` and `Toolchain`. They are unknown for a build that failed.
+    pub fingerprint: Fingerprint,
 }
 
 pub struct Builder {
@@ -66,6 +69,7 @@ impl Builder {
         let mut built = Built::default();
         if let Err(cause) = self.try_build(request, &mut built) {
             built.failure = Some(cause.to_string());
+            built.fingerprint.add_unknown(Part::Toolchain);
         }
         built
     }
@@ -116,6 +120,7 @@ impl Builder {
                 slot.publish(&request.file_name(), &built.log, inputs, started)?
             }
         };
+        built.fingerprint.add(Part::Toolchain, &folder.file_name());
         built.log = std::fs::read_to_string(folder.join(cache::LOG)).unwrap_or_default();
         built.path = folder.join(request.file_name());
         (built.commands, built.units) = recipe_in(&folder)?.without_rewriting();

@@ -104,7 +104,7 @@ fn find(target: &Target, language: Language, env: &Environment) -> Result<Toolch
     let kinds = spec.kinds.iter().map(|(kind, flags)| Ok((*kind, fill(flags, &vars)?)));
     Ok(Toolchain {
         banner: banner.map_or_else(|| text_of(&compiler), str::to_string),
-        identity: format!("{} {version}", tools::fingerprint(&compiler)),
+        identity: format!("{} {version}", tools::stamp(&compiler)),
         compiler: text_of(&compiler),
         flags,
         source: fill(&spec.source, &vars)?,

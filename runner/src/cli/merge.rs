@@ -1,6 +1,6 @@
 //! `wavetest merge`.
 
-use crate::analyse::merge::{self, Part};
+use crate::analyse::merge::{self, ShardResults};
 use crate::report::console::{self, say, warn};
 use crate::report::store::Claim;
 use crate::results::RunVerdict;
@@ -29,7 +29,7 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { shards, out }: Arguments) -> Result<u8> {
-    let parts = shards.iter().map(|folder| Part::read(folder)).collect::<Result<Vec<_>>>()?;
+    let parts = shards.iter().map(|folder| ShardResults::read(folder)).collect::<Result<Vec<_>>>()?;
     merge::check_whole(&parts)?;
     merge::check_out(&parts, &out)?;
     let claim = Claim::new(&out, None)?;

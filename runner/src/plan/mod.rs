@@ -3,6 +3,7 @@
 pub mod define;
 pub mod lint;
 pub mod load;
+pub mod reads;
 pub mod select;
 pub mod suite;
 pub mod test;
@@ -19,10 +20,11 @@ use anyhow::{Result, bail};
 use lint::Linter;
 use load::Loaded;
 use rayon::prelude::*;
+use reads::Reads;
 use select::Selection;
+use std::sync::Arc;
 use suite::Suite;
 use test::{ScenarioTest, expand, has_define};
-use walkdir::WalkDir;
 
 /// What the tests are planned for.
 pub enum On<'a> {
@@ -57,7 +59,7 @@ impl Broken {
         };
         let id = TestId { name: self.id.clone(), target: target.to_string(), ..TestId::default() };
         let info = TestInfo { id, scenario: self.id.clone(), file, ..TestInfo::default() };
-        TestResult::new(&info, vec![Attempt::unstarted(step)], false)
+        TestResult::new(&info, Default::default(), vec![Attempt::unstarted(step)])
     }
 }
 
@@ -77,6 +79,8 @@ pub fn make(suite: &Suite, selection: &Selection, on: &On, blessing: bool) -> Re
         let Some(scenario) = scenario else { return Err(Broken { id, errors: findings.errors }) };
         let mut tests = expand(&id, &scenario, &defines);
         tests.retain(|test| selection.takes(test));
+        let reads = Arc::new(Reads::new(suite, &scenario, &findings.files));
+        tests.iter_mut().for_each(|test| test.reads = reads.clone());
         match tests.iter_mut().try_for_each(|test| test.decide_skip(suite, &views)) {
             Ok(()) => Ok(tests),
             Err(error) => Err(Broken { id, errors: vec![error] }),
@@ -136,10 +140,9 @@ fn digest(suite: &Suite, tests: &[ScenarioTest]) -> String {
     for test in tests {
         hasher.update(test.name.as_bytes()).update(test.scenario.span.source.text.as_bytes());
     }
-    let files =
-        [suite.programs(), suite.expected()].into_iter().flat_map(|folder| WalkDir::new(folder).sort_by_file_name());
-    for path in files.flatten().map(walkdir::DirEntry::into_path).chain([suite.root.join("wavetest.toml")]) {
-        hasher.update(&std::fs::read(path).unwrap_or_default());
+    for folder in [suite.programs(), suite.expected()] {
+        hasher.update(crate::files::hash_of_tree(&folder).as_bytes());
     }
+    hasher.update(suite.config_text.as_bytes());
     hasher.finalize().to_hex()[..16].to_string()
 }

@@ -11,6 +11,8 @@ use walkdir::WalkDir;
 pub struct Suite {
     pub root: PathBuf,
     pub config: Config,
+    /// The text of `wavetest.toml`.
+    pub config_text: String,
 }
 
 pub fn invalid(diagnostics: &[Diagnostic]) -> anyhow::Error {
@@ -49,8 +51,9 @@ impl Suite {
             Ok(_) => Some(Source::new("wavetest.toml", files::read_text(&file)?)),
             Err(_) => None,
         };
+        let config_text = source.as_ref().map(|source| source.text.clone()).unwrap_or_default();
         let config = Config::load(source).map_err(|errors| invalid(&errors))?;
-        Ok(Self { root, config })
+        Ok(Self { root, config, config_text })
     }
 
     pub fn programs(&self) -> PathBuf {

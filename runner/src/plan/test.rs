@@ -1,6 +1,7 @@
 //! One test: a scenario with one combination of its matrix.
 
 use super::define::Define;
+use super::reads::Reads;
 use super::suite::Suite;
 use super::walk::{ProcScope, may_run};
 use crate::diagnostics::Diagnostic;
@@ -30,6 +31,7 @@ pub struct ScenarioTest {
     pub is_idle: bool,
     /// In a mixed pool: the architectures on which its `requires` is false.
     pub unfit: Vec<String>,
+    pub reads: Arc<Reads>,
 }
 
 pub fn has_define(scenario: &Scenario, wanted: &str) -> bool {
@@ -61,6 +63,7 @@ pub fn expand(id: &str, scenario: &Arc<Scenario>, defines: &[Define]) -> Vec<Sce
             skip: None,
             is_idle: false,
             unfit: Vec::new(),
+            reads: Arc::default(),
         }
     };
     combinations.into_iter().map(test).collect()

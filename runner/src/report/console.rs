@@ -61,7 +61,7 @@ impl Console {
                 self.bar.suspend(|| say(test_line(test)));
                 self.bar.inc(1);
             }
-            Event::Started(_) | Event::Ended(_) => {}
+            Event::Started(_) | Event::Attempted(_) | Event::Ended(_) => {}
         }
         self.bar.set_message(self.running.join(", "));
     }

@@ -14,6 +14,8 @@ pub enum Event {
     /// For the person watching.
     Notice(String),
     Retired(Retirement),
+    /// One attempt of a test that has more to come, so that a kill does not lose it.
+    Attempted(Box<TestResult>),
     Finished(Box<TestResult>),
     Ended(Ending),
 }

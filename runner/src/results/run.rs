@@ -3,6 +3,7 @@
 use super::here::{host_name, now};
 use super::identity::TestId;
 use super::shard::Shard;
+use crate::fingerprint::Fingerprint;
 use crate::process::shell_words;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -25,6 +26,9 @@ pub struct Run {
     /// Equal in shards that were cut from the same tests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suite_digest: Option<String>,
+    /// The parts that all its tests share.
+    #[serde(skip_serializing_if = "Fingerprint::is_empty")]
+    pub fingerprint: Fingerprint,
     /// The command that reruns a test, up to the test's name.
     pub rerun: Vec<String>,
     #[serde(flatten, with = "first_inline")]

@@ -15,6 +15,9 @@ pub struct Results {
     pub retired_devices: Vec<Retirement>,
     /// Sorted by target, scenario and name.
     pub tests: Vec<TestResult>,
+    /// The attempts so far of tests that have more to come. Their outcomes mean nothing yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub in_progress: Vec<TestResult>,
 }
 
 /// A run holds one result for each of these. A newer result replaces the older one even if the test
@@ -32,6 +35,7 @@ impl Results {
             Event::Began(run) => *self = Self { run: *run, ..Self::default() },
             Event::Started(_) | Event::Notice(_) => {}
             Event::Retired(retirement) => self.retired_devices.push(retirement),
+            Event::Attempted(test) => self.add_attempt(*test),
             Event::Finished(test) => self.add(*test),
             // Of the processes that share a run, one that was cut short speaks for all.
             Event::Ended(Ending::Complete) if self.ending != Ending::Unfinished => {}
@@ -39,8 +43,16 @@ impl Results {
         }
     }
 
+    fn add_attempt(&mut self, test: TestResult) {
+        match self.in_progress.iter_mut().rfind(|other| sort_key(other) == sort_key(&test)) {
+            Some(so_far) => so_far.attempts.extend(test.attempts),
+            None => self.in_progress.push(test),
+        }
+    }
+
     /// Replaces an earlier result of the same test.
     pub fn add(&mut self, test: TestResult) {
+        self.in_progress.retain(|other| sort_key(other) != sort_key(&test));
         match self.tests.binary_search_by(|other| sort_key(other).cmp(&sort_key(&test))) {
             Ok(at) => self.tests[at] = test,
             Err(at) => self.tests.insert(at, test),

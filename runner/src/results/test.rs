@@ -3,6 +3,7 @@
 use super::here::{host_name, now};
 use super::identity::{TestId, TestInfo};
 use super::step::{Status, StepResult};
+use crate::fingerprint::Fingerprint;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
@@ -52,6 +53,8 @@ pub struct TestResult {
     /// Its entry in the known-failures file, whether or not it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<Listing>,
+    #[serde(default, skip_serializing_if = "Fingerprint::is_empty")]
+    pub fingerprint: Fingerprint,
     pub attempts: Vec<Attempt>,
 }
 
@@ -67,6 +70,8 @@ pub struct Attempt {
     /// Relative to the results folder. A test that never started has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
+    /// Which of the `--repeat` rounds it belongs to, from 0.
+    pub round: usize,
     pub started: f64,
     pub seconds: f64,
     pub host: String,
@@ -108,8 +113,7 @@ impl Attempt {
 }
 
 impl TestResult {
-    /// The attempts are `--repeat` rounds if `repeated`, else a first try and its retries.
-    pub fn new(info: &TestInfo, attempts: Vec<Attempt>, repeated: bool) -> Self {
+    pub fn new(info: &TestInfo, fingerprint: Fingerprint, attempts: Vec<Attempt>) -> Self {
         let mut result = Self {
             id: info.id.clone(),
             scenario: info.scenario.clone(),
@@ -117,19 +121,27 @@ impl TestResult {
             tags: info.tags.clone(),
             outcome: Outcome::Failed,
             known_failure: None,
+            fingerprint,
             attempts,
         };
-        let outcomes: Vec<_> = result.counted().map(Attempt::outcome).collect();
+        result.decide();
+        result
+    }
+
+    /// Works out the outcome from the attempts, as if no failure were known.
+    pub fn decide(&mut self) {
+        let outcomes: Vec<_> = self.counted().map(Attempt::outcome).collect();
         let differ = outcomes.windows(2).any(|pair| pair[0] != pair[1]);
-        result.outcome = match outcomes.last() {
-            _ if repeated && (differ || !result.disagreements().is_empty()) => Outcome::Inconsistent,
+        let is_repeated = self.attempts.iter().any(|attempt| attempt.round > 0);
+        self.outcome = match outcomes.last() {
+            _ if is_repeated && (differ || !self.disagreements().is_empty()) => Outcome::Inconsistent,
             Some(Outcome::Passed) if differ => Outcome::Flaky,
             // A retry that checked nothing does not undo a failure.
             Some(&last) if !differ => last,
             _ => Outcome::Failed,
         };
-        result.id.arch = result.deciding_arch();
-        result
+        self.known_failure = None;
+        self.id.arch = self.deciding_arch();
     }
 
     pub(super) fn deciding_arch(&self) -> String {

@@ -73,6 +73,14 @@ impl Chosen {
         })
     }
 
+    /// The target as found on this machine; a replay has none.
+    pub fn target(&self) -> Option<&Target> {
+        match &self.source {
+            Source::Machine { target, .. } => Some(target),
+            Source::Recordings(_) => None,
+        }
+    }
+
     pub fn mode(&self) -> Mode {
         match self.source {
             Source::Machine { build_only: false, .. } => Mode::Live,

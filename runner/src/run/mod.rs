@@ -3,6 +3,7 @@
 mod backend;
 pub mod options;
 mod previous;
+mod shared_inputs;
 
 use crate::devices::health::HealthCheck;
 use crate::devices::lease::{LockFolders, Pool};
@@ -85,6 +86,7 @@ impl Prepared {
             defines: options.selection.defines().map(|define| (define.name.clone(), define.text.clone())).collect(),
             shard: options.selection.shard,
             suite_digest: plan.digest.clone(),
+            fingerprint: shared_inputs::fingerprint(options, &self.suite, chosen.target()),
             rerun,
             targets: vec![TargetRun {
                 facts: chosen.facts.clone(),
@@ -107,6 +109,7 @@ impl Prepared {
             }
             None => Vec::new(),
         };
+        let shared = run.fingerprint.clone();
         let began = Event::Began(Box::new(run));
         watch(&began);
         let broken: Vec<_> =
@@ -124,12 +127,13 @@ impl Prepared {
         if store.results.run.shared_id.is_some() {
             store.results.retired_devices.iter().for_each(|retired| _ = pool.retire(&retired.device));
         }
-        let runner = Runner { context: self.context(), backend: &backend, pool: &pool };
+        let inputs = crate::kinds::scenario::inputs::Inputs::new(&self.suite, shared);
+        let runner = Runner { context: self.context(), backend: &backend, pool: &pool, inputs };
         let scenarios: Vec<_> = self.plan.tests.iter().map(|test| runner.bind(test)).collect();
         let mut tests: Vec<&dyn Test> = scenarios.iter().map(|test| test as &dyn Test).collect();
         timings.sort_longest_first(&mut tests);
         let out = store.out().to_path_buf();
-        let scheduler = Scheduler { policy: self.policy(), known: &self.known, out: &out };
+        let scheduler = Scheduler { policy: self.policy(), known: &self.known, earlier: &[], out: &out };
         let ending = scheduler.run(&tests, &mut |event| {
             self.blessing_notices().for_each(|notice| watch(&notice));
             watch(&event);

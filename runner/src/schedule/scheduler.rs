@@ -5,7 +5,7 @@ use super::queue::{Job, Queue};
 use super::test::{self, Test};
 use super::worker::{Policy, Stop, Workers};
 use crate::process::cancel;
-use crate::results::{Ending, Event};
+use crate::results::{Ending, Event, TestResult};
 use anyhow::Result;
 use rayon::prelude::*;
 use std::path::Path;
@@ -15,6 +15,8 @@ use std::thread;
 pub struct Scheduler<'a> {
     pub policy: Policy,
     pub known: &'a KnownFailures,
+    /// Attempts that tests have made already, in a run that this one goes on from.
+    pub earlier: &'a [TestResult],
     pub out: &'a Path,
 }
 
@@ -23,7 +25,7 @@ impl Scheduler<'_> {
     /// first error stops the run.
     pub fn run(&self, tests: &[&dyn Test], listen: &mut dyn FnMut(Event) -> Result<()>) -> Ending {
         let (queue, stop) = (Queue::default(), Stop::default());
-        let workers = Workers::new(self.policy, self.known, self.out, &stop);
+        let workers = Workers::new(self.policy, self.known, self.earlier, self.out, &stop);
         let (sender, events) = mpsc::channel();
         let mut listener_error = None;
         thread::scope(|scope| {

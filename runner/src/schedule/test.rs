@@ -1,6 +1,7 @@
 //! All that the scheduler knows of a test: build it, lease for it, attempt it.
 
 use crate::devices::lease::{DeviceRequest, Lease};
+use crate::fingerprint::Fingerprint;
 use crate::results::layout::AttemptFolder;
 use crate::results::{Attempt, Failure, FailureKind, StepResult, TestInfo};
 use anyhow::Result;
@@ -19,6 +20,9 @@ pub trait BuiltTest: Send + Sync {
     /// `None` if an attempt needs no device, as when it will only report a skip or a failed build.
     fn device_request(&self) -> Option<DeviceRequest<'_>>;
 
+    /// All that an attempt would come from.
+    fn fingerprint(&self) -> Fingerprint;
+
     /// Whether it is skipped without starting, so that there is nothing to repeat.
     fn is_skipped(&self) -> bool;
 
@@ -30,7 +34,7 @@ pub trait BuiltTest: Send + Sync {
 }
 
 /// Builds the test. A panic costs this test alone.
-pub(super) fn build<'a>(test: &'a dyn Test) -> Arc<dyn BuiltTest + 'a> {
+pub fn build<'a>(test: &'a dyn Test) -> Arc<dyn BuiltTest + 'a> {
     match catch_panic(|| test.build()) {
         Ok(built) => built.into(),
         Err(failure) => Arc::new(Panicked { info: test.info(), failure }),
@@ -65,6 +69,10 @@ struct Panicked<'a> {
 impl BuiltTest for Panicked<'_> {
     fn device_request(&self) -> Option<DeviceRequest<'_>> {
         None
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::default()
     }
 
     fn is_skipped(&self) -> bool {

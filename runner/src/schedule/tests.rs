@@ -5,6 +5,7 @@ use super::test::{BuiltTest, Test};
 use super::{Policy, Scheduler};
 use crate::devices::lease::{DeviceRequest, Lease};
 use crate::diagnostics::source::Source;
+use crate::fingerprint::Fingerprint;
 use crate::results::layout::AttemptFolder;
 use crate::results::{Attempt, Ending, Outcome, Results, Status, StepResult, TestId, TestInfo, Verdict};
 
@@ -25,6 +26,10 @@ impl Test for Toy {
 impl BuiltTest for &Toy {
     fn device_request(&self) -> Option<DeviceRequest<'_>> {
         None
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::default()
     }
 
     fn is_skipped(&self) -> bool {
@@ -50,7 +55,7 @@ fn toy(target: &str, name: &str) -> Toy {
 
 fn run(toys: &[Toy]) -> Results {
     let policy = Policy { jobs: 2, retries: 0, repeat: 1, fail_fast: false };
-    let scheduler = Scheduler { policy, known: &KnownFailures::default(), out: "unused".as_ref() };
+    let scheduler = Scheduler { policy, known: &KnownFailures::default(), earlier: &[], out: "unused".as_ref() };
     let tests: Vec<&dyn Test> = toys.iter().map(|toy| toy as &dyn Test).collect();
     let mut results = Results::default();
     let ending = scheduler.run(&tests, &mut |event| {

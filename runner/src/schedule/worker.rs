@@ -53,6 +53,7 @@ struct Rounds {
 pub struct Workers<'a> {
     policy: Policy,
     known: &'a KnownFailures,
+    earlier: &'a [TestResult],
     out: &'a Path,
     stop: &'a Stop,
     /// By the test's rank.
@@ -60,8 +61,14 @@ pub struct Workers<'a> {
 }
 
 impl<'a> Workers<'a> {
-    pub fn new(policy: Policy, known: &'a KnownFailures, out: &'a Path, stop: &'a Stop) -> Self {
-        Self { policy, known, out, stop, rounds: Mutex::default() }
+    pub fn new(
+        policy: Policy,
+        known: &'a KnownFailures,
+        earlier: &'a [TestResult],
+        out: &'a Path,
+        stop: &'a Stop,
+    ) -> Self {
+        Self { policy, known, earlier, out, stop, rounds: Mutex::default() }
     }
 
     /// Runs jobs until there are none left, or the run stops.
@@ -90,7 +97,8 @@ impl<'a> Workers<'a> {
             return;
         }
         rounds.is_reported = true;
-        let mut result = TestResult::new(info, std::mem::take(&mut rounds.attempts), job.rounds > 1);
+        rounds.attempts.sort_by_key(|attempt| attempt.round);
+        let mut result = TestResult::new(info, job.built.fingerprint(), std::mem::take(&mut rounds.attempts));
         self.known.apply(&mut result);
         if self.policy.fail_fast && result.outcome.fails_run() {
             self.stop.0.get_or_init(|| Ending::FailFast);
@@ -103,12 +111,28 @@ impl<'a> Workers<'a> {
         attempt.counts() && attempt.failed() && !self.known.covers(&info.id.name, &info.scenario, attempt)
     }
 
+    /// Whether these attempts of one round need no retry.
+    fn is_settled(&self, info: &TestInfo, attempts: &[Attempt]) -> bool {
+        let tries = attempts.iter().filter(|attempt| attempt.counts()).count();
+        let is_last = |last: &Attempt| !self.is_new_failure(info, last) || tries > self.policy.retries;
+        attempts.last().is_some_and(|last| last.counts() && is_last(last))
+    }
+
+    fn earlier_attempts(&self, job: &Job) -> Vec<Attempt> {
+        let id = &job.test.info().id;
+        let earlier = self.earlier.iter().filter(|test| test.id.name == id.name && test.id.target == id.target);
+        earlier.flat_map(|test| &test.attempts).filter(|attempt| attempt.round == job.round).cloned().collect()
+    }
+
     /// One round: the first try and its retries. Gives nothing if the run stopped before a verdict.
     fn attempts(&self, job: &Job, mut turn: Option<Turn>, emit: Emit) -> Result<Option<Vec<Attempt>>> {
         let info = job.test.info();
+        let mut attempts = self.earlier_attempts(job);
         let mut next_build = job.built.clone();
-        let mut attempts: Vec<Attempt> = Vec::new();
-        loop {
+        while !self.is_settled(info, &attempts) {
+            if !attempts.is_empty() && next_build.has_failed_build() {
+                next_build = test::build(job.test);
+            }
             let built = next_build.clone();
             let has_moved = attempts.iter().any(|attempt| !attempt.counts());
             let lease = match built.device_request() {
@@ -131,16 +155,13 @@ impl<'a> Workers<'a> {
             // If it breaks a device that was healthy just before, the test is to blame, and must
             // not work its way through the pool.
             attempt.broken_device = broken_device.filter(|_| !has_moved);
-            let (counts, is_new_failure) = (attempt.counts(), self.is_new_failure(info, &attempt));
-            attempts.push(attempt);
-            let tries = attempts.iter().filter(|attempt| attempt.counts()).count();
-            if counts && (!is_new_failure || tries > self.policy.retries) {
-                return Ok(Some(attempts));
-            }
-            if built.has_failed_build() {
-                next_build = test::build(job.test);
+            attempt.round = job.round;
+            attempts.push(attempt.clone());
+            if job.rounds > 1 || !self.is_settled(info, &attempts) {
+                emit(Event::Attempted(Box::new(TestResult::new(info, built.fingerprint(), vec![attempt]))));
             }
         }
+        Ok(Some(attempts))
     }
 
     /// `must_be_healthy` has the devices checked first.

@@ -1,7 +1,7 @@
 //! The job that runs each shard, and the folder where the shards keep their files.
 
 use super::client::Array;
-use crate::analyse::merge::Part;
+use crate::analyse::merge::ShardResults;
 use crate::files::{self, Cannot, text_of};
 use crate::process::shell_words;
 use crate::report::store::Claim;
@@ -61,9 +61,9 @@ impl Job {
     }
 
     /// `None` until the shard has begun.
-    pub fn read(&self, index: usize) -> Result<Option<Part>> {
+    pub fn read(&self, index: usize) -> Result<Option<ShardResults>> {
         let out = self.out_of(index);
-        results::file::exist_in(&out).then(|| Part::read(&out)).transpose()
+        results::file::exist_in(&out).then(|| ShardResults::read(&out)).transpose()
     }
 
     /// Removes an earlier submission's shards, unless one of them is still running.

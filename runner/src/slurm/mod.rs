@@ -4,7 +4,7 @@ mod client;
 mod job;
 mod watch;
 
-use crate::analyse::merge::{self, Part};
+use crate::analyse::merge::{self, ShardResults};
 use crate::exit_code;
 use crate::files::Cannot;
 use crate::plan::{self, On, Plan};
@@ -85,12 +85,12 @@ fn check(options: &Options) -> Result<(Plan, std::path::PathBuf)> {
     Ok((plan, out))
 }
 
-fn read_parts(job: &Job) -> Result<Vec<Part>> {
+fn read_parts(job: &Job) -> Result<Vec<ShardResults>> {
     (1..=job.shards).filter_map(|index| job.read(index).transpose()).collect()
 }
 
 /// A run that was cut short is still reported, with every test that did not run.
-fn join(parts: &[Part], ending: Ending, plan: &Plan, count: usize) -> Result<Results> {
+fn join(parts: &[ShardResults], ending: Ending, plan: &Plan, count: usize) -> Result<Results> {
     if ending == Ending::Complete {
         merge::check_whole(parts)?;
         return Ok(merge::join(parts));

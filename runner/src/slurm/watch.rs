@@ -2,7 +2,7 @@
 
 use super::client::{Array, Task};
 use super::job::Job;
-use crate::analyse::merge::Part;
+use crate::analyse::merge::ShardResults;
 use crate::files::shown_path;
 use crate::process::cancel;
 use crate::results::{Ending, Event, TestResult};
@@ -57,7 +57,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Submits the shards that `earlier` does not have finished.
-    pub fn start(&mut self, earlier: &[Part]) -> Result<()> {
+    pub fn start(&mut self, earlier: &[ShardResults]) -> Result<()> {
         self.shown.extend(earlier.iter().flat_map(|part| &part.results.tests).map(identity));
         let is_finished = |index: &usize| earlier.iter().any(|part| part.shard.index == *index && part.is_finished());
         self.submit(&(1..=self.job.shards).filter(|index| !is_finished(index)).collect::<Vec<_>>())
@@ -182,7 +182,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn show_results(&mut self, part: &Part) {
+    fn show_results(&mut self, part: &ShardResults) {
         if !std::mem::replace(&mut self.has_shown_target, true) {
             (self.show)(&Event::Began(Box::new(part.results.run.clone())));
         }

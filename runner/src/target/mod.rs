@@ -3,6 +3,7 @@
 pub mod config;
 pub mod devices;
 pub mod facts;
+pub mod identity;
 pub mod probe;
 pub mod spec;
 pub mod support;
@@ -28,6 +29,7 @@ pub struct Target {
     pub wrapper: Vec<String>,
     pub debugger: PathBuf,
     pub debugger_args: Vec<String>,
+    pub tools: identity::ToolIdentity,
     pub env: Environment,
     /// Empty when there is nothing to share, as on `host`.
     pub devices: Vec<Device>,

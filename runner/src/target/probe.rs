@@ -2,6 +2,7 @@
 
 use super::config::{BUILT_IN, Config, Definition};
 use super::facts::{Facts, debugger_version};
+use super::identity::{Memory, ToolIdentity};
 use super::spec::{fill, fill_value};
 use super::{Target, devices, support, tools};
 use crate::expr::Vars;
@@ -98,15 +99,26 @@ impl Prober<'_> {
             debugger_version: version,
             ..Facts::new(definition, arch)?
         };
+        let wrapper = if self.build_only { Vec::new() } else { probe.wrapper()? };
+        let debugger_args = fill(&spec.debugger_args, &probe.vars)?;
+        let run = nextest_run();
+        let memory = Memory { cache: self.cache, scope: run.as_deref() };
+        let mut tools = ToolIdentity::default();
+        tools.add_compiler(&compiler, &memory);
+        if !self.build_only {
+            let words = [&wrapper[..], &debugger_args].concat();
+            tools.add_debugger(probe.invocation(vec![text_of(&debugger)]), &facts.debugger, &words, &memory);
+        }
         Ok(Target {
+            tools,
             definition: definition.clone(),
             facts,
             reason,
             compiler,
             compiler_was_named: self.overrides.compiler.is_some() || definition.names_compiler,
-            wrapper: if self.build_only { Vec::new() } else { probe.wrapper()? },
+            wrapper,
             debugger,
-            debugger_args: fill(&spec.debugger_args, &probe.vars)?,
+            debugger_args,
             devices,
             env: probe.env,
             vars: probe.vars,

@@ -17,13 +17,18 @@ fn sources(folder: &'static Dir) -> Vec<&'static File<'static>> {
     own.chain(folder.dirs().flat_map(sources)).collect()
 }
 
-/// Named after its contents, so that releases can share a cache.
-pub fn folder(cache: &Path) -> PathBuf {
+/// A hash of all the files.
+pub fn digest() -> String {
     let mut hasher = blake3::Hasher::new();
-    for file in sources(&FILES) {
+    for file in sources(&FILES).into_iter().chain(FILES.files()) {
         hasher.update(file.path().as_os_str().as_encoded_bytes()).update(file.contents());
     }
-    cache.join("support").join(&hasher.finalize().to_hex()[..12])
+    hasher.finalize().to_hex()[..12].to_string()
+}
+
+/// Named after its contents, so that releases can share a cache.
+pub fn folder(cache: &Path) -> PathBuf {
+    cache.join("support").join(digest())
 }
 
 /// Writes whatever is missing or damaged in `folder`.

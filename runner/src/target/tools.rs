@@ -17,10 +17,10 @@ pub fn find(candidates: &[String], folders: &[String], base: &Path) -> Option<Pa
 }
 
 /// Changes whenever the file is replaced or edited.
-pub fn fingerprint(path: &Path) -> String {
-    let stamp = std::fs::metadata(path)
+pub fn stamp(path: &Path) -> String {
+    let times = std::fs::metadata(path)
         .map(|file| (file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()));
-    format!("{path:?} {:?}", stamp.ok())
+    format!("{path:?} {:?}", times.ok())
 }
 
 /// A command's output, or why there is none.
@@ -45,13 +45,18 @@ pub fn ask_once(invocation: &Invocation, cache: &Path, scope: Option<&str>) -> R
     if scope.is_none() && magic != *b"\x7fELF" {
         return ask(invocation);
     }
-    let key = blake3::hash(format!("{} {:?} {scope:?}", fingerprint(program), invocation.argv).as_bytes());
-    let path = cache.join("probes").join(&key.to_hex()[..32]);
+    let key = format!("{} {:?} {:?} {scope:?}", stamp(program), invocation.argv, invocation.env);
+    remembered(cache, &key, || ask(invocation))
+}
+
+/// The answer kept in `cache` under `key`, or else that of `find`.
+pub fn remembered(cache: &Path, key: &str, find: impl FnOnce() -> Result<String>) -> Result<String> {
+    let path = cache.join("probes").join(&blake3::hash(key.as_bytes()).to_hex()[..32]);
     // As a JSON string, so that a file cut short does not read.
     if let Some(answer) = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
         return Ok(answer);
     }
-    let answer = ask(invocation)?;
+    let answer = find()?;
     // A cache that cannot be written costs time here, and is reported by the first build.
     let _ = files::replace_with(&path, serde_json::json!(answer).to_string());
     Ok(answer)

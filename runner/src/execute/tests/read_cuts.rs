@@ -137,7 +137,8 @@ impl World for Script {
 }
 
 fn verdicts(interpreter: &str, replies: &Replies, sizes: Vec<usize>) -> Vec<(Status, Option<String>)> {
-    static SUITE: LazyLock<Suite> = LazyLock::new(|| Suite { root: "/".into(), config: Config::load(None).unwrap() });
+    static SUITE: LazyLock<Suite> =
+        LazyLock::new(|| Suite { root: "/".into(), config_text: String::new(), config: Config::load(None).unwrap() });
     let (scenario, errors) = parse::scenario(&Source::new("t", format!("interpreter = '{interpreter}'\n{STEPS}")));
     assert!(errors.is_empty(), "{errors:?}");
     let test = &expand("t", &Arc::new(scenario.unwrap()), &[])[0];

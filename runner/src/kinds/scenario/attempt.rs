@@ -1,5 +1,6 @@
 //! One attempt at a scenario's test, and the folder that it leaves.
 
+use super::inputs::Inputs;
 use super::live::{Live, build_failure};
 use super::recordings::Recordings;
 use super::repro;
@@ -10,6 +11,7 @@ use crate::debugger::transcript::{self, Record, Transcript};
 use crate::devices::lease::{DeviceRequest, Lease, Pool};
 use crate::execute::{self, Context, World, products};
 use crate::files::{self, Cannot, text_of};
+use crate::fingerprint::{Fingerprint, Part};
 use crate::plan::test::ScenarioTest;
 use crate::results::layout::{AttemptFolder, BUILD_LOG, SUPPORT};
 use crate::results::{Attempt, Failure, FailureKind, Status, StepResult, TestInfo, Verdict, host_name, now};
@@ -41,6 +43,7 @@ pub struct Runner<'a> {
     pub context: Context<'a>,
     pub backend: &'a Backend,
     pub pool: &'a Pool,
+    pub inputs: Inputs<'a>,
 }
 
 impl<'a> Runner<'a> {
@@ -93,6 +96,16 @@ impl BuiltTest for BuiltScenario<'_> {
             return None;
         }
         self.runner.pool.request(&self.test.name, self.test.scenario.gpu, &self.test.unfit)
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        let mut fingerprint = self.runner.inputs.of(self.test);
+        self.made.iter().for_each(|(_, built)| fingerprint.include(&built.fingerprint));
+        // What a build reads is not known before it is made, and some wait for a capture.
+        if self.outcomes.iter().any(|(_, outcome)| outcome.is_err()) {
+            fingerprint.add_unknown(Part::Program);
+        }
+        fingerprint
     }
 
     fn is_skipped(&self) -> bool {
@@ -181,6 +194,7 @@ impl BuiltScenario<'_> {
         write_build_log([].iter(), folder)?;
         files::create_folder(&live.scratch)?;
         let Ran { attempt, outline } = self.run_in(&mut live, folder)?;
+        builder.target.tools.check_unchanged()?;
         let up = "../".repeat(folder.relative.split('/').count());
         repro::write(&folder.path, &format!("{up}{SUPPORT}"), &live, &outline)?;
         // After a failure, what the test wrote may be the evidence.

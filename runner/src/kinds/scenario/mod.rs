@@ -1,6 +1,7 @@
 //! Scenarios: the kind of test that is a TOML file.
 
 mod attempt;
+pub mod inputs;
 pub mod live;
 mod recorded;
 pub mod recordings;

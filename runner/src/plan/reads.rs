@@ -1,0 +1,42 @@
+//! Which of the suite's files a scenario reads, other than through its builds.
+
+use super::suite::Suite;
+use crate::files;
+use crate::scenario::model::Scenario;
+use regex::Regex;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// These go by the files' text, so they may take a comment for a use, but miss none.
+static USES_PROGRAMS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\bprograms\b[^/]|\b(at|line)\(\s*([^\s'"\\]|[^)]*~)"#).expect("a valid regex"));
+static EXPECTED_FILE_WITH_HOLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"expect-file['"]?\s*=[^,\n]*\$\{"#).expect("a valid regex"));
+
+#[derive(Debug, Default)]
+pub struct Reads {
+    /// A hash of the scenario, and of the files that it names outright.
+    pub digest: String,
+    /// It names an expected file through a hole, so any of them may be its own.
+    pub any_expected_file: bool,
+    /// It uses `${programs}` or a computed marker, so any file there may be its own.
+    pub any_program_file: bool,
+}
+
+impl Reads {
+    /// `named` has the expected files and marker sources that the steps name outright.
+    pub fn new(suite: &Suite, scenario: &Scenario, named: &[PathBuf]) -> Self {
+        let text = &scenario.span.source.text;
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(text.as_bytes());
+        for path in named.iter().collect::<std::collections::BTreeSet<_>>() {
+            hasher.update(files::hash_of(path).as_bytes());
+        }
+        let is_found = |regex: &Regex| regex.is_match(text) || regex.is_match(&suite.config_text);
+        Self {
+            digest: hasher.finalize().to_hex()[..24].to_string(),
+            any_expected_file: is_found(&EXPECTED_FILE_WITH_HOLE),
+            any_program_file: is_found(&USES_PROGRAMS),
+        }
+    }
+}
