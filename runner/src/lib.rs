@@ -36,6 +36,7 @@ mod target;
 #[cfg(test)]
 mod test_support;
 mod text;
+mod toml_file;
 
 // What only the `wavetest` command needs.
 #[cfg(feature = "cli")]

@@ -1,36 +1,40 @@
-//! The actions that need no debugger, and the dispatch to those that do.
+//! Each action's executor. The longer ones are in `debugging`, `host` and `flow`.
 
 use super::Executor;
-use crate::debugger::transcript::{Launch, Record};
-use crate::debugger::{Event, SessionError};
+use super::completion::{Completion, Flow};
+use super::flow::Inherited;
 use crate::expr::data::Data;
-use crate::expr::show;
-use crate::expr::template::{self, Template};
-use crate::matching::pattern::Pattern;
-use crate::process::{Exit, shell_words};
 use crate::results::{Failure, FailureKind, Status, Verdict};
-use crate::scenario::model::{Action, Start, Step};
-use minijinja::context;
+use crate::scenario::model::{Action, Step};
 use minijinja::value::ValueKind;
-use std::time::Duration;
 
 impl<'a> Executor<'a> {
-    /// Gives no verdict for a step that checks nothing and went well.
-    pub(super) fn act(&mut self, step: &'a Step, limit: Duration) -> Result<Option<Verdict>, Failure> {
-        let outcome = match &step.action {
-            Action::Let(bindings) => self.assign_all(bindings).map(|()| Verdict::PASS),
-            Action::Assert(condition) => self.assert(condition),
-            Action::Todo(why) => Ok(Verdict::because(Status::Untested, &why.render(&self.vars)?)),
-            Action::Shell { argv, exit } => self.shell(step, argv, exit.as_ref(), limit),
-            Action::Spawn { argv, name, ready } => self.spawn(argv, name, ready.as_deref(), limit),
-            Action::Stop(name) => self.stop(&name.value),
-            Action::Restart(start) => Ok(self.restart(start)),
-            _ => self.debug(step, limit),
-        };
-        if outcome.is_err() {
-            self.forget_captures(step);
-        }
-        outcome.map(|verdict| step.gives_result().then_some(verdict))
+    /// An executor gives a `Verdict`, a `Flow`, or `()` to go on with no result.
+    #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+    pub(super) fn act(&mut self, step: &'a Step, inherited: &Inherited) -> Result<Completion, Failure> {
+        let limit = self.time_limit(inherited.timeout);
+        Ok(match &step.action {
+            Action::Command(command) if command.no_wait => self.send_without_waiting(command, limit)?.into(),
+            Action::Command(command) => self.command(step, command, limit)?.into(),
+            Action::Print(print) => self.print(step, &print.expression, limit)?.into(),
+            Action::Break(at) => self.break_at(step, &at.location, limit)?.into(),
+            Action::RunTo(run) => self.run_to(step, &run.location, limit)?.into(),
+            Action::ContinueTo(stop) => self.continue_to(step, &stop.function, limit)?.into(),
+            Action::ContinueToExit(exit) => self.continue_to_exit(step, &exit.code, limit)?.into(),
+            Action::Wait(wait) => self.wait(step, &wait.pattern, limit)?.into(),
+            Action::Interrupt(_) => self.interrupt(step, limit)?.into(),
+            Action::Quiet(quiet) => self.quiet(step, quiet.seconds, limit)?,
+            Action::Restart(restart) => self.restart(&restart.start).into(),
+            Action::Shell(shell) => self.shell(step, shell, limit)?.into(),
+            Action::Spawn(spawn) => self.spawn(spawn, limit)?.into(),
+            Action::Stop(stop) => self.stop(&stop.name.value)?.into(),
+            Action::Let(variables) => self.assign_all(&variables.bindings)?.into(),
+            Action::Assert(assert) => self.assert(&assert.condition)?.into(),
+            Action::Group(group) => self.group(step, group, inherited)?.into(),
+            Action::Call(call) => self.call(step, call, inherited)?.into(),
+            Action::Todo(todo) => Verdict::because(Status::Untested, &todo.reason.render(&self.vars)?).into(),
+            Action::End(_) => Flow::End.into(),
+        })
     }
 
     fn assert(&self, condition: &Data) -> Result<Verdict, Failure> {
@@ -49,94 +53,5 @@ impl<'a> Executor<'a> {
         let values = names.iter().filter_map(|name| Some(format!("{name} = {:?}\n", self.vars.get(*name)?)));
         let failure = FailureKind::Mismatch.failure("the assertion is false");
         Err(failure.expected(&condition.written()).actual(&values.collect::<String>()))
-    }
-
-    /// `args` in the scenario's environment, with a restart's laid over it.
-    pub(super) fn launch(&mut self, args: Vec<String>, restart: Option<&Start>) -> Result<Launch, Failure> {
-        let scenario = &self.test.scenario;
-        let mut launch = Launch { args, ..Launch::default() };
-        for (name, value) in scenario.start.env.iter().chain(restart.iter().flat_map(|start| &start.env)) {
-            self.prepare(value)?;
-            launch.env.insert(name.clone(), value.as_ref().map(|value| value.render(&self.vars)).transpose()?);
-        }
-        Ok(launch)
-    }
-
-    fn host_launch(&mut self, argv: &[Template]) -> Result<Launch, Failure> {
-        let argv = template::words(argv, &self.vars)?;
-        self.command = Some(shell_words(&argv));
-        self.launch(argv, None)
-    }
-
-    /// Logs a host command's output and how it came out, and passes on any trouble.
-    fn log_host<T: Copy>(
-        &self,
-        output: &str,
-        end: Result<T, SessionError>,
-        record: impl Fn(T) -> Record,
-    ) -> Result<T, Failure> {
-        self.transcript.record(Record::Event(Event::Output(output.to_string())));
-        self.transcript.record(end.as_ref().map_or(Record::TimedOut, |end| record(*end)));
-        end.map_err(|trouble| Failure::from(trouble).actual(output))
-    }
-
-    fn shell(
-        &mut self,
-        step: &Step,
-        argv: &[Template],
-        exit: Option<&Data>,
-        limit: Duration,
-    ) -> Result<Verdict, Failure> {
-        let wanted_code = exit.map_or(Ok(0), |code| code.whole_number(&self.vars))?;
-        let (checks, launch) = (self.compile_checks(step)?, self.host_launch(argv)?);
-        self.transcript.record(Record::Shell(launch.clone()));
-        let (output, end) = self.world.shell(&launch, limit);
-        let exit = self.log_host(&output, end, |exit| Record::Event(Event::Exited(exit)))?;
-        if i32::try_from(wanted_code).map(Exit::Code) != Ok(exit) {
-            let failure = FailureKind::Mismatch.failure(format!("the command {exit}"));
-            return Err(failure.expected(&format!("exit code {wanted_code}")).actual(&output));
-        }
-        self.apply_checks(step, checks, &output)
-    }
-
-    fn spawn(
-        &mut self,
-        argv: &[Template],
-        name: &str,
-        ready: Option<&Pattern>,
-        limit: Duration,
-    ) -> Result<Verdict, Failure> {
-        let ready = ready.map(|pattern| pattern.compile(&self.vars)).transpose()?;
-        let launch = self.host_launch(argv)?;
-        self.transcript.record(Record::Spawn(launch.clone()));
-        let (output, end) = self.world.spawn(&launch, ready.as_ref(), limit);
-        let pid = self.log_host(&output, end, Record::Pid)?;
-        self.set(name, Some(context! { pid }), true);
-        if let Some(ready) = ready {
-            let failure = || {
-                FailureKind::WrongStop
-                    .failure("the process ended before it was ready")
-                    .expected(&ready.regex)
-                    .actual(&output)
-            };
-            self.capture(ready.find(&output).ok_or_else(failure)?.groups);
-        }
-        Ok(Verdict::PASS)
-    }
-
-    fn stop(&mut self, name: &str) -> Result<Verdict, Failure> {
-        let pid = self.vars.get(name).and_then(|process| show(&process.get_attr("pid").ok()?).parse().ok());
-        let pid = pid.ok_or_else(|| FailureKind::Expression.failure(format!("no process was spawned as `{name}`")))?;
-        self.transcript.record(Record::Stop(pid));
-        self.world.stop(pid);
-        Ok(Verdict::PASS)
-    }
-
-    /// What the old debugger detached from lives on, so that the new one can attach to it.
-    fn restart(&mut self, start: &'a Start) -> Verdict {
-        self.retired.extend(self.session.take());
-        self.retired.retain_mut(|session| session.channel.kill_debugger());
-        self.restart = Some(start);
-        Verdict::PASS
     }
 }

@@ -27,7 +27,7 @@ impl Executor<'_> {
             forbid: compile(&checks.forbid)?,
             value: checks.value.as_ref().map(|value| value.render(vars)).transpose()?,
             count: match &checks.count {
-                Some(count) => Some((bound(&count.min, 0)?, bound(&count.max, usize::MAX)?)),
+                Some(count) => Some(bound(&count.min, 0)?..=bound(&count.max, usize::MAX)?),
                 None => None,
             },
             collects: checks.collect.is_some(),
@@ -106,7 +106,7 @@ impl Executor<'_> {
     /// So that no later step passes on what an earlier round captured. A starting value or a
     /// `let` stays: that is how an author gives a default.
     pub(super) fn forget_captures(&mut self, step: &Step) {
-        let regexes = step.capturing_patterns().into_iter().filter_map(|pattern| pattern.render(&self.vars).ok());
+        let regexes = step.capturing_patterns().filter_map(|pattern| pattern.render(&self.vars).ok());
         let mut names: Vec<_> = regexes.flat_map(|regex| group_names(&regex)).collect();
         names.extend(step.checks.iter().flat_map(|checks| checks.collect.clone()));
         for name in names {

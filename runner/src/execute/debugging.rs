@@ -1,48 +1,107 @@
 //! The actions that talk to the debugger.
 
+use super::answers::Answers;
+use super::completion::{Completion, Flow};
 use super::{Executor, judge, products};
 use crate::debugger::SessionError;
 use crate::debugger::session::Session;
 use crate::debugger::transcript::Record;
+use crate::expr::data::Data;
 use crate::expr::template::{self, Template};
 use crate::matching::matcher::Matcher;
 use crate::matching::pattern::{Fragment, Pattern};
 use crate::results::{Failure, FailureKind, Verdict};
-use crate::scenario::model::{Action, Command, Interpreter, Load, Step};
+use crate::scenario::format::actions::Command;
+use crate::scenario::model::{Interpreter, Load, Start, Step};
 use std::time::{Duration, Instant};
 
 const DEFAULT_UNTIL_LIMIT: usize = 100;
 
-impl Executor<'_> {
-    pub(super) fn debug(&mut self, step: &Step, limit: Duration) -> Result<Verdict, Failure> {
-        if let Action::Wait(pattern) = &step.action {
-            return self.wait(step, pattern, limit);
-        }
+impl<'a> Executor<'a> {
+    pub(super) fn command(&mut self, step: &Step, command: &Command, limit: Duration) -> Result<Verdict, Failure> {
         let checks = self.compile_checks(step)?;
-        let text = |template: &Template| template.render(&self.vars);
-        let reply = match &step.action {
-            Action::Command(command) => self.send_command(command, checks.as_ref(), limit)?,
-            Action::Print(expression) => {
-                let reply = self.console(&format!("print {}", text(expression)?), None, limit)?;
-                if checks.is_none() {
-                    judge::shown_value(&reply)?;
-                }
-                reply
-            }
-            Action::Break(location) => self.set_breakpoint("break", &text(location)?, limit)?.1,
-            Action::RunTo(location) => self.run_to(&text(location)?, limit).map_err(fatal)?,
-            Action::ContinueTo(function) => self.continue_to(&text(function)?, limit).map_err(fatal)?,
-            Action::ContinueToExit(code) => {
-                let code = code.whole_number(&self.vars)?;
-                let reply = self.console("continue", None, limit)?;
-                judge::exit_code(&reply, code).map(|()| reply)?
-            }
-            Action::Quiet(seconds) => {
-                self.talk(limit, |session, _| session.quiet(Duration::from_secs_f64(*seconds)).map(str::to_string))?
-            }
-            _ => self.talk(limit, Session::interrupt)?,
+        let text = self.command_text(command)?;
+        let reply = match &command.until {
+            Some(until) => self.exchange_until(&text, command, until, checks.as_ref(), limit)?,
+            None => self.exchange(&text, command, limit)?,
         };
+        if checks.is_none() && command.until.is_none() {
+            judge::empty(&reply)?;
+        }
         self.apply_checks(step, checks, &reply)
+    }
+
+    pub(super) fn send_without_waiting(&mut self, command: &Command, limit: Duration) -> Result<(), Failure> {
+        let text = self.command_text(command)?;
+        self.talk(limit, |session, deadline| session.send(&text, deadline, &mut |_| None))?;
+        Ok(())
+    }
+
+    pub(super) fn print(&mut self, step: &Step, expression: &Template, limit: Duration) -> Result<Verdict, Failure> {
+        let checks = self.compile_checks(step)?;
+        let reply = self.console(&format!("print {}", expression.render(&self.vars)?), None, limit)?;
+        if checks.is_none() {
+            judge::shown_value(&reply)?;
+        }
+        self.apply_checks(step, checks, &reply)
+    }
+
+    pub(super) fn break_at(&mut self, step: &Step, location: &Template, limit: Duration) -> Result<Verdict, Failure> {
+        let checks = self.compile_checks(step)?;
+        let reply = self.set_breakpoint("break", &location.render(&self.vars)?, limit)?;
+        judge::new_breakpoint(&reply)?;
+        self.apply_checks(step, checks, &reply)
+    }
+
+    pub(super) fn run_to(&mut self, step: &Step, location: &Template, limit: Duration) -> Result<Verdict, Failure> {
+        let checks = self.compile_checks(step)?;
+        let reply = self.run_to_breakpoint(&location.render(&self.vars)?, limit).map_err(fatal)?;
+        self.apply_checks(step, checks, &reply)
+    }
+
+    pub(super) fn continue_to(
+        &mut self,
+        step: &Step,
+        function: &Template,
+        limit: Duration,
+    ) -> Result<Verdict, Failure> {
+        let checks = self.compile_checks(step)?;
+        let function = function.render(&self.vars)?;
+        let reply = self.console("continue", None, limit).map_err(fatal)?;
+        judge::stop_in(self.breakpoint_hit()?, &reply, &function).map_err(fatal)?;
+        self.apply_checks(step, checks, &reply)
+    }
+
+    pub(super) fn continue_to_exit(&mut self, step: &Step, code: &Data, limit: Duration) -> Result<Verdict, Failure> {
+        let checks = self.compile_checks(step)?;
+        let code = code.whole_number(&self.vars)?;
+        let reply = self.console("continue", None, limit)?;
+        judge::exit_code(&reply, code)?;
+        self.apply_checks(step, checks, &reply)
+    }
+
+    pub(super) fn interrupt(&mut self, step: &Step, limit: Duration) -> Result<Verdict, Failure> {
+        let checks = self.compile_checks(step)?;
+        let reply = self.talk(limit, Session::interrupt)?;
+        self.apply_checks(step, checks, &reply)
+    }
+
+    pub(super) fn quiet(&mut self, step: &Step, seconds: f64, limit: Duration) -> Result<Completion, Failure> {
+        let checks = self.compile_checks(step)?;
+        let pause = Duration::from_secs_f64(seconds);
+        let output = self.talk(limit, |session, _| session.quiet(pause).map(str::to_string))?;
+        if checks.is_none() {
+            return Ok(Flow::Next.into());
+        }
+        Ok(self.apply_checks(step, checks, &output)?.into())
+    }
+
+    /// What the old debugger detached from lives on, so that the new one can attach to it.
+    pub(super) fn restart(&mut self, start: &'a Start) -> Flow {
+        self.retired.extend(self.session.take());
+        self.retired.retain_mut(|session| session.channel.kill_debugger());
+        self.restart = Some(start);
+        Flow::Next
     }
 
     /// Does one thing with the debugger, starting it first if need be.
@@ -65,7 +124,7 @@ impl Executor<'_> {
                 question.trim()
             )),
             (Err(SessionError::TimedOut), _) => timeout(limit, self.command.as_deref().unwrap_or_default()),
-            (Err(trouble), _) => trouble.into(),
+            (Err(error), _) => error.into(),
         };
         Err(failure.actual(session.text()))
     }
@@ -106,7 +165,7 @@ impl Executor<'_> {
             Err(SessionError::TimedOut) => FailureKind::Environment.failure(format!(
                 "the debugger showed no prompt within {limit:?}; it needs readline, and a wrapper must pass INPUTRC on"
             )),
-            Err(trouble) => trouble.into(),
+            Err(error) => error.into(),
         };
         let failure = failure.actual(session.text());
         self.retired.push(session);
@@ -120,33 +179,35 @@ impl Executor<'_> {
         self.talk(limit, |session, deadline| session.console(command, deadline, &mut answerer))
     }
 
-    fn send_command(
-        &mut self,
-        command: &Command,
-        checks: Option<&judge::Wanted>,
-        limit: Duration,
-    ) -> Result<String, Failure> {
+    /// Also keeps it as the command to show with a failure.
+    fn command_text(&mut self, command: &Command) -> Result<String, Failure> {
         let text = command.text.render(&self.vars)?;
         if text.trim().is_empty() && command.text.holes().next().is_some() {
             return Err(FailureKind::Expression
                 .failure(format!("`{}` came out empty, which would repeat the last command", command.text.written())));
         }
         self.command = Some(text.clone());
-        if command.no_wait {
-            self.talk(limit, |session, deadline| session.send(&text, deadline, &mut |_| None))?;
-            return Ok(String::new());
-        }
-        let Some(until) = &command.until else {
-            let reply = self.exchange(&text, command, limit)?;
-            return if checks.is_none() { judge::empty(&reply).map(|()| reply) } else { Ok(reply) };
-        };
+        Ok(text)
+    }
+
+    /// Gives the first reply that matches `until`.
+    fn exchange_until(
+        &mut self,
+        text: &str,
+        command: &Command,
+        until: &Pattern,
+        checks: Option<&judge::Wanted>,
+        limit: Duration,
+    ) -> Result<String, Failure> {
         let until = until.compile(&self.vars)?;
         let tries = command.limit.as_ref().map_or(Ok(DEFAULT_UNTIL_LIMIT), |limit| limit.whole_number(&self.vars))?;
         let mut reply = String::new();
         for _ in 0..tries {
             self.count_step()?;
-            reply = self.exchange(&text, command, limit)?;
-            checks.map_or(Ok(()), |checks| judge::forbid(&checks.forbid, &reply))?;
+            reply = self.exchange(text, command, limit)?;
+            if let Some(checks) = checks {
+                judge::forbid(&checks.forbid, &reply)?;
+            }
             if let Some(found) = until.find(&reply) {
                 self.capture(found.groups);
                 return Ok(reply);
@@ -159,32 +220,21 @@ impl Executor<'_> {
     }
 
     fn exchange(&mut self, text: &str, command: &Command, limit: Duration) -> Result<String, Failure> {
-        let mut answers = std::collections::VecDeque::new();
-        for answer in &command.answers {
-            let question = answer.question.as_ref().map(|pattern| pattern.compile(&self.vars)).transpose()?;
-            answers.push_back((crate::text::one_line(&answer.text.render(&self.vars)?), question, answer.optional));
-        }
-        let mut answerer = |asked: &str| {
-            let fits =
-                |question: &Option<Matcher>| question.as_ref().is_none_or(|question| question.find(asked).is_some());
-            let next = answers.iter().position(|(_, question, optional)| fits(question) || !optional)?;
-            fits(&answers[next].1).then(|| answers.drain(..=next).next_back())?.map(|(text, ..)| text)
-        };
+        let mut answers = Answers::new(&command.answers, &self.vars)?;
+        let mut answerer = |question: &str| answers.take_for(question);
         let reply = self.talk(limit, |session, deadline| session.exchange(text, deadline, &mut answerer))?;
-        if answers.iter().any(|(_, _, optional)| !optional) {
+        if answers.awaits_a_question() {
             return Err(FailureKind::Question.failure("the step has an `answer`, but no question came").actual(&reply));
         }
         Ok(reply)
     }
 
-    /// Gives the breakpoint's number and the reply.
-    fn set_breakpoint(&mut self, command: &str, location: &str, limit: Duration) -> Result<(String, String), Failure> {
-        let reply = self.console(&format!("{command} {location}"), Some("pending on future"), limit)?;
-        Ok((judge::new_breakpoint(&reply)?, reply))
+    fn set_breakpoint(&mut self, command: &str, location: &str, limit: Duration) -> Result<String, Failure> {
+        self.console(&format!("{command} {location}"), Some("pending on future"), limit)
     }
 
-    fn run_to(&mut self, location: &str, limit: Duration) -> Result<String, Failure> {
-        let (number, _) = self.set_breakpoint("tbreak", location, limit)?;
+    fn run_to_breakpoint(&mut self, location: &str, limit: Duration) -> Result<String, Failure> {
+        let number = judge::new_breakpoint(&self.set_breakpoint("tbreak", location, limit)?)?;
         let reply = self.console("run", Some("from the beginning"), limit)?;
         let hit = self.breakpoint_hit()?;
         let hits: Vec<_> = hit.find_all(&reply).collect();
@@ -202,11 +252,6 @@ impl Executor<'_> {
         }
     }
 
-    fn continue_to(&mut self, function: &str, limit: Duration) -> Result<String, Failure> {
-        let reply = self.console("continue", None, limit)?;
-        judge::stop_in(self.breakpoint_hit()?, &reply, function).map(|()| reply)
-    }
-
     fn breakpoint_hit(&self) -> Result<&Matcher, Failure> {
         let target = self.context.target;
         let compile = || {
@@ -216,9 +261,10 @@ impl Executor<'_> {
         Ok(target.breakpoint_hit.get_or_init(compile).as_ref().map_err(Clone::clone)?)
     }
 
-    fn wait(&mut self, step: &Step, pattern: &Pattern, limit: Duration) -> Result<Verdict, Failure> {
-        let (matcher, checks) = (pattern.compile(&self.vars)?, self.compile_checks(step)?.unwrap_or_default());
-        let count = checks.count.map_or(1, |(min, _)| min);
+    pub(super) fn wait(&mut self, step: &Step, pattern: &Pattern, limit: Duration) -> Result<Verdict, Failure> {
+        let matcher = pattern.compile(&self.vars)?;
+        let checks = self.compile_checks(step)?.unwrap_or_default();
+        let count = checks.count.map_or(1, |count| *count.start());
         if count == 0 {
             return Err(
                 FailureKind::Expression.failure("a `wait` for 0 matches checks nothing; use `quiet` with `forbid`")

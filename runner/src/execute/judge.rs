@@ -5,6 +5,7 @@ use crate::matching::expected::Expected;
 use crate::matching::matcher::Matcher;
 use crate::results::{Failure, FailureKind};
 use minijinja::Value;
+use std::ops::RangeInclusive;
 
 /// A step's checks with their holes filled.
 #[derive(Default)]
@@ -12,8 +13,7 @@ pub struct Wanted {
     pub expect: Vec<Matcher>,
     pub value: Option<String>,
     pub forbid: Vec<Matcher>,
-    /// The least and the most.
-    pub count: Option<(usize, usize)>,
+    pub count: Option<RangeInclusive<usize>>,
     pub collects: bool,
     pub file: Option<File>,
     pub cases: Vec<Vec<Matcher>>,
@@ -48,13 +48,12 @@ fn with_diff(mut failure: Failure, diff: String) -> Failure {
 
 pub fn judge(wanted: &Wanted, reply: &str) -> Result<Judgement, Failure> {
     let mut judgement = Judgement::default();
-    match (wanted.expect.as_slice(), wanted.count) {
+    match (wanted.expect.as_slice(), wanted.count.clone()) {
         ([matcher], count) if count.is_some() || wanted.collects => {
-            count_matches(matcher, count.unwrap_or((1, usize::MAX)), wanted.collects, reply, &mut judgement)?;
+            count_matches(matcher, count.unwrap_or(1..=usize::MAX), wanted.collects, reply, &mut judgement)?;
         }
         (matchers, _) => {
-            judgement.captures =
-                in_order(matchers, reply).map_err(|(index, from)| not_found(matchers, index, from, reply))?;
+            judgement.captures = in_order(matchers, reply).map_err(|missing| not_found(matchers, missing, reply))?;
         }
     }
     if let Some(value) = &wanted.value {
@@ -80,18 +79,24 @@ pub fn judge(wanted: &Wanted, reply: &str) -> Result<Judgement, Failure> {
     Ok(judgement)
 }
 
-/// The captures, or which pattern was not found and where its search began.
-fn in_order(matchers: &[Matcher], reply: &str) -> Result<Vec<(String, String)>, (usize, usize)> {
+/// Which pattern of a list was not found, and where its search began.
+struct Missing {
+    index: usize,
+    from: usize,
+}
+
+/// Gives the captures.
+fn in_order(matchers: &[Matcher], reply: &str) -> Result<Vec<(String, String)>, Missing> {
     let (mut from, mut captures) = (0, Vec::new());
     for (index, matcher) in matchers.iter().enumerate() {
-        let found = matcher.find_at(reply, from).ok_or((index, from))?;
+        let found = matcher.find_at(reply, from).ok_or(Missing { index, from })?;
         from = found.range.end;
         captures.extend(found.groups);
     }
     Ok(captures)
 }
 
-fn not_found(matchers: &[Matcher], index: usize, from: usize, reply: &str) -> Failure {
+fn not_found(matchers: &[Matcher], Missing { index, from }: Missing, reply: &str) -> Failure {
     let matcher = &matchers[index];
     let message = match matchers.len() {
         1 => "the pattern was not found".to_string(),
@@ -107,7 +112,7 @@ fn not_found(matchers: &[Matcher], index: usize, from: usize, reply: &str) -> Fa
 
 fn count_matches(
     matcher: &Matcher,
-    (min, max): (usize, usize),
+    allowed: RangeInclusive<usize>,
     collects: bool,
     reply: &str,
     judgement: &mut Judgement,
@@ -122,9 +127,10 @@ fn count_matches(
         }
         count += 1;
     }
-    if (min..=max).contains(&count) {
+    if allowed.contains(&count) {
         return Ok(());
     }
+    let (min, max) = allowed.into_inner();
     let wanted = match (min, max) {
         _ if min == max => min.to_string(),
         (_, usize::MAX) => format!("at least {min}"),

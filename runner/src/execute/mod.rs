@@ -1,18 +1,22 @@
 //! Steps x debugger -> results. Judging is a pure function of the reply.
 
 mod actions;
+mod answers;
 pub mod bless;
 mod checks;
+mod completion;
 mod debugging;
 mod explain;
 mod failures;
 mod flow;
+mod host;
 pub mod judge;
 mod names;
 pub mod products;
 mod rewrite;
 #[cfg(test)]
 mod tests;
+mod variables;
 
 use crate::build::request::Request;
 use crate::debugger::session::Session;
@@ -133,7 +137,7 @@ impl Executor<'_> {
             return self.report(name, span, failure.into());
         }
         // An early end has been reported by the step that caused it.
-        let _ = self.steps(&scenario.steps, &flow::Inherited::default());
+        self.steps(&scenario.steps, &flow::Inherited::default());
         if self.results.is_empty() {
             let verdict = match self.test.skip_reason() {
                 Some(reason) => Verdict::because(Status::Unsupported, reason),

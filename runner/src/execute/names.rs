@@ -2,8 +2,8 @@
 
 use crate::expr::template::Template;
 use crate::expr::{Expr, Vars, show};
-use crate::scenario::keys::PATH_NAMES;
-use crate::scenario::model::{Action, Step};
+use crate::scenario::model::Step;
+use crate::scenario::reserved::PATH_NAMES;
 use crate::text::one_line;
 use regex::Regex;
 use std::collections::{HashMap, HashSet};
@@ -48,30 +48,7 @@ impl Names {
         }
         let steady =
             |template: &Template| fill(template, vars, |hole| hole.variables().any(|(name, _)| self.is_volatile(name)));
-        let words = |argv: &[Template]| argv.iter().map(steady).collect::<Vec<_>>().join(" ");
-        let name = match &step.action {
-            Action::Command(command) => steady(&command.text),
-            Action::Print(text) => format!("print {}", steady(text)),
-            Action::Break(text) => format!("break {}", steady(text)),
-            Action::RunTo(text) => format!("run to {}", steady(text)),
-            Action::ContinueTo(text) => format!("continue to {}", steady(text)),
-            Action::ContinueToExit(_) => "continue to exit".to_string(),
-            Action::Wait(pattern) => format!("wait for {}", pattern.template.written()),
-            Action::Interrupt => "interrupt".to_string(),
-            Action::Quiet(_) => "quiet".to_string(),
-            Action::Restart(_) => "restart".to_string(),
-            Action::Shell { argv, .. } => words(argv),
-            Action::Spawn { name, .. } => format!("spawn {name}"),
-            Action::Stop(name) => format!("stop {}", name.value),
-            Action::Let(bindings) => {
-                format!("let {}", bindings.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "))
-            }
-            Action::Assert(condition) => condition.written(),
-            Action::Group { .. } => "steps".to_string(),
-            Action::Call { name, .. } => name.value.clone(),
-            Action::Todo(why) => steady(why),
-            Action::End => "end".to_string(),
-        };
+        let name = step.action.default_name(&steady);
         let first_line = name.trim().lines().next().unwrap_or("(empty command)");
         first_line.chars().take(MAX_DEFAULT_NAME).collect()
     }

@@ -10,7 +10,7 @@ use crate::plan::suite::Suite;
 use crate::plan::test::ScenarioTest;
 use crate::plan::walk::{ProcScope, may_run};
 use crate::results::{Failure, FailureKind};
-use crate::scenario::model::{Action, Build, Load, Step};
+use crate::scenario::model::{Build, Step};
 use minijinja::Value;
 use std::collections::{BTreeMap, HashSet};
 
@@ -33,8 +33,8 @@ pub fn logged<'a>(
 
 #[derive(Default)]
 pub struct Products {
-    /// By name: what each was built from, and its path.
-    made: BTreeMap<String, (Vec<String>, String)>,
+    /// By the build's name.
+    made: BTreeMap<String, Product>,
     in_progress: Vec<String>,
 }
 
@@ -85,12 +85,12 @@ impl Products {
         self.in_progress.pop();
         prepared?;
         let request = Request::new(Some(name), build, test, vars)?;
-        if self.made.get(name).is_none_or(|(from, _)| *from != request.summary()) {
-            self.made.insert(name.to_string(), (request.summary(), make(&request)?));
-            let paths = self.made.iter().map(|(name, (_, path))| (name.clone(), path.clone()));
+        if self.made.get(name).is_none_or(|product| product.from != request.summary()) {
+            self.made.insert(name.to_string(), Product { from: request.summary(), path: make(&request)? });
+            let paths = self.made.iter().map(|(name, product)| (name.clone(), product.path.clone()));
             vars.insert("builds".to_string(), Value::from_pairs(paths));
         }
-        Ok(self.made[name].1.clone())
+        Ok(self.made[name].path.clone())
     }
 }
 
@@ -113,14 +113,9 @@ pub fn build_ahead(
     let scenario = &test.scenario;
     let used_by = |enter: &dyn Fn(&Step) -> bool| {
         let mut used = HashSet::new();
-        ProcScope(scenario, &suite.config.procs).any(&scenario.steps, enter, |step| {
+        ProcScope::new(scenario, &suite.config.procs).for_each(&scenario.steps, enter, |step| {
             used.extend(named_builds(step.templates(), test));
-            if let Action::Restart(start) = &step.action
-                && let Load::Build(name) = &start.load
-            {
-                used.insert(name.written());
-            }
-            false
+            used.extend(step.outline().loads_build.map(Template::written));
         });
         used
     };

@@ -73,13 +73,13 @@ fn evaluators() -> Result<rayon::ThreadPool> {
 
 fn import_one(path: &Path, platform: &Platform, library: &Library) -> Result<Imported> {
     let (text, origin) = (read_script(path)?, origin(path)?);
-    let (mut scenario, mut toml) = convert(&text, &origin, platform, library);
+    let (mut scenario, mut toml) = convert(&text, &origin, platform, library)?;
     // One scenario that does not load would stop the whole suite.
     if let Some(cause) = load_error(&toml) {
         let reason = format!("the converted scenario would not load: {cause}");
         let todo = Action::Todo(Todo { place: format!("{}:1", origin.script()), reason });
         scenario = Scenario { header: scenario.header, steps: vec![todo.into()], ..Scenario::default() };
-        toml = output::text::to_toml(&scenario, &origin.script(), platform);
+        toml = output::text::to_toml(&scenario, &origin.script(), platform)?;
     }
     let scenario_path = Path::new("scenarios").join(&origin.folder).join(format!("{}.toml", origin.name));
     let mut files = vec![(scenario_path, toml.into_bytes())];
@@ -94,15 +94,15 @@ fn load_error(toml: &str) -> Option<String> {
     if toml.len() as u64 > MAX_FILE_BYTES {
         return Some("it is larger than 8 MiB".into());
     }
-    let (_, errors) = crate::scenario::load::parse::scenario(&Source::new("imported.toml", toml));
+    let errors = crate::scenario::load::scenario(&Source::new("imported.toml", toml)).errors;
     errors.into_iter().next().map(|error| error.message)
 }
 
-fn convert(text: &str, origin: &Origin, platform: &Platform, library: &Library) -> (Scenario, String) {
+fn convert(text: &str, origin: &Origin, platform: &Platform, library: &Library) -> Result<(Scenario, String)> {
     let mut scenario = dejagnu::convert(text, origin, platform, library);
     output::tidy::tidy(&mut scenario);
-    let toml = output::text::to_toml(&scenario, &origin.script(), platform);
-    (scenario, toml)
+    let toml = output::text::to_toml(&scenario, &origin.script(), platform)?;
+    Ok((scenario, toml))
 }
 
 /// Old scripts have Latin-1 in their comments, so bytes that are not UTF-8 are replaced.

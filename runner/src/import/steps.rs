@@ -18,8 +18,8 @@ pub struct Scenario {
     pub program: Option<Build>,
     pub builds: IndexMap<String, Build>,
     pub vars: IndexMap<String, String>,
-    pub steps: Vec<Step>,
-    pub procs: IndexMap<String, Vec<Step>>,
+    pub steps: Vec<Draft>,
+    pub procs: IndexMap<String, Vec<Draft>>,
     pub footer: Vec<String>,
     /// What belongs under `programs/`, relative to the test suite's root.
     pub files: BTreeSet<PathBuf>,
@@ -35,8 +35,9 @@ pub struct Build {
     pub by_full_path: bool,
 }
 
+/// A step that may still be changed, merged or dropped.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Step {
+pub struct Draft {
     pub comments: Comments,
     pub name: Option<String>,
     /// Conditions that must all hold.
@@ -97,7 +98,7 @@ pub enum Action {
     },
     Group {
         each: Option<(String, Each)>,
-        steps: Vec<Step>,
+        steps: Vec<Draft>,
     },
     Todo(Todo),
     #[default]
@@ -193,14 +194,14 @@ pub struct Todo {
     pub reason: String,
 }
 
-impl From<Action> for Step {
+impl From<Action> for Draft {
     fn from(action: Action) -> Self {
-        Step { action, ..Step::default() }
+        Draft { action, ..Draft::default() }
     }
 }
 
-impl Step {
-    pub fn group(steps: Vec<Step>) -> Step {
+impl Draft {
+    pub fn group(steps: Vec<Draft>) -> Draft {
         Action::Group { each: None, steps }.into()
     }
 
@@ -276,13 +277,13 @@ impl Step {
     }
 
     /// Whether a case of this step can give the result of `verdict`, expected failures included.
-    pub fn can_excuse(&self, verdict: &Step) -> bool {
+    pub fn can_excuse(&self, verdict: &Draft) -> bool {
         let is_excused_alone = matches!(verdict.action, Action::Verdict { result, .. } if result != "pass")
             && [&verdict.xfail, &verdict.kfail].into_iter().flatten().all(|excuse| excuse.when.is_none());
         is_excused_alone || (&verdict.xfail, &verdict.kfail) == (&self.xfail, &self.kfail)
     }
 
-    pub fn children(&self) -> &[Step] {
+    pub fn children(&self) -> &[Draft] {
         match &self.action {
             Action::Group { steps, .. } => steps,
             _ => &[],
@@ -291,12 +292,12 @@ impl Step {
 }
 
 /// Every step, with each group before its own steps.
-pub fn flatten(steps: &[Step]) -> Vec<&Step> {
+pub fn flatten(steps: &[Draft]) -> Vec<&Draft> {
     steps.iter().flat_map(|step| std::iter::once(step).chain(flatten(step.children()))).collect()
 }
 
 /// What is left to do, each thing once.
-pub fn todos(steps: &[Step]) -> Vec<Todo> {
+pub fn todos(steps: &[Draft]) -> Vec<Todo> {
     let left = flatten(steps).into_iter().filter_map(|step| match &step.action {
         Action::Todo(todo) => Some(todo.clone()),
         _ => None,

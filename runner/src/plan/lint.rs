@@ -1,18 +1,20 @@
 //! Errors that need more than one key to see: unknown names, missing files, bad calls.
 
 use super::suite::Suite;
-use super::walk::{ProcScope, guards};
-use crate::diagnostics::source::{Located, Span};
+use super::walk::ProcScope;
+use crate::diagnostics::source::Span;
 use crate::diagnostics::{Diagnostic, suggest};
 use crate::expr::data::Data;
 use crate::expr::markers::Markers;
 use crate::expr::template::Template;
 use crate::expr::{Use, Vars};
 use crate::matching::expected::{self, ExpectedFile};
-use crate::scenario::keys;
-use crate::scenario::model::*;
+use crate::scenario::format::outline::ProcCall;
+use crate::scenario::model::{Build, MAX_NESTING, MAX_STEPS, Proc, Scenario, Step};
+use crate::scenario::reserved;
 use crate::target::config::Definition;
 use crate::target::facts::{self, Facts};
+use crate::toml_file::Partial;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
@@ -65,21 +67,20 @@ impl<'a> Linter<'a> {
         Self { suite, views: targets.into_iter().map(view).collect(), patterns, blessing }
     }
 
-    /// Adds to the `errors` found while parsing.
-    pub fn lint(&self, scenario: Option<&Scenario>, errors: Vec<Diagnostic>) -> Findings {
-        let whole = errors.is_empty();
-        let mut findings = Findings { errors, ..Findings::default() };
-        if let Some(scenario) = scenario {
+    /// Adds to the errors that were found while the file was read.
+    pub fn lint(&self, file: &Partial<Scenario>) -> Findings {
+        let mut findings = Findings { errors: file.errors.clone(), ..Findings::default() };
+        if let Some(scenario) = &file.value {
             let sources = scenario.all_builds().flat_map(|build| &build.sources);
             let sources: Option<_> = sources.map(Template::constant).collect();
             Pass {
                 linter: self,
                 scenario,
-                procs: ProcScope(scenario, &self.suite.config.procs),
+                procs: ProcScope::new(scenario, &self.suite.config.procs),
                 markers: sources.map(|sources| Markers { programs: self.suite.programs(), sources }),
                 known: HashSet::new(),
                 linted_procs: HashSet::new(),
-                whole,
+                may_lack_steps: !file.errors.is_empty(),
                 findings: &mut findings,
             }
             .scenario();
@@ -94,6 +95,7 @@ impl<'a> Linter<'a> {
     }
 }
 
+/// One walk through one scenario.
 struct Pass<'a> {
     linter: &'a Linter<'a>,
     scenario: &'a Scenario,
@@ -102,8 +104,8 @@ struct Pass<'a> {
     /// The variables that may be set by now.
     known: HashSet<&'a str>,
     linted_procs: HashSet<(&'a str, Vec<Runs>)>,
-    /// False when steps were lost to earlier errors, along with any variables they set.
-    whole: bool,
+    /// Steps may have been lost to earlier errors, along with the variables that they set.
+    may_lack_steps: bool,
     findings: &'a mut Findings,
 }
 
@@ -142,7 +144,7 @@ impl<'a> Pass<'a> {
             self.error(&step.span, "steps and procs are nested more than 32 deep".to_string(), Some(hint));
         }
         if self.procs.fewest_steps(&scenario.steps, 0, &mut HashMap::new()) > MAX_STEPS
-            && !self.procs.any(&scenario.steps, |_| true, Step::may_end_test)
+            && !self.procs.any(&scenario.steps, |_| true, Step::may_skip_the_rest)
         {
             self.error(&scenario.steps[0].span, "the scenario would run more than 1,000,000 steps".to_string(), None);
         }
@@ -165,6 +167,7 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// Where a step runs, given where its group does. There is one answer for each target.
     fn narrow<'d>(&self, runs: &[Runs], guards: impl Iterator<Item = &'d Data>) -> Vec<Runs> {
         let mut runs = runs.to_vec();
         for guard in guards {
@@ -184,8 +187,8 @@ impl<'a> Pass<'a> {
     fn steps(&mut self, steps: &'a [Step], outer: &[Runs], depth: usize) {
         let somewhere = |runs: &[Runs]| runs.iter().any(|runs| *runs != Runs::Never);
         for step in steps {
-            self.check(guards(step).flat_map(Data::templates), outer);
-            let runs = self.narrow(outer, guards(step));
+            self.check(step.guards().flat_map(Data::templates), outer);
+            let runs = self.narrow(outer, step.guards());
             if somewhere(outer) && !somewhere(&runs) && step.span.source.path == self.scenario.span.source.path {
                 self.findings.warnings.push(Diagnostic::warning(&step.span, "no target runs this step"));
             }
@@ -194,40 +197,42 @@ impl<'a> Pass<'a> {
                 self.expected_file(name, &runs);
             }
             self.warn_of_empty_checks(step);
-            match &step.action {
-                Action::Let(bindings) => self.bind(bindings, &runs),
-                Action::Group { each, steps } => self.group(each, steps, &runs, depth),
-                Action::Call { name, with } => self.call(name, with, &runs, depth),
-                Action::Stop(name) => self.variable(&name.value, &name.span),
-                Action::Restart(start) => {
-                    if let Load::Build(name) = &start.load
-                        && let Some(text) = name.constant()
-                    {
-                        self.field("builds", &text, &name.span, &runs);
-                    }
-                }
-                _ => {}
-            }
+            self.action(step, &runs, depth);
             self.learn_captures(step);
-            for case in step.checks.iter().flat_map(|checks| &checks.cases) {
+            for case in step.cases() {
                 self.check(&case.reason, &runs);
                 self.bind(&case.bindings, &runs);
             }
         }
     }
 
+    fn action(&mut self, step: &'a Step, runs: &[Runs], depth: usize) {
+        let outline = step.outline();
+        if let Some(name) = outline.reads {
+            self.variable(&name.value, &name.span);
+        }
+        if let Some(name) = outline.loads_build
+            && let Some(text) = name.constant()
+        {
+            self.field("builds", &text, &name.span, runs);
+        }
+        self.bind(outline.assigns, runs);
+        self.group(outline.loops_over, &step.steps, runs, depth);
+        if let Some(call) = outline.calls {
+            self.call(call, runs, depth);
+        }
+    }
+
     fn warn_of_empty_checks(&mut self, step: &Step) {
         let expected = step.checks.iter().filter(|checks| checks.count.is_none()).flat_map(|checks| &checks.expect);
-        let awaited = match &step.action {
-            Action::Wait(pattern) => Some(pattern),
-            _ => None,
-        };
+        let outline = step.outline();
+        let awaited = outline.captures.filter(|_| outline.checks_by_capturing);
         for pattern in expected.chain(awaited).filter(|pattern| pattern.matches_anything) {
             self.findings.warnings.push(Diagnostic::warning(&pattern.template.span, "this pattern matches anything"));
         }
     }
 
-    fn group(&mut self, each: &'a Bindings, steps: &'a [Step], runs: &[Runs], depth: usize) {
+    fn group(&mut self, each: &'a [(String, Data)], steps: &'a [Step], runs: &[Runs], depth: usize) {
         let fresh: Vec<_> =
             each.iter().map(|(name, _)| name.as_str()).filter(|name| !self.known.contains(name)).collect();
         self.bind(each, runs);
@@ -236,19 +241,22 @@ impl<'a> Pass<'a> {
             self.learn_all(steps, false);
         }
         self.steps(steps, runs, depth + 1);
-        self.known.retain(|name| !fresh.contains(name));
+        for name in fresh {
+            self.known.remove(name);
+        }
     }
 
-    fn call(&mut self, name: &'a Located<String>, with: &Bindings, runs: &[Runs], depth: usize) {
+    fn call(&mut self, call: ProcCall<'a>, runs: &[Runs], depth: usize) {
+        let ProcCall { name, arguments } = call;
         let Some(proc) = self.procs.get(&name.value) else {
             let hint = suggest(&name.value, self.procs.names());
             return self.error(&name.span, format!("there is no proc `{}`", name.value), hint);
         };
-        for (given, _) in with.iter().filter(|(given, _)| !proc.params.contains(given)) {
+        for (given, _) in arguments.iter().filter(|(given, _)| !proc.params.contains(given)) {
             let message = format!("the proc `{}` has no parameter `{given}`", name.value);
             self.error(&name.span, message, suggest(given, &proc.params));
         }
-        for param in proc.params.iter().filter(|param| with.iter().all(|(given, _)| given != *param)) {
+        for param in proc.params.iter().filter(|param| arguments.iter().all(|(given, _)| given != *param)) {
             self.error(&name.span, format!("the proc `{}` needs `with = {{ {param} = ... }}`", name.value), None);
         }
         self.proc(&name.value, proc, runs, depth);
@@ -266,26 +274,26 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// Takes all that these steps set as known. Locals are loop variables and procs' arguments.
     fn learn_all(&mut self, steps: &'a [Step], with_locals: bool) {
         let procs = self.procs;
-        procs.any(
-            steps,
-            |_| true,
-            |step| {
-                self.learn_captures(step);
-                let own = match &step.action {
-                    Action::Let(bindings) => Some(bindings),
-                    Action::Group { each: locals, .. } | Action::Call { with: locals, .. } if with_locals => {
-                        Some(locals)
-                    }
-                    _ => None,
-                };
-                let cases = step.checks.iter().flat_map(|checks| &checks.cases);
-                let bindings = cases.map(|case| &case.bindings).chain(own).flatten();
-                self.known.extend(bindings.map(|(name, _)| name.as_str()));
-                false
-            },
-        );
+        let learn = |step: &'a Step| {
+            self.learn_captures(step);
+            let outline = step.outline();
+            self.learn(outline.assigns);
+            for case in step.cases() {
+                self.learn(&case.bindings);
+            }
+            if with_locals {
+                self.learn(outline.loops_over);
+                self.learn(outline.calls.map_or(&[], |call| call.arguments));
+            }
+        };
+        procs.for_each(steps, |_| true, learn);
+    }
+
+    fn learn(&mut self, bindings: &'a [(String, Data)]) {
+        self.known.extend(bindings.iter().map(|(name, _)| name.as_str()));
     }
 
     fn learn_captures(&mut self, step: &'a Step) {
@@ -296,12 +304,10 @@ impl<'a> Pass<'a> {
             self.known.extend(named.flatten().map(|group| group.as_str()));
         }
         self.known.extend(step.checks.iter().flat_map(|checks| checks.collect.as_deref()));
-        if let Action::Spawn { name, .. } = &step.action {
-            self.known.insert(name);
-        }
+        self.known.extend(step.outline().stores_in);
     }
 
-    fn bind(&mut self, bindings: &'a Bindings, runs: &[Runs]) {
+    fn bind(&mut self, bindings: &'a [(String, Data)], runs: &[Runs]) {
         for (name, data) in bindings {
             self.check(data.templates(), runs);
             self.known.insert(name);
@@ -336,12 +342,12 @@ impl<'a> Pass<'a> {
         if ["binary", "source"].contains(&name) && self.scenario.program.sources.is_empty() {
             return self.error(span, format!("`{name}` needs a `program`"), None);
         }
-        if self.known.contains(name) || keys::is_reserved(name) {
+        if self.known.contains(name) || reserved::is_reserved(name) {
             return;
         }
         // After an earlier error, a name that stands elsewhere in the file may be set by a lost step.
-        if self.whole || span.source.text.matches(name).nth(1).is_none() {
-            let known = self.known.iter().chain(keys::PATH_NAMES).chain(keys::FACT_NAMES);
+        if !self.may_lack_steps || span.source.text.matches(name).nth(1).is_none() {
+            let known = self.known.iter().chain(reserved::PATH_NAMES).chain(reserved::FACT_NAMES);
             self.error(span, format!("unknown variable `{name}`"), suggest(name, known));
         }
     }

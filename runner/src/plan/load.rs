@@ -5,8 +5,8 @@ use super::suite::{Suite, file_of};
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Source;
 use crate::files::{self, text_of};
-use crate::scenario::load::parse;
-use crate::scenario::model::Scenario;
+use crate::scenario::{self, model::Scenario};
+use crate::toml_file::Partial;
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -21,12 +21,12 @@ pub struct Loaded {
 pub fn load(suite: &Suite, ids: Vec<String>, linter: &Linter) -> Vec<Loaded> {
     let load_one = |id: String| {
         let path = file_of(&id);
-        let (scenario, errors) = match files::read_text(&suite.root.join(&path)) {
-            Ok(text) => parse::scenario(&Source::new(text_of(&path), text)),
-            Err(error) => (None, vec![Diagnostic::unplaced(error)]),
+        let file = match files::read_text(&suite.root.join(&path)) {
+            Ok(text) => scenario::load::scenario(&Source::new(text_of(&path), text)),
+            Err(error) => Partial { value: None, errors: vec![Diagnostic::unplaced(error)] },
         };
-        let findings = linter.lint(scenario.as_ref(), errors);
-        let scenario = scenario.filter(|_| findings.errors.is_empty()).map(Arc::new);
+        let findings = linter.lint(&file);
+        let scenario = file.value.filter(|_| findings.errors.is_empty()).map(Arc::new);
         Loaded { id, scenario, findings }
     };
     ids.into_par_iter().map(load_one).collect()

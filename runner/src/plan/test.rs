@@ -10,7 +10,7 @@ use crate::expr::markers::{Markers, file_name};
 use crate::expr::{Vars, show};
 use crate::files::text_of;
 use crate::results::{TestId, TestInfo, TestKind};
-use crate::scenario::model::{Action, Scenario, Step};
+use crate::scenario::model::{Scenario, Step};
 use crate::text::one_line;
 use minijinja::Value;
 use std::sync::Arc;
@@ -133,8 +133,8 @@ impl ScenarioTest {
                 self.skip = Some(format!("requires {}", requires.written()));
             }
         }
-        let procs = ProcScope(&scenario, &suite.config.procs);
-        let checks = |step: &Step| step.gives_result() && !matches!(step.action, Action::Todo(_));
+        let procs = ProcScope::new(&scenario, &suite.config.procs);
+        let checks = Step::checks_something;
         let checks_on = |(_, target): &(String, Vars)| procs.any(&scenario.steps, |step| may_run(step, target), checks);
         self.is_idle = !views.is_empty() && !views.iter().any(checks_on);
         Ok(())

@@ -2,66 +2,84 @@
 
 use crate::expr::Vars;
 use crate::expr::data::Data;
-use crate::scenario::model::{Action, MAX_NESTING, Proc, Procs, Scenario, Step};
+use crate::scenario::model::{MAX_NESTING, Proc, Procs, Scenario, Step};
 use std::collections::{HashMap, HashSet};
 
 /// A scenario's own procs, over the suite's and the built-in ones.
 #[derive(Clone, Copy)]
-pub struct ProcScope<'a>(pub &'a Scenario, pub &'a Procs);
+pub struct ProcScope<'a> {
+    own: &'a Procs,
+    shared: &'a Procs,
+}
 
 impl<'a> ProcScope<'a> {
+    pub fn new(scenario: &'a Scenario, shared: &'a Procs) -> Self {
+        Self { own: &scenario.procs, shared }
+    }
+
     pub fn get(self, name: &str) -> Option<&'a Proc> {
-        self.0.procs.get(name).or_else(|| self.1.get(name))
+        self.own.get(name).or_else(|| self.shared.get(name))
     }
 
     pub fn names(self) -> impl Iterator<Item = &'a String> {
-        self.0.procs.keys().chain(self.1.keys())
+        self.own.keys().chain(self.shared.keys())
     }
 
-    /// Whether `visit` holds for any step in or below `steps`, going into each proc once and
-    /// passing over steps that `enter` refuses.
-    pub fn any(
-        self,
-        steps: &'a [Step],
-        enter: impl Fn(&Step) -> bool,
-        mut visit: impl FnMut(&'a Step) -> bool,
-    ) -> bool {
-        let (mut lists, mut called) = (vec![steps], HashSet::new());
-        while let Some(steps) = lists.pop() {
+    /// Whether `test` holds for any step in or below `steps`. Goes into each proc once, and passes
+    /// over the steps that `enter` refuses, along with all that is below them.
+    pub fn any(self, steps: &'a [Step], enter: impl Fn(&Step) -> bool, mut test: impl FnMut(&'a Step) -> bool) -> bool {
+        let mut pending = vec![steps];
+        let mut called = HashSet::new();
+        while let Some(steps) = pending.pop() {
             for step in steps.iter().filter(|step| enter(step)) {
-                if visit(step) {
+                if test(step) {
                     return true;
                 }
-                match &step.action {
-                    Action::Group { steps, .. } => lists.push(steps),
-                    Action::Call { name, .. } if called.insert(&name.value) => {
-                        lists.extend(self.get(&name.value).map(|proc| &proc.steps[..]));
-                    }
-                    _ => {}
+                pending.push(&step.steps);
+                if let Some(name) = called_proc(step)
+                    && called.insert(name)
+                {
+                    pending.extend(self.get(name).map(|proc| &proc.steps[..]));
                 }
             }
         }
         false
     }
 
+    /// Visits the same steps as `any`, to the end.
+    pub fn for_each(self, steps: &'a [Step], enter: impl Fn(&Step) -> bool, mut visit: impl FnMut(&'a Step)) {
+        self.any(steps, enter, |step| {
+            visit(step);
+            false
+        });
+    }
+
     /// How many steps are sure to run, unless the test ends early. `counted` has the procs seen so far.
     pub fn fewest_steps(self, steps: &'a [Step], depth: usize, counted: &mut HashMap<&'a str, usize>) -> usize {
-        let mut inside = |step: &'a Step| match &step.action {
-            _ if depth > MAX_NESTING || guards(step).next().is_some() => 0,
-            Action::Group { each, steps } => {
-                let length = |list: &Data| list.eval(&Vars::new()).ok().and_then(|list| list.len()).unwrap_or(0);
-                let rounds = each.iter().map(|(_, list)| length(list)).fold(1, usize::saturating_mul);
-                rounds.saturating_mul(self.fewest_steps(steps, depth + 1, counted))
-            }
-            Action::Call { name, .. } => counted.get(name.value.as_str()).copied().unwrap_or_else(|| {
-                counted.insert(&name.value, 0);
-                let count = self.get(&name.value).map_or(0, |proc| self.fewest_steps(&proc.steps, depth + 1, counted));
-                counted.insert(&name.value, count);
-                count
-            }),
-            _ => 0,
-        };
-        steps.iter().map(|step| inside(step).saturating_add(1)).fold(0, usize::saturating_add)
+        let mut total = steps.len();
+        if depth > MAX_NESTING {
+            return total;
+        }
+        for step in steps.iter().filter(|step| always_runs(step)) {
+            let outline = step.outline();
+            let each_round = match outline.calls {
+                Some(call) => self.fewest_steps_of_proc(&call.name.value, depth, counted),
+                None => self.fewest_steps(&step.steps, depth + 1, counted),
+            };
+            total = total.saturating_add(fewest_rounds(outline.loops_over).saturating_mul(each_round));
+        }
+        total
+    }
+
+    fn fewest_steps_of_proc(self, name: &'a str, depth: usize, counted: &mut HashMap<&'a str, usize>) -> usize {
+        if let Some(count) = counted.get(name) {
+            return *count;
+        }
+        // A call back into this proc counts for nothing.
+        counted.insert(name, 0);
+        let count = self.get(name).map_or(0, |proc| self.fewest_steps(&proc.steps, depth + 1, counted));
+        counted.insert(name, count);
+        count
     }
 
     /// The first step that is sure to be nested too deep. Recursion behind a condition or a loop
@@ -72,29 +90,37 @@ impl<'a> ProcScope<'a> {
         depth: usize,
         deepest_call: &mut HashMap<&'a str, usize>,
     ) -> Option<&'a Step> {
-        steps.iter().filter(|step| guards(step).next().is_none()).find_map(|step| {
-            let inner = match &step.action {
-                Action::Group { each, steps } if each.is_empty() => steps,
-                Action::Call { name, .. } if deepest_call.get(name.value.as_str()) < Some(&depth) => {
-                    deepest_call.insert(&name.value, depth);
-                    &self.get(&name.value)?.steps
+        steps.iter().filter(|step| always_runs(step)).find_map(|step| {
+            let outline = step.outline();
+            let inner = match outline.calls.map(|call| call.name.value.as_str()) {
+                Some(name) if deepest_call.get(name) < Some(&depth) => {
+                    deepest_call.insert(name, depth);
+                    &self.get(name)?.steps
                 }
+                None if !step.steps.is_empty() && outline.loops_over.is_empty() => &step.steps,
                 _ => return None,
             };
-            match depth < MAX_NESTING {
-                true => self.too_deep(inner, depth + 1, deepest_call),
-                false => Some(step),
-            }
+            if depth < MAX_NESTING { self.too_deep(inner, depth + 1, deepest_call) } else { Some(step) }
         })
     }
 }
 
-pub fn guards(step: &Step) -> impl Iterator<Item = &Data> {
-    step.when.iter().chain(&step.requires)
+fn called_proc(step: &Step) -> Option<&str> {
+    step.outline().calls.map(|call| call.name.value.as_str())
+}
+
+fn always_runs(step: &Step) -> bool {
+    step.guards().next().is_none()
+}
+
+/// A list that needs a variable may turn out to be empty.
+fn fewest_rounds(lists: &[(String, Data)]) -> usize {
+    let length = |list: &Data| list.eval(&Vars::new()).ok().and_then(|list| list.len()).unwrap_or(0);
+    lists.iter().map(|(_, list)| length(list)).fold(1, usize::saturating_mul)
 }
 
 /// False when the target's variables alone show that the step is skipped.
 pub fn may_run(step: &Step, target: &Vars) -> bool {
     let is_settled = |guard: &Data| guard.variables().all(|(name, _)| target.contains_key(name));
-    !guards(step).any(|guard| is_settled(guard) && guard.holds(target) == Ok(false))
+    !step.guards().any(|guard| is_settled(guard) && guard.holds(target) == Ok(false))
 }

@@ -22,7 +22,9 @@ use crate::plan::suite::{Suite, invalid};
 use crate::plan::test::{self, ScenarioTest};
 use crate::report::console::remark;
 use crate::results::{Failure, StepResult};
-use crate::scenario::load::parse;
+use crate::scenario::format::actions::StepTable;
+use crate::scenario::load;
+use crate::toml_file::Field;
 use anyhow::{Result, bail};
 use conversation::Conversation;
 use patterns::Patterns;
@@ -50,7 +52,8 @@ impl Recorder<'_> {
     /// Builds the program and hands the debugger to whoever is at standard input.
     pub fn record(&self, header: &Header) -> Result<Recorded> {
         // Built and started as a test, so that the scenario later meets the same debugger.
-        let test = self.load(&text::scenario(header, &[text::Step::new("todo", "record")]))?;
+        let todo = StepTable { todo: Field::new("record"), ..StepTable::default() };
+        let test = self.load(&text::scenario(header, vec![todo])?)?;
         let definition = &self.builder.target.definition;
         let seconds = test.scenario.timeout.unwrap_or(definition.spec.timeout) * definition.spec.timeout_factor;
         let limit = Duration::from_secs_f64(seconds.min(1e8));
@@ -71,7 +74,7 @@ impl Recorder<'_> {
                 Patterns::new(wording, &vars, Sources::new(self.suite.programs(), &header.sources), &session)?;
             let steps = steps::of(session.exchanges, patterns, limit);
             Ok(Recorded {
-                text: (!steps.is_empty()).then(|| text::scenario(header, &steps)),
+                text: (!steps.is_empty()).then(|| text::scenario(header, steps)).transpose()?,
                 cut_short: session.cut_short,
             })
         })
@@ -86,10 +89,10 @@ impl Recorder<'_> {
     }
 
     fn load(&self, text: &str) -> Result<ScenarioTest> {
-        let (scenario, errors) = parse::scenario(&Source::new(&self.file, text));
+        let file = load::scenario(&Source::new(&self.file, text));
         let linter = Linter::new(self.suite, [&*self.builder.target.definition], false);
-        let errors = linter.lint(scenario.as_ref(), errors).errors;
-        let scenario = scenario.filter(|_| errors.is_empty()).map(Arc::new);
+        let errors = linter.lint(&file).errors;
+        let scenario = file.value.filter(|_| errors.is_empty()).map(Arc::new);
         scenario.and_then(|scenario| test::expand(&self.file, &scenario, &[]).pop()).ok_or_else(|| invalid(&errors))
     }
 

@@ -3,9 +3,11 @@
 use super::exchange::Exchange;
 use super::lines::{is_noise, is_source, is_stop};
 use super::patterns::{Patterns, any_of, literal};
-use super::text::Step;
 use crate::execute::judge;
 use crate::matching::wording::{Hole, Wording};
+use crate::scenario::format::actions::StepTable;
+use crate::text::one_line;
+use crate::toml_file::{Field, OrTable};
 use regex::Regex;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -20,7 +22,7 @@ static LINE_LOCATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^(?:(?<file>[^\s:]+):)?(?<line>\d+)\b").expect("a valid regex"));
 
 /// `limit` is the time that a step has.
-pub fn of(mut exchanges: Vec<Exchange>, patterns: Patterns, limit: Duration) -> Vec<Step> {
+pub fn of(mut exchanges: Vec<Exchange>, patterns: Patterns, limit: Duration) -> Vec<StepTable> {
     exchanges.retain(|exchange| !is_mistake(exchange));
     return_stops_to_their_causes(patterns.wording, &mut exchanges);
     let mut writer = Writer {
@@ -34,9 +36,9 @@ pub fn of(mut exchanges: Vec<Exchange>, patterns: Patterns, limit: Duration) -> 
         let first = writer.steps.len();
         writer.add(exchange);
         if let Some(step) = writer.steps.get_mut(first) {
-            step.comments.splice(..0, exchange.comments.clone());
+            step.comments.splice(..0, exchange.comments.iter().map(|comment| one_line(comment)));
             if exchange.took > limit / 2 && exchange.interrupted_at.is_none() {
-                step.keys.push(("timeout", (exchange.took.as_secs_f64().ceil() as i64 * 3).into()));
+                step.timeout = Field::new(exchange.took.as_secs_f64().ceil() * 3.0);
             }
         }
     }
@@ -87,7 +89,7 @@ fn split_off_stops(wording: &Wording, reply: &str) -> (String, String) {
 struct Writer<'w> {
     wording: &'w Wording,
     patterns: Patterns<'w>,
-    steps: Vec<Step>,
+    steps: Vec<StepTable>,
     /// Until a breakpoint is set on a line, a function's name says which was hit.
     breaks_on_lines: bool,
     /// Threads are running behind the prompt, so notices about them may come at any time.
@@ -111,7 +113,7 @@ impl Writer<'_> {
     }
 
     /// `break`, `run-to`, `continue-to` or `continue-to-exit`, where one says the same.
-    fn short_step(&mut self, exchange: &Exchange) -> Option<Step> {
+    fn short_step(&mut self, exchange: &Exchange) -> Option<StepTable> {
         let lines: Vec<&str> = exchange.reply.lines().collect();
         let stop = lines.iter().rposition(|line| is_stop(self.wording, line));
         let hit = stop.and_then(|stop| self.patterns.hit(lines[stop]));
@@ -119,22 +121,24 @@ impl Writer<'_> {
         let (step, mut patterns, after) = match (exchange.words(), hit) {
             (("break", location), _) if !location.is_empty() && said_yes => {
                 judge::new_breakpoint(&exchange.reply).ok()?;
-                return Some(Step::new("break", self.located(location, 0, &exchange.reply)));
+                let location = self.located(location, 0, &exchange.reply);
+                return Some(StepTable { break_at: Field::new(location), ..StepTable::default() });
             }
             (("start", ""), Some((function, _))) if function == "main" && said_yes => {
-                return Some(Step::new("run-to", "main"));
+                return Some(StepTable { run_to: Field::new("main"), ..StepTable::default() });
             }
             (("continue", ""), Some((function, arguments))) if exchange.answers.is_empty() => {
                 let mut patterns = self.patterns.of(&lines[..stop?]);
                 patterns.extend(self.patterns.arguments(arguments));
-                (Step::new("continue-to", function.replace("${", "$${")), patterns, &lines[stop? + 1..])
+                let step = StepTable { continue_to: Field::new(function.replace("${", "$${")), ..StepTable::default() };
+                (step, patterns, &lines[stop? + 1..])
             }
             (("continue", ""), None) if exchange.answers.is_empty() => {
                 let code = (0..256).find(|code| judge::exit_code(&exchange.reply, *code).is_ok())?;
                 let mut patterns = self.patterns.of(&lines[..=stop?]);
                 // The last is for the exit itself.
                 patterns.pop();
-                (Step::new("continue-to-exit", code as i64), patterns, &[][..])
+                (StepTable { continue_to_exit: Field::new(code), ..StepTable::default() }, patterns, &[][..])
             }
             _ => return None,
         };
@@ -143,46 +147,48 @@ impl Writer<'_> {
         Some(expecting(step, patterns))
     }
 
-    fn command_step(&mut self, exchange: &Exchange) -> Step {
+    fn command_step(&mut self, exchange: &Exchange) -> StepTable {
         let reply = &exchange.reply;
         let value = judge::shown_value(reply).ok();
         let step = match exchange.words() {
             ("print", expression) if value.is_some() && is_expression(expression) && exchange.answers.is_empty() => {
-                Step::new("print", self.patterns.command(expression, Vec::new()))
+                StepTable { print: Field::new(self.patterns.command(expression, Vec::new())), ..StepTable::default() }
             }
             _ => self.command(exchange),
         };
         if let Some((value, exact)) = value.and_then(|value| Some((value, self.patterns.exact(value)?))) {
             let (before, after) = reply.rsplit_once(&format!(" = {value}")).unwrap_or_default();
             let others: Vec<_> = before[..before.rfind('\n').unwrap_or(0)].lines().chain(after.lines()).collect();
-            return expecting(step.with("value", exact), self.patterns.of(&others));
+            return expecting(StepTable { value: Field::new(exact), ..step }, self.patterns.of(&others));
         }
         let lines: Vec<&str> = reply.lines().collect();
         if let Some((pattern, count)) = self.patterns.thread_table(&lines, exchange.in_non_stop) {
-            return step.with("expect", pattern).with("count", count as i64);
+            return expecting(StepTable { count: Field::new(OrTable::Plain(count.into())), ..step }, vec![pattern]);
         }
         let patterns = self.patterns.of(&lines);
         if patterns.is_empty() { self.checking_little(step, exchange) } else { expecting(step, patterns) }
     }
 
     /// For a reply that holds nothing but noise. With no check at all, it would have to be empty.
-    fn checking_little(&mut self, step: Step, exchange: &Exchange) -> Step {
+    fn checking_little(&mut self, step: StepTable, exchange: &Exchange) -> StepTable {
         let is_steady =
             |line: &&str| !line.trim().is_empty() && (!line.starts_with('[') || line.starts_with("[Switching"));
         match exchange.reply.lines().find(is_steady) {
-            Some(line) if line.starts_with("Starting program") => step.with("expect", "Starting program"),
+            Some(line) if line.starts_with("Starting program") => expecting(step, vec!["Starting program".to_string()]),
             Some(line) if line.starts_with('#') => {
-                step.with("expect", format!("^{} ", line.split(' ').next().unwrap_or(line)))
+                expecting(step, vec![format!("^{} ", line.split(' ').next().unwrap_or(line))])
             }
-            Some(line) => step.with("expect", self.patterns.whole(line)),
-            None if !exchange.answers.is_empty() => step.with("expect", self.patterns.whole(&exchange.question)),
+            Some(line) => expecting(step, vec![self.patterns.whole(line)]),
+            None if !exchange.answers.is_empty() => expecting(step, vec![self.patterns.whole(&exchange.question)]),
             // Only notices, which are in brackets.
-            None if self.may_be_running || !exchange.reply.trim().is_empty() => step.with("forbid", r"^[^\[\n]"),
+            None if self.may_be_running || !exchange.reply.trim().is_empty() => {
+                StepTable { forbid: Field::new(vec![r"^[^\[\n]"]), ..step }
+            }
             None => step,
         }
     }
 
-    fn command(&mut self, exchange: &Exchange) -> Step {
+    fn command(&mut self, exchange: &Exchange) -> StepTable {
         let (verb, rest) = exchange.words();
         let text = format!("{verb}{}", &exchange.command[exchange.typed_verb().len()..]);
         let text = match verb {
@@ -191,12 +197,12 @@ impl Writer<'_> {
             }
             _ => self.patterns.command(&text, Vec::new()),
         };
-        let step = Step::new("command", text);
-        match exchange.answers.as_slice() {
-            [] => step,
-            [answer] => step.with("answer", answer.as_str()),
-            answers => step.with("answer", answers.to_vec()),
+        let mut step = StepTable { command: Field::new(text), ..StepTable::default() };
+        if !exchange.answers.is_empty() {
+            let answers: Vec<_> = exchange.answers.iter().map(|answer| OrTable::Plain(answer.into())).collect();
+            step.answer = Field::new(answers);
         }
+        step
     }
 
     /// `text` has a location at `start`. A line number there becomes a marker, if the line has one.
@@ -215,14 +221,15 @@ impl Writer<'_> {
 
     fn interrupted(&mut self, exchange: &Exchange, before: &str) {
         // A command that is not waited for cannot be answered.
-        let confirm =
-            |value| (!exchange.answers.is_empty()).then(|| Step::new("command", format!("set confirm {value}")));
+        let set_confirm =
+            |value| StepTable { command: Field::new(format!("set confirm {value}")), ..StepTable::default() };
+        let confirm = |value| (!exchange.answers.is_empty()).then(|| set_confirm(value));
         self.steps.extend(confirm("off"));
-        let mut step = self.command(exchange);
-        step.keys.truncate(1);
-        self.steps.push(step.with("no-wait", true));
+        let command = self.command(exchange).command;
+        self.steps.push(StepTable { command, no_wait: Field::new(true), ..StepTable::default() });
         self.await_progress(&before.lines().collect::<Vec<_>>());
-        self.steps.push(Step::new("interrupt", true).with("expect", INTERRUPTED));
+        let interrupt = StepTable { interrupt: Field::new(true), ..StepTable::default() };
+        self.steps.push(expecting(interrupt, vec![INTERRUPTED.to_string()]));
         self.steps.extend(confirm("on"));
     }
 
@@ -231,13 +238,17 @@ impl Writer<'_> {
         let patterns = self.patterns.of(lines);
         if patterns.is_empty() {
             let comment = "# The program printed nothing. A `wait` for its output would be surer than a pause.";
-            self.steps.push(Step { comments: vec![comment.to_string()], ..Step::new("quiet", 1) });
+            self.steps.push(StepTable {
+                comments: vec![comment.to_string()],
+                quiet: Field::new(1.0),
+                ..StepTable::default()
+            });
         }
         self.await_each(patterns.into_iter().take(MAX_AWAITED_LINES));
     }
 
     fn await_each(&mut self, patterns: impl IntoIterator<Item = String>) {
-        self.steps.extend(patterns.into_iter().map(|pattern| Step::new("wait", pattern)));
+        self.steps.extend(patterns.into_iter().map(waiting_for));
     }
 
     /// The command, then a `wait` for its stops, since they may come after its prompt.
@@ -245,12 +256,12 @@ impl Writer<'_> {
         let lines: Vec<&str> = exchange.reply.lines().chain(exchange.later.lines()).collect();
         let opening = ["Starting program", "Continuing"].into_iter().find(|text| exchange.reply.contains(text));
         let step = match opening {
-            Some(opening) => self.command(exchange).with("expect", literal(opening)),
+            Some(opening) => expecting(self.command(exchange), vec![literal(opening)]),
             None if exchange.later.lines().all(|line| is_noise(self.wording, line)) || !exchange.answers.is_empty() => {
                 let step = self.command_step(exchange);
                 return self.steps.push(step);
             }
-            None => self.command(exchange).with("no-wait", true),
+            None => StepTable { no_wait: Field::new(true), ..self.command(exchange) },
         };
         self.steps.push(step);
 
@@ -259,7 +270,7 @@ impl Writer<'_> {
         self.await_stops(stopping, exchange.in_non_stop);
         if rest.iter().any(|line| is_exit(line)) || stopping.is_empty() && exchange.steps() {
             let patterns = self.patterns.of(rest);
-            self.await_each(abridged(patterns).0);
+            self.await_each(abridged(patterns));
         } else if stopping.is_empty() {
             self.await_progress(rest);
         }
@@ -277,9 +288,10 @@ impl Writer<'_> {
             follows_stop = is_stop(self.wording, line);
         }
         if !in_any_order || patterns.len() < 2 {
-            return self.await_each(abridged(patterns).0);
+            return self.await_each(abridged(patterns));
         }
-        self.steps.push(Step::new("wait", any_of(&patterns)).with("count", patterns.len() as i64));
+        let count = Field::new(OrTable::Plain(patterns.len().into()));
+        self.steps.push(StepTable { count, ..waiting_for(any_of(&patterns)) });
     }
 }
 
@@ -292,23 +304,25 @@ fn is_expression(text: &str) -> bool {
     !text.is_empty() && !text.starts_with('/') && !text.contains("-- ")
 }
 
-/// Also gives how many were left out.
-fn abridged(mut patterns: Vec<String>) -> (Vec<String>, usize) {
-    let excess = patterns.len().saturating_sub(MAX_PATTERNS);
-    if excess > 0 {
-        patterns.drain(MAX_PATTERNS / 2..MAX_PATTERNS / 2 + excess);
+/// Leaves out the middle of a long list.
+fn abridged(mut patterns: Vec<String>) -> Vec<String> {
+    if patterns.len() > MAX_PATTERNS {
+        patterns.drain(MAX_PATTERNS / 2..patterns.len() - MAX_PATTERNS / 2);
     }
-    (patterns, excess)
+    patterns
 }
 
-fn expecting(mut step: Step, patterns: Vec<String>) -> Step {
-    let (mut patterns, left_out) = abridged(patterns);
+fn waiting_for(pattern: String) -> StepTable {
+    StepTable { wait: Field::new(pattern), ..StepTable::default() }
+}
+
+fn expecting(mut step: StepTable, patterns: Vec<String>) -> StepTable {
+    let left_out = patterns.len().saturating_sub(MAX_PATTERNS);
     if left_out > 0 {
         step.comments.push(format!("# {left_out} lines in the middle are not checked; `expect-file` would check all."));
     }
-    match patterns.len() {
-        0 => step,
-        1 => step.with("expect", patterns.remove(0)),
-        _ => step.with("expect", patterns),
+    if !patterns.is_empty() {
+        step.expect = Field::new(abridged(patterns));
     }
+    step
 }

@@ -1,17 +1,22 @@
 //! A scenario, as typed data.
 
-use crate::diagnostics::source::{Located, Span};
+pub use super::format::actions::Action;
+pub use super::format::file::{BuildKind, Gpu, Language};
+pub use super::format::start::{Interpreter, Load, Start};
+pub use super::format::tables::{Case, CaseResult, Count, Excuse};
+pub use super::format::values::Bindings;
+
+use super::format::outline::{Gives, Outline};
+use crate::diagnostics::source::Span;
 use crate::expr::data::Data;
 use crate::expr::template::Template;
 use crate::matching::pattern::Pattern;
 use minijinja::Value;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 pub const MAX_NESTING: usize = 32;
 pub const MAX_STEPS: usize = 1_000_000;
 
-pub type Bindings = Vec<(String, Data)>;
 pub type Procs = BTreeMap<String, Proc>;
 
 #[derive(Debug)]
@@ -71,64 +76,6 @@ impl Build {
     }
 }
 
-/// In rising order: a program is linked as the highest language among its sources.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Language {
-    Assembly,
-    C,
-    #[serde(rename = "c++")]
-    Cxx,
-    Hip,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum BuildKind {
-    #[default]
-    Executable,
-    #[serde(alias = "shared library")]
-    SharedLibrary,
-    #[serde(alias = "code object")]
-    CodeObject,
-    Object,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Gpu {
-    Exclusive,
-    Shared,
-    All,
-    None,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Interpreter {
-    #[default]
-    Cli,
-    Mi,
-}
-
-/// How to start a debugger. In a `restart`, what is left out is as in the scenario.
-#[derive(Debug, Default)]
-pub struct Start {
-    pub debugger_args: Option<Vec<Template>>,
-    /// `None` unsets.
-    pub env: Vec<(String, Option<Template>)>,
-    pub interpreter: Option<Interpreter>,
-    pub load: Load,
-}
-
-#[derive(Debug, Default)]
-pub enum Load {
-    #[default]
-    Program,
-    Build(Template),
-    Nothing,
-}
-
 #[derive(Debug)]
 pub struct Proc {
     pub params: Vec<String>,
@@ -142,56 +89,12 @@ pub struct Step {
     pub when: Option<Data>,
     pub requires: Option<Data>,
     pub timeout: Option<f64>,
-    pub excuses: Vec<Excuse>,
+    pub xfail: Option<Box<Excuse>>,
+    pub kfail: Option<Box<Excuse>>,
     pub action: Action,
     pub checks: Option<Box<Checks>>,
-}
-
-/// An `xfail` or a `kfail`.
-#[derive(Debug)]
-pub struct Excuse {
-    pub known_bug: bool,
-    pub reason: Template,
-    pub when: Option<Data>,
-}
-
-#[derive(Debug)]
-pub enum Action {
-    Command(Box<Command>),
-    Print(Template),
-    Break(Template),
-    RunTo(Template),
-    ContinueTo(Template),
-    ContinueToExit(Data),
-    Wait(Pattern),
-    Interrupt,
-    Quiet(f64),
-    Restart(Box<Start>),
-    Shell { argv: Vec<Template>, exit: Option<Data> },
-    Spawn { argv: Vec<Template>, name: String, ready: Option<Box<Pattern>> },
-    Stop(Located<String>),
-    Let(Bindings),
-    Assert(Data),
-    Group { each: Bindings, steps: Vec<Step> },
-    Call { name: Located<String>, with: Bindings },
-    Todo(Template),
-    End,
-}
-
-#[derive(Debug)]
-pub struct Command {
-    pub text: Template,
-    pub answers: Vec<Answer>,
-    pub until: Option<Pattern>,
-    pub limit: Option<Data>,
-    pub no_wait: bool,
-}
-
-#[derive(Debug)]
-pub struct Answer {
-    pub text: Template,
-    pub question: Option<Pattern>,
-    pub optional: bool,
+    /// The steps inside it, if it is a group.
+    pub steps: Vec<Step>,
 }
 
 #[derive(Debug)]
@@ -205,111 +108,65 @@ pub struct Checks {
     pub cases: Vec<Case>,
 }
 
-#[derive(Debug)]
-pub struct Count {
-    pub min: Option<Data>,
-    pub max: Option<Data>,
-}
-
-#[derive(Debug)]
-pub struct Case {
-    pub expect: Vec<Pattern>,
-    pub result: CaseResult,
-    pub reason: Option<Template>,
-    pub bindings: Bindings,
-    pub end: bool,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum CaseResult {
-    #[default]
-    Pass,
-    Fail,
-    Xfail,
-    Kfail,
-    Unsupported,
-    Untested,
-}
-
 impl Step {
-    /// Whether the step itself gives a result. A group or a call gives only its steps' results.
-    pub fn gives_result(&self) -> bool {
-        use Action::*;
-        match &self.action {
-            Command(command) => !command.no_wait,
-            Quiet(_) => self.checks.is_some(),
-            Restart(_) | Spawn { .. } | Stop(_) | Let(_) | Group { .. } | Call { .. } | End => false,
-            _ => true,
-        }
+    pub fn outline(&self) -> Outline<'_> {
+        self.action.outline()
     }
 
-    /// Whether it can end the test without failing it.
-    pub fn may_end_test(&self) -> bool {
-        matches!(self.action, Action::End) || self.checks.iter().flat_map(|checks| &checks.cases).any(|case| case.end)
+    /// Whether the step itself gives a result. A group or a call gives only its steps' results.
+    pub fn gives_result(&self) -> bool {
+        self.outline().gives != Gives::Nothing
+    }
+
+    /// Whether that result comes from a check, unlike that of a `todo`.
+    pub fn checks_something(&self) -> bool {
+        self.outline().gives == Gives::Check
+    }
+
+    /// Whether later steps may be left out although it did not fail.
+    pub fn may_skip_the_rest(&self) -> bool {
+        self.outline().skips_the_rest || self.cases().iter().any(|case| case.end)
+    }
+
+    /// The conditions that decide whether it runs.
+    pub fn guards(&self) -> impl Iterator<Item = &Data> {
+        self.when.iter().chain(&self.requires)
+    }
+
+    pub fn cases(&self) -> &[Case] {
+        self.checks.as_ref().map_or(&[], |checks| &checks.cases)
     }
 
     /// The patterns whose named groups become variables.
-    pub fn capturing_patterns(&self) -> Vec<&Pattern> {
-        let mut patterns = match &self.action {
-            Action::Command(command) => command.until.iter().collect(),
-            Action::Wait(pattern) => vec![pattern],
-            Action::Spawn { ready, .. } => ready.as_deref().into_iter().collect(),
-            _ => Vec::new(),
-        };
-        if let Some(checks) = &self.checks {
-            patterns.extend(checks.expect.iter().chain(checks.cases.iter().flat_map(|case| &case.expect)));
-        }
-        patterns
+    pub fn capturing_patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.outline().captures.into_iter().chain(self.checks.iter().flat_map(|checks| checks.capturing_patterns()))
     }
 
-    /// Every string that is filled in when the step runs. Leaves out `when` and `requires`,
-    /// which come before, `let` tables, which see each other, and nested steps.
+    /// Every string that is filled in when the step runs. Leaves out the guards, which come before,
+    /// `let` and `for` tables, whose entries see each other, and nested steps.
     pub fn templates(&self) -> Vec<&Template> {
-        let mut patterns = self.capturing_patterns();
-        let mut data: Vec<&Data> = self.excuses.iter().flat_map(|excuse| &excuse.when).collect();
-        let mut texts: Vec<&Template> = self.excuses.iter().map(|excuse| &excuse.reason).collect();
-        texts.extend(&self.name);
-        match &self.action {
-            Action::Command(command) => {
-                texts.push(&command.text);
-                texts.extend(command.answers.iter().map(|answer| &answer.text));
-                patterns.extend(command.answers.iter().flat_map(|answer| &answer.question));
-                data.extend(&command.limit);
-            }
-            Action::Print(text)
-            | Action::Break(text)
-            | Action::RunTo(text)
-            | Action::ContinueTo(text)
-            | Action::Todo(text) => texts.push(text),
-            Action::ContinueToExit(value) | Action::Assert(value) => data.push(value),
-            Action::Restart(start) => texts.extend(start.templates()),
-            Action::Shell { argv, exit } => {
-                texts.extend(argv);
-                data.extend(exit);
-            }
-            Action::Spawn { argv, .. } => texts.extend(argv),
-            Action::Call { with, .. } => data.extend(with.iter().map(|(_, value)| value)),
-            _ => {}
+        let Outline { mut templates, captures, .. } = self.outline();
+        templates.extend(captures.map(|pattern| &pattern.template));
+        templates.extend(&self.name);
+        for excuse in self.kfail.iter().chain(&self.xfail) {
+            templates.push(&excuse.reason);
+            templates.extend(excuse.when.iter().flat_map(Data::templates));
         }
         if let Some(checks) = &self.checks {
-            texts.extend(checks.value.iter().chain(&checks.expect_file));
-            patterns.extend(&checks.forbid);
-            data.extend(checks.count.iter().flat_map(|count| count.min.iter().chain(&count.max)));
+            templates.extend(checks.templates());
         }
-        texts.extend(patterns.into_iter().map(|pattern| &pattern.template));
-        texts.extend(data.into_iter().flat_map(Data::templates));
-        texts
+        templates
     }
 }
 
-impl Start {
-    pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        let load = match &self.load {
-            Load::Build(name) => Some(name),
-            _ => None,
-        };
-        let values = self.env.iter().flat_map(|(_, value)| value);
-        self.debugger_args.iter().flatten().chain(values).chain(load)
+impl Checks {
+    fn capturing_patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.expect.iter().chain(self.cases.iter().flat_map(|case| &case.expect))
+    }
+
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        let patterns = self.capturing_patterns().chain(&self.forbid).map(|pattern| &pattern.template);
+        let bounds = self.count.iter().flat_map(|count| count.min.iter().chain(&count.max));
+        self.value.iter().chain(&self.expect_file).chain(patterns).chain(bounds.flat_map(Data::templates))
     }
 }

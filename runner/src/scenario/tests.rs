@@ -7,6 +7,7 @@ use crate::matching::expected::ExpectedFile;
 use crate::matching::matcher::Matcher;
 use crate::matching::pattern::{Fragment, Pattern};
 use crate::test_support::{joined, seeded};
+use crate::toml_file::Partial;
 use minijinja::Value;
 use proptest::prelude::*;
 
@@ -175,7 +176,7 @@ proptest! {
 
     #[test]
     fn scenario_files(text in joined(TOML, 14)) {
-        let (scenario, errors) = super::load::parse::scenario(&Source::new("t", text));
+        let Partial { value: scenario, errors } = super::load::scenario(&Source::new("t", text));
         prop_assert!(scenario.is_some() || !errors.is_empty());
         prop_assert_eq!(crate::diagnostics::render_all(&errors).is_empty(), errors.is_empty());
     }

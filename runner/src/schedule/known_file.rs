@@ -1,11 +1,14 @@
 //! Reads a known-failures file: our TOML, or the JSON ignore list of AMD's nightly script.
 
-use crate::diagnostics::source::Source;
+use crate::diagnostics::source::{Located, Source};
 use crate::diagnostics::{Diagnostic, render_all};
 use crate::expr::Vars;
+use crate::expr::data::Data;
 use crate::files::{self, text_of};
-use crate::scenario::load::reader::{Node, Reader};
-use anyhow::{Result, anyhow};
+use crate::scenario::format::values::Condition;
+use crate::toml_file::{self, Errors, Field, List, Parse, Partial, Place};
+use anyhow::{Result, anyhow, bail};
+use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -33,14 +36,19 @@ impl KnownFile {
         if text.trim_start().starts_with('{') {
             return Self::from_json(path, &text);
         }
-        let entries = Reader::document(&Source::new(text_of(path), text), |reader, root| {
-            let list = reader.table(root, &[&["failures"]])?.get("failures");
-            Some(reader.list(list, |reader, node| entry(reader, node, target)).into_iter().flatten().collect())
-        });
-        let invalid = |errors: Vec<Diagnostic>| {
-            anyhow!("{} is not a valid known-failures file\n\n{}", path.display(), render_all(&errors).trim_end())
-        };
-        Ok(Self { entries: entries.map_err(invalid)?.unwrap_or_default(), warnings: Vec::new() })
+        let Partial { value, mut errors } = toml_file::read::<FileTable>(&Source::new(text_of(path), text));
+        let mut entries = Vec::new();
+        for Conditional { entry, when } in value.unwrap_or_default() {
+            match holds(when.as_ref(), target) {
+                Ok(true) => entries.push(entry),
+                Ok(false) => {}
+                Err(error) => errors.push(error),
+            }
+        }
+        if !errors.is_empty() {
+            bail!("{} is not a valid known-failures file\n\n{}", path.display(), render_all(&errors).trim_end());
+        }
+        Ok(Self { entries, warnings: Vec::new() })
     }
 
     /// The ignore list of AMD's nightly script.
@@ -69,19 +77,55 @@ impl KnownFile {
     }
 }
 
-/// `Some(None)` for a valid entry whose condition is false.
-fn entry(reader: &mut Reader, node: &Node, target: &Vars) -> Option<Option<Entry>> {
-    let table = reader.table(node, &[&["test", "steps", "reason", "when"]])?;
-    let mut required = |key: &str| reader.required(&table, key, node).and_then(|node| Some(reader.text(node)?.value));
-    let (test, reason) = (required("test"), required("reason"));
-    let steps = reader.list(table.get("steps"), |reader, node| reader.text(node).map(|text| text.value));
-    let applies = match table.get("when") {
-        Some(node) => {
-            let holds = reader.condition(node)?.holds(target);
-            reader.keep(holds.map_err(|cause| Diagnostic::error(&reader.span(node), cause)))?
-        }
-        None => true,
-    };
-    let entry = Entry { test: test?, steps, reason: reason?, with_clang: None };
-    Some(applies.then_some(entry))
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct FileTable {
+    failures: Field<List<EntryTable>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EntryTable {
+    test: Field<String>,
+    steps: Field<List<String>>,
+    reason: Field<String>,
+    when: Field<Condition>,
+}
+
+/// An entry whose condition is still to be tested.
+struct Conditional {
+    entry: Entry,
+    when: Option<Located<Data>>,
+}
+
+impl Parse for FileTable {
+    type Parsed = Vec<Conditional>;
+
+    fn parse(&self, _: &Place, errors: &mut Errors) -> Option<Self::Parsed> {
+        Some(self.failures.parse(errors).unwrap_or_default())
+    }
+}
+
+impl Parse for EntryTable {
+    type Parsed = Conditional;
+
+    /// An entry with errors is kept, so that those of its condition are found too.
+    fn parse(&self, place: &Place, errors: &mut Errors) -> Option<Conditional> {
+        let entry = Entry {
+            test: self.test.required("test", place, errors).get().cloned().unwrap_or_default(),
+            reason: self.reason.required("reason", place, errors).get().cloned().unwrap_or_default(),
+            steps: self.steps.get().map(|steps| steps.values().cloned().collect()).unwrap_or_default(),
+            with_clang: None,
+        };
+        let when = self
+            .when
+            .item()
+            .and_then(|when| Some(Located { value: when.parse(errors)?, span: errors.span(&when.place.value) }));
+        Some(Conditional { entry, when })
+    }
+}
+
+fn holds(condition: Option<&Located<Data>>, target: &Vars) -> Result<bool, Diagnostic> {
+    let Some(Located { value, span }) = condition else { return Ok(true) };
+    value.holds(target).map_err(|cause| Diagnostic::error(span, cause))
 }

@@ -1,14 +1,15 @@
 //! The built-in targets and `wavetest.toml`, merged.
 
+use super::config_file::{ConfigFile, Defaults, Layer, Settings};
 use super::spec::{Spec, overlay};
 use super::support;
-use crate::diagnostics::source::{Located, Source, Span};
+use crate::diagnostics::source::{Located, Source};
 use crate::diagnostics::{Diagnostic, suggest, with_suggestion};
 use crate::expr::Vars;
 use crate::matching::matcher::Matcher;
 use crate::matching::pattern::{Fragment, Pattern, group_names};
-use crate::scenario::load::reader::{Node, Reader};
 use crate::scenario::model::{Bindings, Procs};
+use crate::toml_file;
 use indexmap::IndexMap;
 use minijinja::Value;
 use std::collections::BTreeMap;
@@ -39,24 +40,26 @@ pub struct Definition {
     pub breakpoint_hit: OnceLock<Result<Matcher, crate::expr::ExprError>>,
 }
 
-/// One `[targets.NAME]` table.
-struct Layer {
-    keys: toml::Table,
-    patterns: Vec<(String, Pattern)>,
-    extends: Option<Located<String>>,
-    span: Span,
-    built_in: bool,
-}
-
+/// All the files' settings, before the targets are put together.
 #[derive(Default)]
 struct Layers {
-    targets: IndexMap<String, Vec<Layer>>,
-    /// `[defaults]` and `[patterns]`: over the built-in targets, under the user's.
-    defaults: toml::Table,
+    /// For each target: its built-in table, then the user's.
+    targets: IndexMap<String, Vec<TargetLayer>>,
+    /// `[defaults]` and `[patterns]` lie over the built-in targets, and under the user's.
+    defaults: Defaults,
     patterns: Vec<(String, Pattern)>,
     procs: Procs,
-    default_target: Option<Located<String>>,
-    vars: Bindings,
+}
+
+struct TargetLayer {
+    layer: Layer,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    BuiltIn,
+    User,
 }
 
 impl Config {
@@ -65,10 +68,10 @@ impl Config {
         for name in BUILT_IN.into_iter().chain([BASE, "procs"]) {
             let file = format!("{name}.toml");
             let source = Source::new(format!("<built in>/{file}"), support::text(&file));
-            Reader::document(&source, |reader, root| layers.read(reader, root, true))?;
+            layers.add(&source, Origin::BuiltIn)?;
         }
         if let Some(source) = user {
-            Reader::document(&source, |reader, root| layers.read(reader, root, false))?;
+            layers.add(&source, Origin::User)?;
         }
         let (mut targets, mut errors) = (IndexMap::new(), Vec::new());
         for name in layers.targets.keys().filter(|name| *name != BASE) {
@@ -77,7 +80,7 @@ impl Config {
                 Err(error) => errors.push(error),
             }
         }
-        if let Some(name) = &layers.default_target {
+        if let Some(name) = &layers.defaults.target {
             errors.extend(layers.find(name).err());
         }
         errors.dedup_by_key(|error| error.render());
@@ -87,8 +90,8 @@ impl Config {
         Ok(Self {
             targets,
             procs: layers.procs,
-            default_target: layers.default_target.map(|name| name.value),
-            vars: layers.vars,
+            default_target: layers.defaults.target.map(|name| name.value),
+            vars: layers.defaults.vars,
         })
     }
 
@@ -108,39 +111,19 @@ impl Definition {
 }
 
 impl Layers {
-    fn read(&mut self, reader: &mut Reader, root: &Node, built_in: bool) -> Option<()> {
-        let table = reader.table(root, &[&["targets", "procs", "patterns", "defaults"]])?;
-        self.procs.extend(reader.procs(table.get("procs")));
-        self.patterns.extend(patterns(reader, table.get("patterns")));
-        let targets = reader.entries(table.get("targets"), |reader, entry| {
-            let table = reader.map(entry.node)?;
-            Some(Layer {
-                patterns: patterns(reader, table.get("patterns")),
-                extends: table.get("extends").and_then(|node| reader.text(node)),
-                keys: target_keys(reader, entry.node)?,
-                span: entry.key_span.clone(),
-                built_in,
-            })
-        });
+    fn add(&mut self, source: &Arc<Source>, origin: Origin) -> Result<(), Vec<Diagnostic>> {
+        let Settings { targets, procs, patterns, defaults } = toml_file::read::<ConfigFile>(source).whole()?;
         for (name, layer) in targets {
-            self.targets.entry(name).or_default().push(layer);
+            self.targets.entry(name).or_default().push(TargetLayer { layer, origin });
         }
-        let known = ["target", "vars", "timeout", "timeout-factor", "flags", "debugger-args", "env", "pass-env"];
-        let defaults = reader.table(table.get("defaults")?, &[&known])?;
-        self.default_target = defaults.get("target").and_then(|node| reader.text(node));
-        self.vars = reader.bindings(defaults.get("vars"), Reader::data);
-        let mut rest = table.get("defaults")?.clone();
-        if let toml::de::DeValue::Table(keys) = rest.get_mut() {
-            *keys = std::mem::take(keys)
-                .into_iter()
-                .filter(|(key, _)| known[2..].contains(&key.get_ref().as_ref()))
-                .collect();
-        }
-        self.defaults = target_keys(reader, &rest)?;
-        Some(())
+        self.procs.extend(procs);
+        self.patterns.extend(patterns);
+        // Only the user's file has any, and it comes last.
+        self.defaults = defaults;
+        Ok(())
     }
 
-    fn find(&self, name: &Located<String>) -> Result<&[Layer], Diagnostic> {
+    fn find(&self, name: &Located<String>) -> Result<&[TargetLayer], Diagnostic> {
         self.targets.get(&name.value).map(Vec::as_slice).ok_or_else(|| {
             Diagnostic::error(&name.span, format!("there is no target `{}`", name.value))
                 .hint(suggest(&name.value, self.targets.keys()))
@@ -150,15 +133,15 @@ impl Layers {
     fn define(&self, name: &str) -> Result<Definition, Diagnostic> {
         let mut lineage = vec![name.to_string()];
         let mut own = self.targets[name].as_slice();
-        let span = &own[own.len() - 1].span;
-        let mut stack: Vec<&Layer> = Vec::new();
+        let span = &own[own.len() - 1].layer.span;
+        let mut stack: Vec<&TargetLayer> = Vec::new();
         loop {
             stack.extend(own.iter().rev());
             if lineage[lineage.len() - 1] == BASE {
                 break;
             }
             let host = Located { value: "host".to_string(), span: span.clone() };
-            let parent = own.iter().rev().find_map(|layer| layer.extends.as_ref()).unwrap_or(&host);
+            let parent = own.iter().rev().find_map(|own| own.layer.extends.as_ref()).unwrap_or(&host);
             if lineage.contains(&parent.value) {
                 let circle = format!("{} -> {}", lineage.join(" -> "), parent.value);
                 return Err(Diagnostic::error(
@@ -171,12 +154,12 @@ impl Layers {
         }
         lineage.pop();
 
-        let (built_in, user): (Vec<&Layer>, Vec<&Layer>) = stack.into_iter().rev().partition(|layer| layer.built_in);
+        let from = |origin| stack.iter().rev().filter(move |own| own.origin == origin).map(|own| &own.layer);
         let mut keys = toml::Table::new();
         let mut patterns = IndexMap::new();
-        let below = built_in.iter().map(|layer| (&layer.keys, &layer.patterns));
-        let above = user.iter().map(|layer| (&layer.keys, &layer.patterns));
-        for (layer_keys, layer_patterns) in below.chain([(&self.defaults, &self.patterns)]).chain(above) {
+        let below = from(Origin::BuiltIn).map(|layer| (&layer.keys, &layer.patterns));
+        let above = from(Origin::User).map(|layer| (&layer.keys, &layer.patterns));
+        for (layer_keys, layer_patterns) in below.chain([(&self.defaults.keys, &self.patterns)]).chain(above) {
             overlay(&mut keys, layer_keys);
             patterns.extend(layer_patterns.iter().map(|entry| (&entry.0, &entry.1)));
         }
@@ -187,31 +170,9 @@ impl Layers {
             pattern_groups: regexes.iter().map(|(name, regex)| (name.clone(), group_names(regex))).collect(),
             patterns: fragments(&regexes),
             breakpoint_hit: OnceLock::new(),
-            names_compiler: user.iter().any(|layer| layer.keys.contains_key("compiler")),
+            names_compiler: from(Origin::User).any(|layer| layer.keys.contains_key("compiler")),
         })
     }
-}
-
-/// Checks a table of target keys in place, where errors can still point into the file.
-fn target_keys(reader: &mut Reader, node: &Node) -> Option<toml::Table> {
-    let table = reader.map(node)?;
-    for entry in &table.0 {
-        match entry.key {
-            "timeout" | "timeout-factor" => drop(reader.seconds(entry.node)),
-            "env" => drop(reader.environment(Some(entry.node))),
-            "features-when" => drop(reader.entries(Some(entry.node), |reader, entry| reader.condition(entry.node))),
-            "patterns" => {}
-            _ => drop(reader.data(entry.node)),
-        }
-    }
-    reader.value::<Spec>(node)?;
-    let mut keys: toml::Table = reader.value(node)?;
-    keys.remove("patterns");
-    Some(keys)
-}
-
-fn patterns(reader: &mut Reader, node: Option<&Node>) -> Vec<(String, Pattern)> {
-    reader.entries(node, |reader, entry| reader.pattern(entry.node))
 }
 
 fn fragments(regexes: &BTreeMap<String, String>) -> Value {

@@ -1,6 +1,7 @@
 //! Toolchains, devices and features: data, probed once and cached.
 
 pub mod config;
+mod config_file;
 pub mod devices;
 pub mod facts;
 pub mod identity;

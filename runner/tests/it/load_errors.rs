@@ -56,6 +56,30 @@ fn all_errors_come_at_once_and_nothing_runs() {
 }
 
 #[test]
+fn one_error_in_a_step_hides_no_other() {
+    let step =
+        "{ shell = 'ls', exit = -1, timout = 1, until = 'x', cases = [{ result = 'passs' }], forbid = ['(', 2] }";
+    let messages = [
+        "8 errors",
+        "a list of words",
+        "a whole number",
+        "did you mean `timeout`",
+        "`until` does not go with `shell`",
+        "`expect` is missing",
+        "did you mean `pass`",
+        "unclosed group",
+        "expected a string, found integer",
+    ];
+    refused(&format!("steps = [{step}]"), &messages);
+}
+
+#[test]
+fn a_kind_of_build_has_one_spelling() {
+    let scenario = "builds.b = { program = 'sample.c', kind = 'shared library' }\nsteps = [{ print = '1' }]";
+    refused(scenario, &["did you mean `shared-library`"]);
+}
+
+#[test]
 fn the_configuration_is_checked_too() {
     let suite = Suite::with("steps = [{ print = '1' }]");
     suite.write("wavetest.toml", "[targets.mine]\nextends = 'rocm'\nwraper = ['x']");

@@ -11,7 +11,7 @@ use crate::plan::suite::Suite;
 use crate::plan::test::expand;
 use crate::process::Exit;
 use crate::results::{Failure, Status, StepResult};
-use crate::scenario::load::parse;
+use crate::scenario::load;
 use crate::target::config::Config;
 use crate::test_support::seeded;
 use proptest::prelude::*;
@@ -139,9 +139,8 @@ impl World for Script {
 fn verdicts(interpreter: &str, replies: &Replies, sizes: Vec<usize>) -> Vec<(Status, Option<String>)> {
     static SUITE: LazyLock<Suite> =
         LazyLock::new(|| Suite { root: "/".into(), config_text: String::new(), config: Config::load(None).unwrap() });
-    let (scenario, errors) = parse::scenario(&Source::new("t", format!("interpreter = '{interpreter}'\n{STEPS}")));
-    assert!(errors.is_empty(), "{errors:?}");
-    let test = &expand("t", &Arc::new(scenario.unwrap()), &[])[0];
+    let file = load::scenario(&Source::new("t", format!("interpreter = '{interpreter}'\n{STEPS}")));
+    let test = &expand("t", &Arc::new(file.whole().unwrap()), &[])[0];
     let context =
         Context { suite: &SUITE, target: &SUITE.config.targets["host"], timeout_factor: 1.0, blessings: None };
     let results = crate::execute::run(

@@ -7,7 +7,7 @@ use super::pieces::Pieces;
 use crate::import::eval::state::Sent;
 use crate::import::eval::{Interp, Outcome, Stop, todo};
 use crate::import::regex::Context;
-use crate::import::steps::{Action, Case, Check, Step, flatten};
+use crate::import::steps::{Action, Case, Check, Draft, flatten};
 
 /// The last of the arms matches any reply. The value is 0 if another does, as `gdb_test_multiple`'s is.
 pub fn judge(interp: &mut Interp, sent: &Sent, expect: Expect, wanted: bool) -> Outcome {
@@ -37,7 +37,7 @@ pub fn judge(interp: &mut Interp, sent: &Sent, expect: Expect, wanted: bool) -> 
     let step = interp.command_step(sent, &name, Check::Silent)?;
     let variable = interp.fresh_name(None, "arm");
     let at = interp.out.steps.len();
-    interp.emit(Step { xfail: interp.state.xfail.clone(), kfail: interp.state.kfail.clone(), ..step })?;
+    interp.emit(Draft { xfail: interp.state.xfail.clone(), kfail: interp.state.kfail.clone(), ..step })?;
     let choice = Choice { arms: &arms, given, variable: &variable };
     let value = match &pieces {
         Some(pieces) => pieces.run_over_reply(interp, sent, &mut |interp| choice.run(interp, 0)),
@@ -132,20 +132,20 @@ impl Choice<'_> {
     }
 
     /// Moves each arm's verdict into its case, if they all speak of one test. Returns what is left.
-    fn fold(&self, step: &mut Step, mut bodies: Vec<Step>, cases: &mut [Case]) -> Vec<Step> {
+    fn fold(&self, step: &mut Draft, mut bodies: Vec<Draft>, cases: &mut [Case]) -> Vec<Draft> {
         let Action::Command(command) = &step.action else { return bodies };
         let text = command.text.clone();
         let whens: Vec<Vec<String>> =
             (0..cases.len()).map(|index| step.when.iter().cloned().chain(self.guard(index)).collect()).collect();
-        let is_verdict = |other: &Step| matches!(other.action, Action::Verdict { .. }) && step.can_excuse(other);
+        let is_verdict = |other: &Draft| matches!(other.action, Action::Verdict { .. }) && step.can_excuse(other);
         let verdicts: Vec<Option<usize>> =
             whens.iter().map(|when| bodies.iter().position(|other| other.when == *when && is_verdict(other))).collect();
-        let passes = |other: &&Step| matches!(other.action, Action::Verdict { result: "pass", .. });
+        let passes = |other: &&Draft| matches!(other.action, Action::Verdict { result: "pass", .. });
         let first_pass = verdicts.iter().flatten().map(|&at| &bodies[at]).find(passes);
         let name = first_pass.and_then(|other| other.name.clone()).or(step.name.clone()).unwrap_or(text.clone());
 
-        let is_same = |other: &Step| other.name.as_deref().is_some_and(|other| is_same_test(other, &name));
-        let reports = |other: &Step| matches!(other.action, Action::Verdict { .. } | Action::Assert(_));
+        let is_same = |other: &Draft| other.name.as_deref().is_some_and(|other| is_same_test(other, &name));
+        let reports = |other: &Draft| matches!(other.action, Action::Verdict { .. } | Action::Assert(_));
         let speaks_for_itself = |index: usize| match verdicts[index] {
             Some(at) => index < self.given && !is_same(&bodies[at]),
             None => bodies.iter().any(|other| other.when.starts_with(&whens[index]) && reports(other)),
@@ -181,7 +181,7 @@ impl Choice<'_> {
     }
 }
 
-fn take_verdict(step: &mut Step, case: &mut Case, verdict: &mut Step) {
+fn take_verdict(step: &mut Draft, case: &mut Case, verdict: &mut Draft) {
     step.comments.0.append(&mut verdict.comments.0);
     let Action::Verdict { result, reason } = &verdict.action else { return };
     (case.result, case.reason) = match (*result, &verdict.kfail, &verdict.xfail) {

@@ -7,7 +7,7 @@ use crate::import::eval::holes::{Hole, Kind};
 use crate::import::eval::state::Sent;
 use crate::import::eval::{Arg, Commands, Interp, Outcome, Truth, done, optional, todo, wrong_arguments};
 use crate::import::regex::{self, Context, Regex, Translation};
-use crate::import::steps::{Action, Answer, Case, Check, Command, INTERRUPT, Step};
+use crate::import::steps::{Action, Answer, Case, Check, Command, Draft, INTERRUPT};
 
 pub const ANYTHING: &str = ".*";
 pub const PROMPT: &str = r"\(gdb\) $";
@@ -306,11 +306,11 @@ impl Interp<'_> {
         self.integer(seconds).ok().filter(|&seconds| seconds > DEFAULT_TIMEOUT)
     }
 
-    pub(super) fn command_step(&mut self, sent: &Sent, name: &str, check: Check) -> Outcome<Step> {
+    pub(super) fn command_step(&mut self, sent: &Sent, name: &str, check: Check) -> Outcome<Draft> {
         let text = self.template(&sent.command)?;
         let name = Some(self.template(name.trim())?).filter(|name| !name.is_empty() && !is_default_name(name, &text));
         let action = Action::Command(Command { text, answer: sent.answer.clone(), collect: None, check });
-        Ok(Step { name, timeout: self.timeout(), ..action.into() })
+        Ok(Draft { name, timeout: self.timeout(), ..action.into() })
     }
 
     /// Writes a step that DejaGnu reports. The value is 0 if it passes, as `gdb_test`'s is.
@@ -324,7 +324,7 @@ impl Interp<'_> {
         };
         let (check, value) = self.with_outcome(check)?;
         let step = self.command_step(sent, name, check)?;
-        let step = Step { xfail: self.state.xfail.take(), kfail: self.state.kfail.take(), ..step };
+        let step = Draft { xfail: self.state.xfail.take(), kfail: self.state.kfail.take(), ..step };
         self.emit(step).map(|()| value)
     }
 

@@ -4,7 +4,7 @@ use super::DEFAULT_TIMEOUT;
 use crate::import::eval::holes::{Hole, is_mark};
 use crate::import::eval::{Arg, Body, Commands, Interp, Outcome, Stop, UNDECIDED, done, todo, wrong_arguments};
 use crate::import::jinja;
-use crate::import::steps::{Action, Each, Step};
+use crate::import::steps::{Action, Draft, Each};
 use crate::import::tcl::script::Script;
 
 pub const COMMANDS: Commands = &[
@@ -67,7 +67,7 @@ impl<'a> Interp<'a> {
     pub fn prefixed(&mut self, prefix: &str, body: Body<'_, 'a>) -> Outcome {
         let name = Some(self.template(prefix)?);
         let (group, value) = self.collect(body);
-        self.add_group(Step { name, ..group });
+        self.add_group(Draft { name, ..group });
         value
     }
 }
@@ -128,12 +128,12 @@ fn for_group(interp: &mut Interp, name: &str, values: &[String], body: &Script) 
 
 /// A step without its own steps, and the turns that have it.
 struct Merged {
-    step: Step,
+    step: Draft,
     turns: Vec<usize>,
     children: Vec<Merged>,
 }
 
-fn merge(merged: &mut Vec<Merged>, steps: Vec<Step>, turn: usize) {
+fn merge(merged: &mut Vec<Merged>, steps: Vec<Draft>, turn: usize) {
     let mut at = 0;
     for mut step in steps {
         let children = match &mut step.action {
@@ -150,7 +150,7 @@ fn merge(merged: &mut Vec<Merged>, steps: Vec<Step>, turn: usize) {
     }
 }
 
-fn unmerge(merged: Vec<Merged>, turns_around: usize, name: &str, values: &[String]) -> Vec<Step> {
+fn unmerge(merged: Vec<Merged>, turns_around: usize, name: &str, values: &[String]) -> Vec<Draft> {
     let restore = |Merged { mut step, turns, children }: Merged| {
         if let Action::Group { steps, .. } = &mut step.action {
             *steps = unmerge(children, turns.len(), name, values);

@@ -4,7 +4,7 @@ use std::path::{Component, Path};
 
 use crate::import::eval::holes::{Hole, PROGRAMS, SCRATCH, is_mark};
 use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, optional, todo, wrong_arguments};
-use crate::import::steps::{Action, Step};
+use crate::import::steps::{Action, Draft};
 
 pub const COMMANDS: Commands = &[
     ("standard_testfile", standard_testfile),
@@ -119,7 +119,7 @@ pub fn shell(interp: &mut Interp, name: &str, words: &[&str]) -> Outcome {
     let words = words.iter().map(|word| interp.template(word)).collect::<Outcome<_>>()?;
     let action = Action::Shell { words, expect: None };
     let name = Some(interp.template(name)?);
-    interp.emit(Step { name, ..action.into() }).and_then(|()| done())
+    interp.emit(Draft { name, ..action.into() }).and_then(|()| done())
 }
 
 /// Resolves `.` and `..` by the text alone; nothing if the path leaves its root.

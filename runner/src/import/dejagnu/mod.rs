@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 use super::eval::holes::{Hole, PROGRAMS, SCRATCH};
 use super::eval::{Commands, Interp, Outcome, Stop, UNDECIDED};
-use super::steps::{Action, Scenario, Step, flatten};
+use super::steps::{Action, Draft, Scenario, flatten};
 use super::tcl::script;
 pub use library::Library;
 pub use platform::{Platform, constant};
@@ -109,7 +109,7 @@ fn evaluate(text: &str, suite: Suite) -> (Scenario, Layout) {
     (interp.scenario, interp.suite.needed)
 }
 
-fn is_check(step: &Step) -> bool {
+fn is_check(step: &Draft) -> bool {
     match &step.action {
         Action::Verdict { result, .. } => !matches!(*result, "unsupported" | "untested"),
         Action::Command(_) | Action::Break(_) | Action::Call { .. } | Action::Wait(_) => true,

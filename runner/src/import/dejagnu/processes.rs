@@ -3,7 +3,7 @@
 use super::host::delete;
 use crate::import::eval::holes::{Hole, Kind};
 use crate::import::eval::{Arg, Commands, Interp, Outcome, done, optional, todo, wrong_arguments};
-use crate::import::steps::{Action, Step};
+use crate::import::steps::{Action, Draft};
 
 /// How long GDB's suite gives a program to start before it attaches.
 const START_SECONDS: f64 = 2.0;
@@ -61,7 +61,7 @@ fn run_program(interp: &mut Interp, command: &[String]) -> Outcome {
         words.push(interp.template(word)?);
     }
     let expect = Some(format!(r"(?s)\A(?<{output}>.*)status: (?<{status}>\d+)\n\z"));
-    interp.emit(Step { name: Some("run the program by itself".into()), ..Action::Shell { words, expect }.into() })?;
+    interp.emit(Draft { name: Some("run the program by itself".into()), ..Action::Shell { words, expect }.into() })?;
     let values = [interp.holes.reply(status, Kind::Digits)?, interp.holes.reply(output, Kind::Text)?];
     Ok(interp.holes.list(&values))
 }

@@ -4,7 +4,7 @@ use super::checks::{ANYTHING, PROMPT};
 use crate::import::eval::holes::Kind;
 use crate::import::eval::state::Sent;
 use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, optional, todo};
-use crate::import::steps::{Action, Answer, Case, Check, Command, Load, Restart, Step};
+use crate::import::steps::{Action, Answer, Case, Check, Command, Draft, Load, Restart};
 
 pub const DELETE_BREAKPOINTS: &str = "delete_breakpoints";
 pub const RUNTO_MAIN: &str = "runto_main";
@@ -63,7 +63,7 @@ fn yes_if_asked() -> Option<Answer> {
 }
 
 /// A step that prepares for the checks. DejaGnu reports it only if it fails.
-fn set_up(interp: &mut Interp, command: &str, name: &str, check: Check) -> Outcome<Step> {
+fn set_up(interp: &mut Interp, command: &str, name: &str, check: Check) -> Outcome<Draft> {
     let sent = Sent { answer: yes_if_asked(), ..interp.send(command)? };
     interp.command_step(&sent, name, check)
 }
@@ -100,7 +100,7 @@ impl Interp<'_> {
     fn fresh_start(&mut self) -> Option<&mut Restart> {
         let when = self.out.when();
         match self.out.steps.last_mut() {
-            Some(Step { action: Action::Restart(restart), when: own, .. }) if *own == when => Some(restart),
+            Some(Draft { action: Action::Restart(restart), when: own, .. }) if *own == when => Some(restart),
             _ => None,
         }
     }
@@ -145,7 +145,7 @@ fn load(interp: &mut Interp, args: &[Arg]) -> Outcome {
     flag(false)
 }
 
-fn delete_breakpoints(interp: &mut Interp) -> Outcome<Step> {
+fn delete_breakpoints(interp: &mut Interp) -> Outcome<Draft> {
     set_up(
         interp,
         "delete breakpoints",
@@ -160,7 +160,7 @@ fn has_option(args: &[Arg], option: &str) -> bool {
 }
 
 /// The step, and a value that is 0 if it passes.
-fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome<(Step, String)> {
+fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome<(Draft, String)> {
     let has = |option| has_option(args, option);
     let location = format!("{}{}", if has("qualified") { "-qualified " } else { "" }, optional(args, 0));
     let name = format!("gdb_breakpoint: set breakpoint at {}", optional(args, 0));
@@ -171,7 +171,7 @@ fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome<(Step, String)> {
     }
     if has("allow-pending") && !has("temporary") && !interp.wanted {
         let action = Action::Break(interp.template(&location)?);
-        let step = Step { name: Some(interp.template(&name)?), ..action.into() };
+        let step = Draft { name: Some(interp.template(&name)?), ..action.into() };
         return Ok((step, interp.with_outcome(Check::Silent)?.1));
     }
     let mut pattern = format!(r"{reply} \d+( at|: file)");
@@ -184,10 +184,10 @@ fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome<(Step, String)> {
 }
 
 /// Steps that scripts keep repeating are written once, as a proc of the scenario.
-fn call(interp: &mut Interp, proc: &str, steps: Vec<Step>, location: Option<String>) -> Outcome<()> {
-    let without_timeout = |step| Step { timeout: None, ..step };
+fn call(interp: &mut Interp, proc: &str, steps: Vec<Draft>, location: Option<String>) -> Outcome<()> {
+    let without_timeout = |step| Draft { timeout: None, ..step };
     interp.scenario.procs.entry(proc.into()).or_insert(steps.into_iter().map(without_timeout).collect());
-    interp.emit(Step { timeout: interp.timeout(), ..Action::Call { proc: proc.into(), location }.into() })
+    interp.emit(Draft { timeout: interp.timeout(), ..Action::Call { proc: proc.into(), location }.into() })
 }
 
 /// A failure ends the scenario, so the script may take success for granted.

@@ -1,7 +1,7 @@
 //! Results that a script reports by itself, and the failures that it expects.
 
 use crate::import::eval::{Arg, Commands, Interp, Outcome, Truth, done, optional, todo};
-use crate::import::steps::{Action, Excuse, Step};
+use crate::import::steps::{Action, Draft, Excuse};
 
 const NO_REASON: &str = "expected to fail";
 
@@ -74,9 +74,9 @@ fn excuse(interp: &mut Interp, args: &[Arg]) -> Outcome<Option<Excuse>> {
 
 impl Interp<'_> {
     /// A step for which DejaGnu reports a result, and so uses up `setup_xfail` and `setup_kfail`.
-    pub(super) fn result(&mut self, name: &str, action: Action) -> Outcome<Step> {
+    pub(super) fn result(&mut self, name: &str, action: Action) -> Outcome<Draft> {
         let name =
             Some(self.template(name.trim().replace(['\r', '\n'], " ").as_str())?).filter(|name| !name.is_empty());
-        Ok(Step { name, xfail: self.state.xfail.take(), kfail: self.state.kfail.take(), ..action.into() })
+        Ok(Draft { name, xfail: self.state.xfail.take(), kfail: self.state.kfail.take(), ..action.into() })
     }
 }

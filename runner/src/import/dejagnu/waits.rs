@@ -9,7 +9,7 @@ use crate::import::eval::run_time::{Loop, Style};
 use crate::import::eval::state::Sent;
 use crate::import::eval::{Interp, Outcome, Stop, Truth, todo};
 use crate::import::regex::Context;
-use crate::import::steps::{Action, Step, Wait};
+use crate::import::steps::{Action, Draft, Wait};
 
 const MAX_COUNT: usize = 10_000;
 
@@ -65,7 +65,7 @@ fn emit_wait(interp: &mut Interp, wait: Wait) -> Outcome<()> {
     if wait.pattern == ANYTHING {
         return todo("a check waits for any output at all");
     }
-    interp.emit(Step { timeout: interp.timeout(), ..Action::Wait(wait).into() })
+    interp.emit(Draft { timeout: interp.timeout(), ..Action::Wait(wait).into() })
 }
 
 fn pattern_of(interp: &mut Interp, arm: &Arm, just_sent: Option<&Sent>) -> Outcome {
@@ -118,7 +118,7 @@ fn one_by_one<'a>(interp: &mut Interp<'a>, arms: Vec<Arm>) -> Outcome {
 }
 
 /// Lets the `wait` at `at` report the `pass` that follows it.
-fn take_verdict(steps: &mut Vec<Step>, at: usize, name: Option<String>) {
+fn take_verdict(steps: &mut Vec<Draft>, at: usize, name: Option<String>) {
     match steps.get_mut(at..).unwrap_or_default() {
         [wait, next, ..] if matches!(next.action, Action::Verdict { result: "pass", .. }) && next.when == wait.when => {
             (wait.name, wait.xfail, wait.kfail) = (next.name.take(), next.xfail.take(), next.kfail.take());

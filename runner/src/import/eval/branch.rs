@@ -5,7 +5,7 @@ use std::mem::{replace, take};
 use super::state::{State, is_expects};
 use super::{Interp, Outcome, Stop, todo};
 use crate::import::jinja;
-use crate::import::steps::{Action, Comments, Step};
+use crate::import::steps::{Action, Comments, Draft};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Truth {
@@ -26,7 +26,7 @@ struct Exit {
 #[derive(Default)]
 pub struct Output {
     /// The steps of the innermost open group.
-    pub steps: Vec<Step>,
+    pub steps: Vec<Draft>,
     /// The conditions of the branches being followed.
     guards: Vec<String>,
     exits: Vec<Exit>,
@@ -79,7 +79,7 @@ impl Output {
 pub type Body<'w, 'a> = &'w mut dyn FnMut(&mut Interp<'a>) -> Outcome;
 
 impl<'a> Interp<'a> {
-    pub(super) fn push(&mut self, mut step: Step) {
+    pub(super) fn push(&mut self, mut step: Draft) {
         step.when = self.out.when();
         let mut comments = take(&mut self.comments);
         comments.append(&mut step.comments.0);
@@ -87,7 +87,7 @@ impl<'a> Interp<'a> {
         self.out.steps.push(step);
     }
 
-    pub fn emit(&mut self, step: impl Into<Step>) -> Outcome<()> {
+    pub fn emit(&mut self, step: impl Into<Draft>) -> Outcome<()> {
         if self.state.sent.is_some() {
             return todo("the reply to `send_gdb` is not matched at once");
         }
@@ -97,17 +97,17 @@ impl<'a> Interp<'a> {
     }
 
     /// Runs `inner` and returns the steps that it wrote, in an unnamed group.
-    pub fn collect(&mut self, inner: Body<'_, 'a>) -> (Step, Outcome) {
+    pub fn collect(&mut self, inner: Body<'_, 'a>) -> (Draft, Outcome) {
         let (when, comments) = (self.out.when(), Comments(take(&mut self.comments)));
         let grouped = (self.out.guards.len(), self.out.exits.len());
         let outer = (take(&mut self.out.steps), replace(&mut self.out.grouped, grouped));
         let value = inner(self);
         self.out.grouped = outer.1;
-        (Step { when, comments, ..Step::group(replace(&mut self.out.steps, outer.0)) }, value)
+        (Draft { when, comments, ..Draft::group(replace(&mut self.out.steps, outer.0)) }, value)
     }
 
     /// Adds a collected group. An empty one leaves only its comments.
-    pub fn add_group(&mut self, mut group: Step) {
+    pub fn add_group(&mut self, mut group: Draft) {
         if group.children().is_empty() {
             let later = replace(&mut self.comments, take(&mut group.comments.0));
             if !later.is_empty() {
@@ -119,7 +119,7 @@ impl<'a> Interp<'a> {
     }
 
     /// Adds the steps of a collected group without the group.
-    pub fn add_steps_of(&mut self, group: Step) {
+    pub fn add_steps_of(&mut self, group: Draft) {
         let Action::Group { mut steps, .. } = group.action else { return };
         if let Some(first) = steps.first_mut() {
             first.comments.0.splice(..0, group.comments.0);

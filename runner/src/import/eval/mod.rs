@@ -19,7 +19,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use super::dejagnu::{self, Suite};
-use super::steps::{Action, Scenario, Step, Todo};
+use super::steps::{Action, Draft, Scenario, Todo};
 use super::tcl::script::{self, Command, Piece, Script, Word};
 pub use branch::{Body, Truth};
 pub use control::UNDECIDED;
@@ -233,7 +233,7 @@ impl<'a> Interp<'a> {
         self.state.sent = None;
         let todo =
             Todo { place: format!("{}:{}", place.file, place.line), reason: reason.replace(holes::is_mark, "...") };
-        self.push(Step::from(Action::Todo(todo)));
+        self.push(Draft::from(Action::Todo(todo)));
     }
 
     /// Leaves a `todo`, and forgets every variable that the statement might have set.

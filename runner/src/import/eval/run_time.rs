@@ -8,7 +8,7 @@ use super::holes::Kind;
 use super::state::{Location, State};
 use super::{Body, Interp, Outcome, Stop, Truth, done, todo};
 use crate::import::jinja;
-use crate::import::steps::{Action, Each, Step};
+use crate::import::steps::{Action, Draft, Each};
 
 /// A scenario has no endless loop, so one that waits for something gives up after this many turns.
 const MAX_TURNS: usize = 10_000;
@@ -182,7 +182,7 @@ impl<'a> Interp<'a> {
     }
 
     /// The loop's steps if it carries `kinds`, and what it then turns out to need.
-    fn try_loop(&mut self, this: Loop, kinds: &Kinds, body: Body<'_, 'a>) -> Outcome<(Step, Kinds)> {
+    fn try_loop(&mut self, this: Loop, kinds: &Kinds, body: Body<'_, 'a>) -> Outcome<(Draft, Kinds)> {
         for (location, kind) in kinds {
             self.carry(location, *kind)?;
         }
@@ -190,7 +190,7 @@ impl<'a> Interp<'a> {
         let (group, value) = self.collect(&mut |interp| {
             let (turn, value) = interp.collect(&mut |interp| interp.take_turn(this, body));
             match interp.truth(start.get(&this.flag("going")).map_or("1", String::as_str))? {
-                Truth::When(going) => interp.add_group(Step { when: vec![going], ..turn }),
+                Truth::When(going) => interp.add_group(Draft { when: vec![going], ..turn }),
                 Truth::Known(_) => interp.add_steps_of(turn),
             }
             value

@@ -1,4 +1,4 @@
-//! From steps to files: made plain (`tidy`), spelt as TOML (`text`), put in the suite (`suite`).
+//! From steps to files: made plain (`tidy`), turned into the format's types (`text`), put in the suite (`suite`).
 
 pub mod suite;
 pub mod text;

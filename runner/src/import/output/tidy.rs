@@ -5,7 +5,7 @@ use std::mem::take;
 
 use crate::import::dejagnu::{DELETE_BREAKPOINTS, RUNTO_MAIN};
 use crate::import::jinja;
-use crate::import::steps::{Action, Command, Load, Restart, Scenario, Step, flatten};
+use crate::import::steps::{Action, Command, Draft, Load, Restart, Scenario, flatten};
 
 pub fn tidy(scenario: &mut Scenario) {
     let mut order = Vec::new();
@@ -22,16 +22,16 @@ pub fn tidy(scenario: &mut Scenario) {
     scenario.vars.retain(|name, _| steps.iter().any(|step| step.mentions(name)));
 }
 
-fn is_restart(step: &Step) -> bool {
+fn is_restart(step: &Draft) -> bool {
     matches!(step.action, Action::Restart(_)) && step.when.is_empty()
 }
 
-fn calls(step: &Step, name: &str) -> bool {
+fn calls(step: &Draft, name: &str) -> bool {
     matches!(&step.action, Action::Call { proc, .. } if proc == name)
 }
 
 /// A `for` group's steps come twice, as its end meets its start.
-fn running_order<'a>(steps: &'a [Step], into: &mut Vec<&'a Step>) {
+fn running_order<'a>(steps: &'a [Draft], into: &mut Vec<&'a Draft>) {
     for step in steps {
         let start = into.len();
         into.push(step);
@@ -44,17 +44,17 @@ fn running_order<'a>(steps: &'a [Step], into: &mut Vec<&'a Step>) {
 
 /// `runto_main` deletes the breakpoints before it and leaves its own; `run-to` does neither.
 /// They are the same to a session that cannot notice.
-fn allows_run_to(session: &[&Step]) -> bool {
+fn allows_run_to(session: &[&Draft]) -> bool {
     let Some(at) = session.iter().position(|step| calls(step, RUNTO_MAIN)) else { return true };
     let (before, after) = (&session[..at], &session[at + 1..]);
-    let deletes = |step: &&Step| calls(step, DELETE_BREAKPOINTS) && step.when.is_empty();
+    let deletes = |step: &&Draft| calls(step, DELETE_BREAKPOINTS) && step.when.is_empty();
     let while_it_is_set = &after[..after.iter().position(deletes).unwrap_or(after.len())];
     before.iter().all(|step| only_looks(step))
         && while_it_is_set.iter().all(|step| only_looks(step) || stays_clear_of_main(step))
         && !after.iter().any(|step| calls(step, RUNTO_MAIN))
 }
 
-fn only_looks(step: &Step) -> bool {
+fn only_looks(step: &Draft) -> bool {
     let looks = fixed!(concat!(
         r"\A(p|print|ptype|whatis|output|x|set|show|bt|backtrace|frame|up|down|list|printf",
         r"|next|step|finish|until|advance|thread|lane|info (threads|locals|args|lanes|agents|queues|dispatches))\b"
@@ -66,7 +66,7 @@ fn only_looks(step: &Step) -> bool {
     }
 }
 
-fn stays_clear_of_main(step: &Step) -> bool {
+fn stays_clear_of_main(step: &Draft) -> bool {
     let moves = match &step.action {
         Action::Command(Command { text, .. }) => fixed!(r"\A(b|break|tbreak|c|cont|continue|call)\b").is_match(text),
         action => matches!(action, Action::Break(_)),
@@ -75,7 +75,7 @@ fn stays_clear_of_main(step: &Step) -> bool {
 }
 
 /// A scenario starts with a debugger anyway.
-fn drop_first_restart(steps: &mut Vec<Step>, has_program: bool, comments: &mut Vec<String>) {
+fn drop_first_restart(steps: &mut Vec<Draft>, has_program: bool, comments: &mut Vec<String>) {
     let load = if has_program { Load::Program } else { Load::Nothing };
     let usual = Action::Restart(Restart { load, ..Restart::default() });
     if steps.first().is_some_and(|first| first.action == usual && first.when.is_empty()) {
@@ -84,12 +84,12 @@ fn drop_first_restart(steps: &mut Vec<Step>, has_program: bool, comments: &mut V
     }
 }
 
-fn is_let_of(step: &Step, variable: &str) -> bool {
+fn is_let_of(step: &Draft, variable: &str) -> bool {
     matches!(step.action, Action::Let(_)) && step.sets() == [variable]
 }
 
 /// A variable that `let` sets and that nothing else reads.
-fn unread_variable(steps: &[Step]) -> Option<String> {
+fn unread_variable(steps: &[Draft]) -> Option<String> {
     let steps = flatten(steps);
     let set = steps.iter().filter(|step| matches!(step.action, Action::Let(_))).flat_map(|step| step.sets());
     let names: std::collections::BTreeSet<_> = set.collect();
@@ -97,7 +97,7 @@ fn unread_variable(steps: &[Step]) -> Option<String> {
     names.into_iter().find(|name| !is_read(name)).map(String::from)
 }
 
-fn drop_lets(steps: &mut Vec<Step>, name: &str) {
+fn drop_lets(steps: &mut Vec<Draft>, name: &str) {
     let mut comments = Vec::new();
     steps.retain_mut(|step| {
         let is_gone = match &mut step.action {
@@ -115,8 +115,8 @@ fn drop_lets(steps: &mut Vec<Step>, name: &str) {
     });
 }
 
-fn tidy_group(steps: Vec<Step>, plain_run_to: bool) -> Vec<Step> {
-    let mut tidied: Vec<Step> = Vec::new();
+fn tidy_group(steps: Vec<Draft>, plain_run_to: bool) -> Vec<Draft> {
+    let mut tidied: Vec<Draft> = Vec::new();
     for mut step in steps {
         if plain_run_to && calls(&step, RUNTO_MAIN) {
             step.action = Action::RunTo("main".into());
@@ -134,7 +134,7 @@ fn tidy_group(steps: Vec<Step>, plain_run_to: bool) -> Vec<Step> {
 }
 
 /// Makes `step` do the work of the step before it too, if it can.
-fn joins(earlier: &Step, step: &mut Step) -> bool {
+fn joins(earlier: &Draft, step: &mut Draft) -> bool {
     if matches!((&earlier.action, &step.action), (Action::Restart(_), Action::Restart(_))) {
         return earlier.when == step.when;
     }
@@ -164,11 +164,11 @@ fn joins(earlier: &Step, step: &mut Step) -> bool {
 }
 
 /// Puts a run of steps with the same first condition into a group that has it once.
-fn share_conditions(steps: Vec<Step>) -> Vec<Step> {
+fn share_conditions(steps: Vec<Draft>) -> Vec<Draft> {
     let mut shared = Vec::new();
     for run in steps.chunk_by(|a, b| !a.when.is_empty() && a.when.first() == b.when.first()) {
         // A group tests its condition once, so nothing in it may change the answer.
-        let changes = |step: &Step| step.sets().iter().any(|name| jinja::mentions(&run[0].when[0], name));
+        let changes = |step: &Draft| step.sets().iter().any(|name| jinja::mentions(&run[0].when[0], name));
         if run.len() < 3 || flatten(run).into_iter().any(changes) {
             shared.extend_from_slice(run);
             continue;
@@ -178,18 +178,18 @@ fn share_conditions(steps: Vec<Step>) -> Vec<Step> {
             step.when.remove(0);
         }
         let (when, comments) = (run[0].when[..1].to_vec(), take(&mut inner[0].comments));
-        shared.push(Step { when, comments, ..Step::group(separate_names(share_conditions(inner))) });
+        shared.push(Draft { when, comments, ..Draft::group(separate_names(share_conditions(inner))) });
     }
     shared
 }
 
 /// One group may not have a name twice. A repeat is numbered as the runner would number it, or,
 /// where that depends on the run, goes into an unnamed group of its own.
-fn separate_names(steps: Vec<Step>) -> Vec<Step> {
+fn separate_names(steps: Vec<Draft>) -> Vec<Draft> {
     let taken: Vec<String> = steps.iter().flat_map(|step| step.name.clone()).collect();
     // For each name: how often it has come, and whether those steps always give a result.
     let mut seen = HashMap::<String, (usize, bool)>::new();
-    let mut separate = |mut step: Step| {
+    let mut separate = |mut step: Draft| {
         let Some(name) = step.name.clone() else { return step };
         let (count, always) = seen.entry(name.clone()).or_insert((0, true));
         *count += 1;
@@ -204,7 +204,7 @@ fn separate_names(steps: Vec<Step>) -> Vec<Step> {
             return step;
         }
         let (when, comments) = (take(&mut step.when), take(&mut step.comments));
-        Step { when, comments, ..Step::group(vec![step]) }
+        Draft { when, comments, ..Draft::group(vec![step]) }
     };
     steps.into_iter().map(&mut separate).collect()
 }

@@ -13,9 +13,11 @@ use crate::test_support::{joined, seeded};
 fn convert(script: &str) -> String {
     let origin = Origin { root: "/nonexistent".into(), folder: "t".into(), name: "x".into() };
     let platform = Platform { triplet: "x86_64-pc-linux-gnu".into(), compiler_id: "gcc-12-2-0".into() };
-    let (_, toml) =
-        super::evaluators().unwrap().install(|| super::convert(script, &origin, &platform, &Library::default()));
-    let (_, errors) = crate::scenario::load::parse::scenario(&Source::new("x.toml", &toml));
+    let (_, toml) = super::evaluators()
+        .unwrap()
+        .install(|| super::convert(script, &origin, &platform, &Library::default()))
+        .unwrap();
+    let errors = crate::scenario::load::scenario(&Source::new("x.toml", &toml)).errors;
     assert!(errors.is_empty(), "{script}\n{toml}\n{}", errors[0].render());
     toml
 }

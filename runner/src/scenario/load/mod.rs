@@ -1,7 +1,16 @@
-//! Reading a scenario file, with all its errors at once.
+//! From the format's types to the model, with the errors that take several keys to see.
 
-pub mod parse;
-mod parse_checks;
-mod parse_step;
-pub mod reader;
-mod values;
+mod file;
+mod steps;
+
+use super::format::file::ScenarioFile;
+use super::model::Scenario;
+use crate::diagnostics::source::Source;
+use crate::toml_file::{self, Partial};
+pub use file::procs;
+use std::sync::Arc;
+
+/// As much of the scenario as could be read, and every error in it.
+pub fn scenario(source: &Arc<Source>) -> Partial<Scenario> {
+    toml_file::read::<ScenarioFile>(source)
+}

@@ -1,0 +1,163 @@
+//! Reads one configuration file: `wavetest.toml`, or a built-in target.
+
+use super::spec::Spec;
+use crate::diagnostics::source::{Located, Span};
+use crate::matching::pattern::Pattern;
+use crate::scenario::format::file::ProcTable;
+use crate::scenario::format::start::{EnvTable, check_env_name};
+use crate::scenario::format::values::{self, AnyValue, Name, PatternText, Seconds, Text, Variables};
+use crate::scenario::load;
+use crate::scenario::model::{Bindings, Procs};
+use crate::toml_file::{AlsoValidAs, Errors, Field, Item, List, Map, Parse, Place, Value};
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ConfigFile {
+    targets: Field<Map<TargetTable>>,
+    procs: Field<Map<ProcTable>>,
+    patterns: Field<Map<PatternText>>,
+    defaults: Field<DefaultsTable>,
+}
+
+/// A target's tables are merged before they become its `Spec`, and by then have no places. So each
+/// is also read as a `Spec` here, where an error can still point into the file.
+type TargetTable = AlsoValidAs<Map<Value>, Spec>;
+
+/// Serializing it gives the keys that a target has too.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct DefaultsTable {
+    #[serde(skip_serializing)]
+    target: Field<Name>,
+    #[serde(skip_serializing)]
+    vars: Field<Variables<AnyValue>>,
+    timeout: Field<Seconds>,
+    timeout_factor: Field<Seconds>,
+    flags: Field<List<Text>>,
+    debugger_args: Field<List<Text>>,
+    env: Field<EnvTable>,
+    pass_env: Field<List<Text>>,
+}
+
+/// What one file says.
+#[derive(Default)]
+pub struct Settings {
+    pub targets: Vec<(String, Layer)>,
+    pub procs: Procs,
+    pub patterns: Vec<(String, Pattern)>,
+    pub defaults: Defaults,
+}
+
+#[derive(Default)]
+pub struct Defaults {
+    pub target: Option<Located<String>>,
+    pub vars: Bindings,
+    /// For every target.
+    pub keys: toml::Table,
+}
+
+/// One `[targets.NAME]` table.
+pub struct Layer {
+    /// Without `patterns`.
+    pub keys: toml::Table,
+    pub patterns: Vec<(String, Pattern)>,
+    pub extends: Option<Located<String>>,
+    /// The target's name.
+    pub span: Span,
+}
+
+impl Parse for ConfigFile {
+    type Parsed = Settings;
+
+    fn parse(&self, _: &Place, errors: &mut Errors) -> Option<Settings> {
+        Some(Settings {
+            targets: self.targets.parse(errors).unwrap_or_default(),
+            procs: load::procs(&self.procs, errors),
+            patterns: self.patterns.parse(errors).unwrap_or_default(),
+            defaults: self.defaults.parse(errors).unwrap_or_default(),
+        })
+    }
+}
+
+impl Parse for DefaultsTable {
+    type Parsed = Defaults;
+
+    fn parse(&self, place: &Place, errors: &mut Errors) -> Option<Defaults> {
+        // Parsed only for their errors: they are merged as they were written.
+        self.timeout.parse(errors);
+        self.timeout_factor.parse(errors);
+        self.flags.parse(errors);
+        self.debugger_args.parse(errors);
+        self.env.parse(errors);
+        self.pass_env.parse(errors);
+        Some(Defaults {
+            target: self.target.parse(errors),
+            vars: self.vars.parse(errors).unwrap_or_default(),
+            keys: without_places(self, place, errors),
+        })
+    }
+}
+
+impl Parse for TargetTable {
+    type Parsed = Layer;
+
+    fn parse(&self, place: &Place, errors: &mut Errors) -> Option<Layer> {
+        let table = &self.value;
+        let mut patterns = Vec::new();
+        let mut extends = None;
+        for (key, item) in &table.0 {
+            match key.as_str() {
+                "patterns" => patterns = parse_table(item, errors, values::pattern),
+                "extends" => extends = item.parse_with(errors, values::name),
+                _ => check_target_key(key, item, errors),
+            }
+        }
+        let mut keys = without_places(table, place, errors);
+        keys.remove("patterns");
+        Some(Layer { keys, patterns, extends, span: errors.span(&place.key) })
+    }
+}
+
+/// Finds what a `Spec` does not: errors in holes and expressions, and values out of range.
+fn check_target_key(key: &str, item: &Item<Value>, errors: &mut Errors) {
+    match key {
+        "timeout" | "timeout-factor" => {
+            item.parse_with(errors, values::seconds);
+        }
+        "env" => {
+            parse_table(item, errors, values::env_value);
+            if let Some(Value::Table(variables)) = &item.value {
+                variables.0.iter().for_each(|(name, item)| check_env_name(name, &item.place, errors));
+            }
+        }
+        "features-when" => {
+            parse_table(item, errors, values::condition);
+        }
+        _ => {
+            item.parse_with(errors, values::any_value);
+        }
+    }
+}
+
+fn parse_table<T>(
+    item: &Item<Value>,
+    errors: &mut Errors,
+    parse: fn(&Value, &Place, &mut Errors) -> Option<T>,
+) -> Vec<(String, T)> {
+    match &item.value {
+        Some(Value::Table(table)) => table.parse_each(|_, entry| entry.parse_with(errors, parse)),
+        Some(other) => other.wrong_type("a table", &item.place, errors).unwrap_or_default(),
+        None => Vec::new(),
+    }
+}
+
+fn without_places(table: &impl Serialize, place: &Place, errors: &mut Errors) -> toml::Table {
+    toml::Table::try_from(table).unwrap_or_else(|error| {
+        // A value that could not be read cannot be copied either, and has its own error.
+        if errors.is_empty() {
+            errors.add(&place.key, error);
+        }
+        toml::Table::new()
+    })
+}
