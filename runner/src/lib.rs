@@ -70,12 +70,12 @@ pub fn command_line() -> ExitCode {
     if args_os().nth(1).is_some_and(|word| word == "libtest") {
         return finish(harness::main(args_os().skip(1)));
     }
-    finish(cli::main().map(ExitCode::from))
+    finish(cli::main())
 }
 
-fn finish(outcome: anyhow::Result<ExitCode>) -> ExitCode {
-    outcome.unwrap_or_else(|error| {
+fn finish(outcome: anyhow::Result<u8>) -> ExitCode {
+    ExitCode::from(outcome.unwrap_or_else(|error| {
         report::console::complain(error);
-        ExitCode::from(process::cancel::signal().map_or(exit_code::ERROR, exit_code::of_signal))
-    })
+        process::cancel::signal().map_or(exit_code::ERROR, exit_code::of_signal)
+    }))
 }

@@ -3,8 +3,8 @@
 use crate::files::{self, Cannot};
 use crate::fingerprint::Part;
 use crate::report::store::Claim;
-use crate::results::layout::{LOGS, SUPPORT, test_folder};
-use crate::results::{self, Ending, Results, Shard};
+use crate::results::layout::{LOGS, SUPPORT, earlier_folder, test_folder};
+use crate::results::{self, Ending, Results, Shard, TestResult};
 use anyhow::{Result, anyhow, bail};
 use indexmap::IndexSet;
 use std::collections::HashMap;
@@ -149,14 +149,14 @@ fn missing(parts: &[ShardResults]) -> Vec<String> {
     problems
 }
 
-/// The parts as one run, which is complete unless one of them stopped at a failure.
-pub fn join(parts: &[ShardResults]) -> Results {
+/// The parts as one run, which is complete unless one of them stopped at a failure. `out` is its folder.
+pub fn join(parts: &[ShardResults], out: &Path) -> Results {
     let mut parts: Vec<_> = parts.iter().collect();
     parts.sort_by_key(|part| part.shard.index);
     let all = || parts.iter().map(|part| &part.results);
     let mut joined = Results { ending: Ending::Complete, ..Results::default() };
     joined.run = all().next().map(|results| results.run.clone()).unwrap_or_default();
-    joined.run.shard = None;
+    joined.run.unshard(&files::text_of(&files::shown_path(out)));
     let hosts: IndexSet<&str> = all().map(|results| results.run.host.as_str()).collect();
     joined.run.host = Vec::from_iter(hosts).join(", ");
     for results in all() {
@@ -171,16 +171,14 @@ pub fn join(parts: &[ShardResults]) -> Results {
     joined
 }
 
-/// Refuses a folder whose clearing would destroy a shard.
-pub fn check_out(parts: &[ShardResults], out: &Path) -> Result<()> {
+/// Refuses a folder whose clearing would destroy one of the shards.
+pub fn check_out(shards: &[PathBuf], out: &Path) -> Result<()> {
     let Ok(real_out) = out.canonicalize() else { return Ok(()) };
-    for part in parts {
-        let folder = part.folder.canonicalize().cannot("open", &part.folder)?;
-        if folder == real_out || folder.starts_with(real_out.join(LOGS)) {
-            bail!("--out would overwrite {}; choose another", part.name());
-        }
+    let is_in_the_way = |real: PathBuf| real == real_out || real.starts_with(real_out.join(LOGS));
+    match shards.iter().find(|folder| folder.canonicalize().is_ok_and(is_in_the_way)) {
+        Some(folder) => bail!("--out would overwrite the shard in {}; choose another", folder.display()),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// Fills the claimed folder with the parts' logs and the reports of `merged`. Gives warnings.
@@ -189,8 +187,7 @@ pub fn write(parts: &[ShardResults], merged: &Results, claim: &Claim) -> Result<
     let mut warnings = Vec::new();
     for part in parts {
         let started = part.results.tests.iter().filter(|test| test.attempts.iter().any(|one| one.folder.is_some()));
-        let (found, lost): (Vec<_>, Vec<_>) =
-            started.map(|test| test_folder(&test.id.name)).partition(|logs| part.folder.join(logs).is_dir());
+        let (found, lost): (Vec<_>, Vec<_>) = started.map(logs_of).partition(|logs| part.folder.join(logs).is_dir());
         if !lost.is_empty() {
             warnings.push(format!("{} lacks the logs of {}", part.name(), crate::text::counted(lost.len(), "test")));
         }
@@ -204,6 +201,12 @@ pub fn write(parts: &[ShardResults], merged: &Results, claim: &Claim) -> Result<
     }
     crate::report::write_all(merged, &claim.out)?;
     Ok(warnings)
+}
+
+fn logs_of(test: &TestResult) -> String {
+    let aside = earlier_folder(&test.id.name);
+    let is_aside = test.attempts.iter().flat_map(|attempt| &attempt.folder).any(|folder| folder.starts_with(&aside));
+    if is_aside { aside } else { test_folder(&test.id.name) }
 }
 
 /// By hard links where it can, since a test's folder may hold a core file.

@@ -144,6 +144,10 @@ impl<'a> Reader<'a> {
             if status != Status::Pass && text.contains(dejagnu::NOT_RUN) {
                 self.sum.incomplete = Some("some of its tests did not run".to_string());
             }
+            if text.starts_with(dejagnu::WHOLE_RUN) {
+                self.sum.incomplete = Some("its run did not end well".to_string());
+                return;
+            }
             self.sum.checks.push(Check { said: Said::Result(status), name: format!("{prefix}{text}") });
         } else if word == "ERROR" {
             self.sum.checks.push(Check { said: Said::Error(text.to_string()), name: format!("{prefix}{}", self.file) });
@@ -157,7 +161,9 @@ impl<'a> Reader<'a> {
         let found = self.sum.checks.iter().filter_map(Check::status).count();
         if self.awaits_summary {
             self.sum.incomplete = Some("it ends before its summary".to_string());
-        } else if let Some(promised) = self.promised.filter(|promised| *promised > found) {
+        } else if let Some(promised) =
+            self.promised.filter(|promised| *promised > found && self.sum.incomplete.is_none())
+        {
             self.sum.incomplete = Some(format!("its summary counts {promised} results and it has {found}"));
         }
         self.sum

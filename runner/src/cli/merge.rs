@@ -2,7 +2,7 @@
 
 use crate::analyse::merge::{self, ShardResults};
 use crate::report::console::{self, say, warn};
-use crate::report::store::Claim;
+use crate::report::store::{Claim, note_refusal};
 use crate::results::RunVerdict;
 use anyhow::Result;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ Examples:
   wavetest merge shards/* --out results
 
 The exit code is that of the whole run. A shard that is missing, doubled, unfinished or from
-another run is an error (2), and then nothing is written.";
+another run is an error (2), and then any earlier results in --out say so.";
 
 /// Join shards' results
 #[derive(clap::Args)]
@@ -29,13 +29,18 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { shards, out }: Arguments) -> Result<u8> {
-    let parts = shards.iter().map(|folder| ShardResults::read(folder)).collect::<Result<Vec<_>>>()?;
-    merge::check_whole(&parts)?;
-    merge::check_out(&parts, &out)?;
+    merge::check_out(&shards, &out)?;
+    let parts = read_whole(&shards).inspect_err(|error| note_refusal(&out, &error.to_string(), None))?;
     let claim = Claim::new(&out, None)?;
-    let merged = merge::join(&parts);
+    let merged = merge::join(&parts, &claim.out);
     merge::write(&parts, &merged, &claim)?.into_iter().for_each(warn);
     say(console::introduction(&merged.run));
     console::conclude(&merged, &claim.out, None);
     Ok(RunVerdict::of(&merged).exit_code())
+}
+
+fn read_whole(shards: &[PathBuf]) -> Result<Vec<ShardResults>> {
+    let parts = shards.iter().map(|folder| ShardResults::read(folder)).collect::<Result<Vec<_>>>()?;
+    merge::check_whole(&parts)?;
+    Ok(parts)
 }

@@ -14,6 +14,7 @@ mod run;
 mod schema;
 mod submit;
 
+use crate::run::refusal;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
@@ -52,7 +53,7 @@ enum Command {
 }
 
 pub fn main() -> Result<u8> {
-    match CommandLine::parse().command {
+    match parse().command {
         Command::Run(arguments) => run::main(*arguments),
         Command::List(arguments) => list::main(arguments),
         Command::Check(arguments) => check::main(arguments),
@@ -67,4 +68,15 @@ pub fn main() -> Result<u8> {
         Command::Completions(arguments) => completions::main(arguments),
         Command::Man(arguments) => man::main(arguments),
     }
+}
+
+/// A nightly run with a misspelt option must not leave last night's pass behind.
+fn parse() -> CommandLine {
+    CommandLine::try_parse().unwrap_or_else(|error| {
+        let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+        if error.use_stderr() && words.first().is_some_and(|command| command == "run" || command == "submit") {
+            refusal::note(&refusal::places_in(&words), error.to_string().trim_start_matches("error: "));
+        }
+        error.exit()
+    })
 }

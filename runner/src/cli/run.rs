@@ -4,9 +4,9 @@ use crate::exit_code;
 use crate::process::cancel;
 use crate::report::console::{self, Console};
 use crate::results::RunVerdict;
-use crate::run::Prepared;
-use crate::run::options::Options;
-use anyhow::Result;
+use crate::run::given::GivenOptions;
+use crate::run::{Door, Prepared, refusal};
+use anyhow::{Result, bail};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,38 +23,38 @@ Exit codes: 0 all passed; 1 a test failed; 2 bad usage, an invalid suite or an u
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    options: Options,
+    given: GivenOptions,
 }
 
-pub fn main(Arguments { options }: Arguments) -> Result<u8> {
+pub fn main(Arguments { given }: Arguments) -> Result<u8> {
     cancel::catch_signals()?;
-    let prepared = Prepared::new(options)?;
-    if let Some(signal) = cancel::signal() {
-        // Nothing has run, so the earlier results may stay.
-        return Ok(exit_code::of_signal(signal));
-    }
-    prepared.plan.refuse_broken()?;
-    let run = prepared.describe(rerun_words(&prepared));
-    // An empty shard has results to give to `merge`, and a finished run may lack its reports.
-    let options = &prepared.options;
-    let has_reports_to_write =
-        options.selection.shard.is_some() || options.resume && prepared.builds_on_earlier_results();
-    if prepared.plan.tests.is_empty() && !has_reports_to_write {
-        console::say(console::introduction(&run));
-        console::complain(if options.rerun_failed { "no failed test is left to rerun" } else { "no test is selected" });
+    let refused = |error: &anyhow::Error| refusal::note(&given.words, &error.to_string());
+    let prepared = prepare(&given).inspect_err(refused)?;
+    // An empty shard has results to give to `merge`.
+    let may_be_empty = prepared.options().selection.shard.is_some() && prepared.plan.unmatched_name().is_none();
+    if prepared.plan.tests.is_empty() && !may_be_empty {
+        console::say(console::introduction(&prepared.describe()));
+        let cause = prepared.plan.unmatched_name().map(|cause| format!(": {cause}")).unwrap_or_default();
+        console::complain(format!("no test is selected{cause}"));
+        drop(prepared);
+        refusal::note(&given.words, "no test is selected");
         return Ok(exit_code::NOTHING_CHECKED);
     }
     let out = prepared.out.clone();
     let mut console = Console::new(prepared.plan.tests.len());
-    let results = prepared.execute(run, &mut |event| console.show(event))?;
+    let results = prepared.execute(&mut |event| console.show(event)).inspect_err(refused)?;
     console.finish(&results, &out);
     Ok(RunVerdict::of(&results).exit_code())
 }
 
-fn rerun_words(prepared: &Prepared) -> Vec<String> {
-    let options = prepared.options.defining(prepared.target_name());
-    let options = options.into_iter().flat_map(|(name, value)| [format!("--{name}"), value]);
-    let mode = prepared.options.build_only.then_some("--build-only");
-    let flags = mode.into_iter().chain(["--exact"]).map(String::from);
-    ["wavetest", "run"].map(String::from).into_iter().chain(options).chain(flags).collect()
+fn prepare(given: &GivenOptions) -> Result<Prepared> {
+    let prepared = Prepared::new(given, Door::CommandLine)?;
+    if cancel::signal().is_some() {
+        bail!("interrupted before any test ran");
+    }
+    prepared.plan.refuse_broken()?;
+    if let Some(cause) = prepared.plan.unmatched_name().filter(|_| !prepared.plan.tests.is_empty()) {
+        bail!(cause);
+    }
+    Ok(prepared)
 }

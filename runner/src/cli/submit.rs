@@ -1,12 +1,11 @@
 //! `wavetest submit`.
 
 use crate::process::cancel;
-use crate::run::options::Options;
+use crate::run::given::GivenOptions;
+use crate::run::refusal;
 use crate::slurm::{self, Submission};
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
-use clap::parser::ValueSource;
-use clap::{ArgMatches, Args, Command, CommandFactory, FromArgMatches};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,8 +17,6 @@ The nodes must see the suite, --out and this program at the same paths as this m
 The exit code is that of the whole run, or 2 if a shard could not be finished.";
 
 const SLURM: &str = "Slurm";
-/// The job's script gives each shard its own.
-const NOT_FORWARDED: [&str; 3] = ["out", "shard", "resume"];
 
 /// Run on Slurm as a job array, wait, and merge
 #[derive(clap::Args)]
@@ -35,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value = "2", help_heading = SLURM)]
     resubmits: usize,
     #[command(flatten)]
-    run: RunOptions,
+    run: GivenOptions,
     /// Passed to sbatch as they are
     #[arg(last = true, value_name = "SBATCH-OPTION", help_heading = SLURM)]
     site_options: Vec<String>,
@@ -43,55 +40,7 @@ pub struct Arguments {
 
 pub fn main(Arguments { shards, gpus, resubmits, run, site_options }: Arguments) -> Result<u8> {
     cancel::catch_signals()?;
-    let RunOptions { options, words } = run;
-    let needs_device = !options.build_only && options.replay.is_none();
-    let gpus = gpus.unwrap_or(needs_device.into());
-    slurm::submit(Submission { options, run_options: words, shards, gpus, resubmits, site_options })
-}
-
-/// `run`'s options, also as the words that give them again. So a new option of `run` needs nothing here.
-struct RunOptions {
-    options: Options,
-    words: Vec<String>,
-}
-
-/// Those from `WAVETEST_*` variables too, since a site may export no variable to its jobs.
-fn words(matches: &ArgMatches) -> Vec<String> {
-    let (mut named, mut filters) = (Vec::new(), vec!["--".to_string()]);
-    for argument in Options::command().get_arguments() {
-        let id = argument.get_id().as_str();
-        if NOT_FORWARDED.contains(&id) || matches.value_source(id).is_none_or(|from| from == ValueSource::DefaultValue)
-        {
-            continue;
-        }
-        let values = matches.get_raw(id).into_iter().flatten().map(|value| value.to_string_lossy().into_owned());
-        match argument.get_long() {
-            None => filters.extend(values),
-            Some(name) if argument.get_action().takes_values() => {
-                named.extend(values.map(|value| format!("--{name}={value}")))
-            }
-            Some(name) => named.extend(matches.get_flag(id).then(|| format!("--{name}"))),
-        }
-    }
-    [named, filters].concat()
-}
-
-impl FromArgMatches for RunOptions {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self { options: Options::from_arg_matches(matches)?, words: words(matches) })
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
-    }
-}
-
-impl Args for RunOptions {
-    fn augment_args(command: Command) -> Command {
-        Options::augment_args(command)
-    }
-
-    fn augment_args_for_update(command: Command) -> Command {
-        Options::augment_args_for_update(command)
-    }
+    let words = run.words.clone();
+    let submitted = slurm::submit(Submission { run, shards, gpus, resubmits, site_options });
+    submitted.inspect_err(|error| refusal::note(&words, &error.to_string()))
 }

@@ -16,12 +16,14 @@ use crate::files::text_of;
 use crate::results::{Attempt, FailureKind, StepResult, TestId, TestInfo, TestResult};
 use crate::target::config::Definition;
 use crate::target::facts::Facts;
+use crate::target::probe::nextest_run;
 use anyhow::{Result, bail};
 use lint::Linter;
 use load::Loaded;
 use rayon::prelude::*;
 use reads::Reads;
 use select::Selection;
+use std::collections::HashSet;
 use std::sync::Arc;
 use suite::Suite;
 use test::{ScenarioTest, expand, has_define};
@@ -33,12 +35,17 @@ pub enum On<'a> {
     Anything,
 }
 
+#[derive(Default)]
 pub struct Plan {
     /// Sorted by scenario; a matrix is in the order written.
     pub tests: Vec<ScenarioTest>,
     pub broken: Vec<Broken>,
     /// For a shard: what all shards were cut from.
     pub digest: Option<String>,
+    /// The filters that match no test.
+    pub unmatched_filters: Vec<String>,
+    /// The tags that no scenario has.
+    pub unmatched_tags: Vec<String>,
 }
 
 /// A scenario file with errors.
@@ -71,25 +78,36 @@ pub fn make(suite: &Suite, selection: &Selection, on: &On, blessing: bool) -> Re
         On::Anything => (None, Vec::new()),
     };
     let loaded = load::load(suite, ids, &Linter::new(suite, definition, blessing));
+    let mut unmatched_tags = Vec::new();
     if !by_name {
         check_defines(&loaded, selection)?;
+        let has_tag = |file: &Loaded, tag: &String| file.scenario.as_ref().is_none_or(|it| it.tags.contains(tag));
+        unmatched_tags.extend(selection.tag.iter().filter(|tag| !loaded.iter().any(|it| has_tag(it, tag))).cloned());
+    } else if check_defines(&loaded, selection).is_err() && nextest_run().is_none() {
+        // Another scenario may have the define. nextest has asked that already, when it listed the tests.
+        check_defines(&load::load(suite, suite.ids()?, &Linter::new(suite, definition, blessing)), selection)?;
     }
     let defines: Vec<_> = selection.defines().cloned().collect();
     let tests_of = |Loaded { id, scenario, findings }| {
         let Some(scenario) = scenario else { return Err(Broken { id, errors: findings.errors }) };
         let mut tests = expand(&id, &scenario, &defines);
+        let is_matched = |filter: &&String| tests.iter().any(|test| selection.matches(filter, &test.name));
+        let matched: Vec<&String> = selection.filters.iter().filter(is_matched).collect();
         tests.retain(|test| selection.takes(test));
         let reads = Arc::new(Reads::new(suite, &scenario, &findings.files));
         tests.iter_mut().for_each(|test| test.reads = reads.clone());
         match tests.iter_mut().try_for_each(|test| test.decide_skip(suite, &views)) {
-            Ok(()) => Ok(tests),
+            Ok(()) => Ok((tests, matched)),
             Err(error) => Err(Broken { id, errors: vec![error] }),
         }
     };
-    let mut plan = Plan { tests: Vec::new(), broken: Vec::new(), digest: None };
+    let mut plan = Plan { unmatched_tags, unmatched_filters: selection.filters.clone(), ..Plan::default() };
     for file in loaded.into_par_iter().map(tests_of).collect::<Vec<_>>() {
         match file {
-            Ok(tests) => plan.tests.extend(tests),
+            Ok((tests, matched)) => {
+                plan.tests.extend(tests);
+                plan.unmatched_filters.retain(|filter| !matched.contains(&filter));
+            }
             Err(broken) => plan.broken.push(broken),
         }
     }
@@ -102,11 +120,34 @@ pub fn make(suite: &Suite, selection: &Selection, on: &On, blessing: bool) -> Re
 }
 
 impl Plan {
+    /// Adds the tests and broken files of `other` that this plan lacks.
+    pub fn include(&mut self, other: Plan) {
+        let names: HashSet<String> = self.names().map(str::to_string).collect();
+        self.tests.extend(other.tests.into_iter().filter(|test| !names.contains(&test.name)));
+        self.broken.extend(other.broken.into_iter().filter(|file| !names.contains(&file.id)));
+    }
+
+    /// The name of every test. A broken file stands as one.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.tests.iter().map(|test| test.name.as_str()).chain(self.broken.iter().map(|file| file.id.as_str()))
+    }
+
+    /// In words: a tag that refers to nothing.
+    pub fn unmatched_tag(&self) -> Option<String> {
+        self.unmatched_tags.first().map(|tag| format!("no scenario has the tag `{tag}`"))
+    }
+
+    /// In words: a tag or a filter that refers to nothing.
+    pub fn unmatched_name(&self) -> Option<String> {
+        let filter = self.unmatched_filters.first().map(|filter| format!("no test's name matches `{filter}`"));
+        self.unmatched_tag().or(filter)
+    }
+
     /// The error for a suite with broken files.
     pub fn refuse_broken(&self) -> Result<()> {
         let mut errors: Vec<_> = self.broken.iter().flat_map(|file| file.errors.clone()).collect();
         // An error in a shared proc is found once for each caller.
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         errors.retain(|error| seen.insert(error.render()));
         if errors.is_empty() { Ok(()) } else { Err(suite::invalid(&errors)) }
     }

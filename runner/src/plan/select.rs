@@ -36,12 +36,19 @@ impl Selection {
         self.filters.is_empty() && self.skip.is_empty() && self.tag.is_empty()
     }
 
+    /// Whether a filter, or the text of a `--skip`, means the test of this name.
+    pub fn matches(&self, text: &str, name: &str) -> bool {
+        if self.exact { name == text } else { name.contains(text) }
+    }
+
+    /// The same defines, for just the tests with these names.
+    pub fn only(&self, names: Vec<String>) -> Self {
+        Self { filters: names, exact: true, define: self.define.clone(), ..Self::default() }
+    }
+
     /// Everything but the shard.
     pub fn takes(&self, test: &ScenarioTest) -> bool {
-        let names = |text: &String| match self.exact {
-            true => test.name == *text,
-            false => test.name.contains(text),
-        };
+        let names = |text: &String| self.matches(text, &test.name);
         (self.filters.is_empty() || self.filters.iter().any(names))
             && !self.skip.iter().any(names)
             && (self.tag.is_empty() || self.tag.iter().any(|tag| test.scenario.tags.contains(tag)))

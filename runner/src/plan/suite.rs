@@ -26,11 +26,15 @@ pub fn invalid(diagnostics: &[Diagnostic]) -> anyhow::Error {
 impl Suite {
     /// The suite in `folder`, or by default in the nearest folder upward that has `scenarios/`.
     pub fn open(folder: Option<&Path>) -> Result<Self> {
+        Self::at(&Self::find_root(folder)?)
+    }
+
+    pub fn find_root(folder: Option<&Path>) -> Result<PathBuf> {
         match folder {
-            Some(folder) if folder.join("scenarios").is_dir() => Self::at(folder),
+            Some(folder) if folder.join("scenarios").is_dir() => folder.canonicalize().cannot("open", folder),
             Some(folder) => bail!("{} is not a suite: it has no scenarios/ folder", folder.display()),
             None => match Self::root_above(Path::new("."))? {
-                Some(root) => Self::at(&root),
+                Some(root) => Ok(root),
                 None => bail!(
                     "there is no scenarios/ folder here or above\n  help: name a suite with --suite, or make one with `wavetest init`"
                 ),

@@ -32,6 +32,8 @@ pub fn complain(text: impl std::fmt::Display) {
     remark(format!("{style}error{style:#}: {text}"));
 }
 
+pub const NOTHING_CHECKED: &str = "nothing was checked: no test ran, or all were skipped";
+
 pub struct Console {
     /// Draws only on a terminal.
     bar: ProgressBar,
@@ -61,6 +63,7 @@ impl Console {
                 self.bar.suspend(|| say(test_line(test)));
                 self.bar.inc(1);
             }
+            Event::Kept(_) => self.bar.dec_length(1),
             Event::Started(_) | Event::Attempted(_) | Event::Ended(_) => {}
         }
         self.bar.set_message(self.running.join(", "));
@@ -140,7 +143,7 @@ pub fn conclude(results: &Results, out: &Path, took: Option<Duration>) {
     say(format!("results: {}", out.display()));
     match (&results.ending, RunVerdict::of(results)) {
         (Ending::Error(cause), _) => complain(cause),
-        (_, RunVerdict::NothingChecked) => complain("nothing was checked: no test ran, or all were skipped"),
+        (_, RunVerdict::NothingChecked) => complain(NOTHING_CHECKED),
         _ => {}
     }
 }

@@ -17,6 +17,9 @@ pub const LOG: &str = "gdb.log";
 /// In the result of a test that a stopped run never reached. `Results::why_unfinished` begins so.
 pub const NOT_RUN: &str = " did not run (the run ";
 
+/// Stands in for a script in a result of the run as a whole.
+pub const WHOLE_RUN: &str = "wavetest.exp";
+
 /// One `.exp` file's part of a report.
 #[derive(Default)]
 struct Section<'a> {
@@ -61,6 +64,10 @@ fn write<W: Write>(
                 *counts.entry(not_run).or_default() += 1;
             }
         }
+    }
+    if let Some(trouble) = results.trouble_beyond_tests() {
+        writeln!(file, "Running {WHOLE_RUN} ...\nUNRESOLVED: {WHOLE_RUN}: verdict ({})", one_line(&trouble))?;
+        *counts.entry(Status::Unresolved).or_default() += 1;
     }
     writeln!(file, "\n\t\t=== gdb Summary ===\n")?;
     for (status, count) in counts {

@@ -2,7 +2,7 @@
 
 use super::{failure, time_of};
 use crate::files;
-use crate::results::{Attempt, Ending, Outcome, Results, Status, TestResult};
+use crate::results::{Attempt, Ending, Outcome, Results, RunVerdict, Status, TestResult};
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 use std::collections::BTreeMap;
@@ -26,6 +26,14 @@ pub fn write(results: &Results, out: &Path) -> Result<()> {
         cases.entry([test.target, test.scenario]).or_default().push(TestCase::new(text(test.name), status));
     }
     let run = &results.run;
+    // A shard may be empty when the whole run is not.
+    let checked_nothing = RunVerdict::of(results) == RunVerdict::NothingChecked && run.shard.is_none();
+    if let Some(trouble) = results.trouble_beyond_tests().or(checked_nothing.then(|| "nothing was checked".to_string()))
+    {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message(text(&trouble));
+        cases.insert(["", "wavetest"], vec![TestCase::new("verdict", status)]);
+    }
     let mut report =
         Report::new(run.mode.caveat().map_or("wavetest".to_string(), |caveat| format!("wavetest ({caveat})")));
     for ([target, scenario], cases) in cases {

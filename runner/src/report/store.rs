@@ -3,8 +3,8 @@
 use super::own_files;
 use crate::files::{self, Cannot};
 use crate::results::file::Version;
-use crate::results::layout::{JOURNAL, LOGS, test_folder};
-use crate::results::{self, Ending, Event, Results};
+use crate::results::layout::{JOURNAL, LOGS, RESULTS, earlier_folder, test_folder};
+use crate::results::{self, Ending, Event, Results, TestResult};
 use anyhow::{Result, bail};
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
@@ -13,7 +13,7 @@ use std::time::Instant;
 
 /// Held by whoever writes to the folder. It also marks the folder as wavetest's.
 const LOCK: &str = ".wavetest.lock";
-/// Held by one of a shared run's processes while it joins.
+/// Held by one of a shared run's processes while it joins. It lists the shared runs that began here.
 const JOINING: &str = ".joining.lock";
 /// Keeping `gdb.sum` and `results.json` current takes at most one part in this many of a run.
 const SNAPSHOT_SHARE: u32 = 50;
@@ -24,6 +24,8 @@ pub struct Claim {
     lock: File,
     /// The run that this process shares with others, as under nextest.
     shared_id: Option<String>,
+    /// Held until the journal is begun or joined.
+    joining: Option<File>,
 }
 
 impl Claim {
@@ -37,11 +39,53 @@ impl Claim {
             bail!("{} has a {LOGS}/ folder that wavetest did not make; choose another --out", out.display());
         }
         let lock = files::open_lock(&out.join(LOCK))?;
-        match if shared_id.is_some() { lock.lock_shared().map_err(TryLockError::Error) } else { lock.try_lock() } {
-            Err(TryLockError::WouldBlock) => bail!("another run is writing to {}; choose another --out", out.display()),
-            locked => locked.cannot("lock", &out)?,
+        let mut claim = Self { out, lock, shared_id, joining: None };
+        match claim.shared_id.clone() {
+            Some(id) => claim.lock_shared(&id)?,
+            None => claim.lock_alone()?,
         }
-        Ok(Self { out, lock, shared_id })
+        Ok(claim)
+    }
+
+    fn lock_alone(&self) -> Result<()> {
+        match self.lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                bail!("another run is writing to {}; choose another --out", self.out.display())
+            }
+            locked => locked.cannot("lock", &self.out),
+        }
+    }
+
+    /// The first process of a shared run must find the folder unused. The others join it.
+    fn lock_shared(&mut self, id: &str) -> Result<()> {
+        let path = self.out.join(JOINING);
+        let mut joining = files::open_lock(&path)?;
+        joining.lock().cannot("lock", &path)?;
+        let current = shared_id_in(&self.out.join(JOURNAL));
+        if current.as_deref() != Some(id) {
+            let began_here = std::fs::read_to_string(&path).cannot("read", &path)?.lines().any(|line| line == id);
+            if began_here && current.is_some() {
+                bail!("another run has replaced this run's results in {}; choose another --out", self.out.display());
+            }
+            self.lock_alone()?;
+            writeln!(joining, "{id}").cannot("write", &path)?;
+        }
+        self.joining = Some(joining);
+        self.lock.lock_shared().cannot("lock", &self.out)
+    }
+
+    /// Makes the results that are here say that a later command failed, so that they cannot pass
+    /// for its own. No result is lost: `--resume` goes on from them.
+    pub fn mark_refused(&self, cause: &str) -> Result<()> {
+        let mut results = results::file::read_folder(&self.out)?;
+        results.ending =
+            Ending::Error(format!("these are the results of an earlier run; the latest was refused: {cause}"));
+        if let Err(error) = super::write_all(&results, &self.out) {
+            let derived = super::FILES.iter().filter(|name| **name != RESULTS);
+            derived.for_each(|name| _ = files::remove(&self.out.join(name)));
+            return Err(error);
+        }
+        files::remove(&self.out.join(JOURNAL))
     }
 
     /// Removes the reports, which would otherwise pass for those of the run to come.
@@ -60,6 +104,19 @@ impl Claim {
         own_files::make_room(&self.out.join(test_folder(test)))
     }
 
+    /// Moves a result's logs out of a rerun's way. They are deleted once the rerun has a result.
+    pub fn set_logs_aside(&self, test: &mut TestResult) -> Result<()> {
+        let (own, aside) = (test_folder(&test.id.name), earlier_folder(&test.id.name));
+        let mut folders = test.attempts.iter_mut().filter_map(|attempt| attempt.folder.as_mut()).peekable();
+        if folders.peek().is_none_or(|folder| folder.starts_with(&aside)) || !self.out.join(&own).is_dir() {
+            return Ok(());
+        }
+        own_files::make_room(&self.out.join(&aside))?;
+        std::fs::rename(self.out.join(&own), self.out.join(&aside)).cannot("move", &self.out.join(&own))?;
+        folders.for_each(|folder| *folder = folder.replacen(&own, &aside, 1));
+        Ok(())
+    }
+
     /// Removes all that an earlier run left, and the folder too if nothing else is in it.
     pub fn remove(self) -> Result<()> {
         self.clear()?;
@@ -69,10 +126,9 @@ impl Claim {
     }
 
     /// Starts the journal with `events`, the first of which is `Began`, or joins a shared run's.
-    pub fn begin(self, events: Vec<Event>) -> Result<Store> {
+    pub fn begin(mut self, events: Vec<Event>) -> Result<Store> {
         let path = self.out.join(JOURNAL);
-        let joining = self.shared_id.as_ref().map(|_| files::open_lock(&self.out.join(JOINING))).transpose()?;
-        joining.as_ref().map(File::lock).transpose().cannot("lock", &self.out)?;
+        let _joining = self.joining.take();
         let joins = self.shared_id.is_some() && self.shared_id == shared_id_in(&path);
         let mut results = if joins { results::file::read_folder(&self.out)? } else { Results::default() };
         if !joins {
@@ -90,6 +146,18 @@ impl Claim {
         // How other processes ended is not this one's verdict.
         results.ending = Ending::Unfinished;
         Ok(Store { claim: self, journal, results, next_snapshot: Instant::now(), is_damaged: false })
+    }
+}
+
+/// After a command that was refused, makes sure that `out` does not look like its pass. A folder
+/// that holds no results, or that cannot be claimed, is left alone.
+pub fn note_refusal(out: &Path, cause: &str, shared_id: Option<&str>) {
+    let (journal, cause) = (out.join(JOURNAL), cause.lines().next().unwrap_or_default());
+    if shared_id.is_some() && shared_id == shared_id_in(&journal).as_deref() {
+        let joined = Claim::new(out, shared_id.map(str::to_string)).and_then(|claim| claim.begin(Vec::new()));
+        let _ = joined.map(|store| store.finish(Ending::Error(cause.to_string())));
+    } else if results::file::exist_in(out) {
+        let _ = Claim::new(out, None).and_then(|claim| claim.mark_refused(cause));
     }
 }
 
@@ -118,6 +186,10 @@ pub struct Store {
 }
 
 impl Store {
+    pub fn claim(&self) -> &Claim {
+        &self.claim
+    }
+
     pub fn out(&self) -> &Path {
         &self.claim.out
     }
@@ -129,16 +201,24 @@ impl Store {
         let written = if self.is_damaged { Ok(()) } else { write_line(&mut self.journal, &event) };
         self.is_damaged |= written.is_err();
         let is_result = matches!(event, Event::Finished(_));
+        if let Event::Finished(test) = &event
+            && written.is_ok()
+        {
+            // What cannot be removed only takes up room.
+            let _ = own_files::make_room(&self.out().join(earlier_folder(&test.id.name)));
+        }
         self.results.apply(event);
         written.cannot("write", &self.out().join(JOURNAL))?;
         let began = Instant::now();
-        let more_to_come =
-            self.results.tests.len() < self.results.run.targets.iter().map(|target| target.planned.len()).sum();
-        if is_result && more_to_come && self.claim.shared_id.is_none() && began >= self.next_snapshot {
+        if is_result && self.has_more_to_come() && self.claim.shared_id.is_none() && began >= self.next_snapshot {
             super::write_brief(&self.results, self.out())?;
             self.next_snapshot = began + began.elapsed() * SNAPSHOT_SHARE;
         }
         Ok(())
+    }
+
+    fn has_more_to_come(&self) -> bool {
+        self.results.tests.len() < self.results.run.targets.iter().map(|target| target.planned.len()).sum()
     }
 
     /// Writes the reports. If that fails, the results say so and the journal stays.
@@ -153,7 +233,7 @@ impl Store {
     }
 
     fn write_reports(&self) -> Result<()> {
-        let Claim { out, lock, shared_id } = &self.claim;
+        let Claim { out, lock, shared_id, .. } = &self.claim;
         if shared_id.is_none() {
             super::write_all(&self.results, out)?;
             return files::remove(&out.join(JOURNAL));

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
     Began(Box<Run>),
+    /// This test need not run, since its earlier result still holds.
+    Kept(TestId),
     /// An attempt at this test.
     Started(TestId),
     /// For the person watching.

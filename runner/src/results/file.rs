@@ -2,9 +2,11 @@
 
 use super::event::Event;
 use super::layout::{JOURNAL, RESULTS};
+use super::options::{FILTERS, OptionWords};
 use super::run::Run;
 use super::summary::Results;
 use super::test::TestResult;
+use super::verdict::RunVerdict;
 use crate::files::{self, Cannot};
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
@@ -37,6 +39,8 @@ struct Stored<'a> {
     version: Version,
     #[serde(flatten)]
     results: &'a Results,
+    /// For readers. wavetest works it out afresh.
+    verdict: &'static str,
 }
 
 pub fn exist_in(folder: &Path) -> bool {
@@ -54,6 +58,7 @@ pub fn read(path: &Path) -> Result<Results> {
     let text = text.trim_start_matches('\u{feff}');
     Version::check(text, path)?;
     let mut results: Results = serde_json::from_str(text).cannot("read", path)?;
+    complete_options(&mut results.run);
     results.tests.iter_mut().for_each(|test| complete_identity(test, &results.run));
     Ok(results)
 }
@@ -68,8 +73,10 @@ fn read_journal(path: &Path) -> Result<Results> {
     for (number, line) in (2..).zip(lines) {
         let damaged = |cause| anyhow!("{}:{number} is damaged: {cause}", path.display());
         let mut event = serde_json::from_str(line).map_err(damaged)?;
-        if let Event::Finished(test) = &mut event {
-            complete_identity(test, &results.run);
+        match &mut event {
+            Event::Began(run) => complete_options(run),
+            Event::Finished(test) => complete_identity(test, &results.run),
+            _ => {}
         }
         results.apply(event);
     }
@@ -84,9 +91,35 @@ fn complete_identity(test: &mut TestResult, run: &Run) {
     }
 }
 
+/// Version 0.1 kept its options only in the command that reruns a test, and its choice of tests
+/// only as their names.
+fn complete_options(run: &mut Run) {
+    if run.options != OptionWords::default() {
+        return;
+    }
+    let mut words = run.rerun.iter().peekable();
+    while let Some(word) = words.next() {
+        if let Some((name, value)) = word.strip_prefix("WAVETEST_").and_then(|setting| setting.split_once('=')) {
+            run.options.set(&name.to_lowercase().replace('_', "-"), [value.to_string()]);
+        } else if let Some(name) = word.strip_prefix("--").filter(|name| !["", "exact"].contains(name)) {
+            run.options.set(name, words.next_if(|value| !value.starts_with("--")).cloned());
+        }
+    }
+    if let Some(shard) = run.shard {
+        run.options.set("shard", [format!("{}/{}", shard.index, shard.count)]);
+    } else {
+        let names: Vec<String> = run.planned().map(|test| test.name.to_string()).collect();
+        run.options.set("exact", []);
+        run.options.set(FILTERS, names);
+    }
+}
+
 pub fn write(results: &Results, folder: &Path) -> Result<()> {
     files::replace(&folder.join(RESULTS), |file| {
-        serde_json::to_writer_pretty(&mut *file, &Stored { version: Version::CURRENT, results })?;
+        serde_json::to_writer_pretty(
+            &mut *file,
+            &Stored { version: Version::CURRENT, results, verdict: RunVerdict::of(results).word() },
+        )?;
         file.write_all(b"\n")
     })
 }

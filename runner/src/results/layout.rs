@@ -42,3 +42,8 @@ impl AttemptFolder {
         Self { path: out.join(&relative), relative }
     }
 }
+
+/// Where a test's logs wait while a rerun writes new ones. No test's own folder has a `~`.
+pub fn earlier_folder(test: &str) -> String {
+    format!("{}~earlier", test_folder(test))
+}

@@ -2,6 +2,7 @@
 
 use super::here::{host_name, now};
 use super::identity::TestId;
+use super::options::OptionWords;
 use super::shard::Shard;
 use crate::fingerprint::Fingerprint;
 use crate::process::shell_words;
@@ -29,6 +30,8 @@ pub struct Run {
     /// The parts that all its tests share.
     #[serde(skip_serializing_if = "Fingerprint::is_empty")]
     pub fingerprint: Fingerprint,
+    /// With their paths made absolute.
+    pub options: OptionWords,
     /// The command that reruns a test, up to the test's name.
     pub rerun: Vec<String>,
     #[serde(flatten, with = "first_inline")]
@@ -100,6 +103,17 @@ impl Run {
     pub fn rerun_command(&self, test: &str) -> String {
         let ends_options = test.starts_with('-').then_some("--");
         shell_words(&self.rerun.iter().map(String::as_str).chain(ends_options).chain([test]).collect::<Vec<_>>())
+    }
+
+    /// Makes it a whole run whose results are in `out`, no longer a shard.
+    pub fn unshard(&mut self, out: &str) {
+        self.shard = None;
+        self.options = self.options.without(&["shard"]);
+        for word in &mut self.rerun {
+            if let Some(option) = ["--out=", "WAVETEST_OUT="].iter().find(|option| word.starts_with(**option)) {
+                *word = format!("{option}{out}");
+            }
+        }
     }
 
     pub fn planned(&self) -> impl Iterator<Item = Planned<'_>> {

@@ -33,7 +33,7 @@ impl Results {
                 self.run.absorb(&run)
             }
             Event::Began(run) => *self = Self { run: *run, ..Self::default() },
-            Event::Started(_) | Event::Notice(_) => {}
+            Event::Kept(_) | Event::Started(_) | Event::Notice(_) => {}
             Event::Retired(retirement) => self.retired_devices.push(retirement),
             Event::Attempted(test) => self.add_attempt(*test),
             Event::Finished(test) => self.add(*test),
@@ -73,8 +73,15 @@ impl Results {
             Ending::Error(cause) => {
                 format!("the run ended with an error: {}", cause.lines().next().unwrap_or_default())
             }
-            Ending::Unfinished | Ending::Complete => "the run has not finished".to_string(),
+            Ending::Unfinished => "the run has not finished".to_string(),
+            Ending::Complete => "the run went on with other tests only".to_string(),
         }
+    }
+
+    /// Why the run is no pass, when no test that did not run is there to show it.
+    pub fn trouble_beyond_tests(&self) -> Option<String> {
+        let ended_well = matches!(self.ending, Ending::Complete | Ending::FailFast);
+        (!ended_well && self.unfinished().is_empty()).then(|| self.why_unfinished())
     }
 
     pub fn outcomes(&self) -> BTreeMap<Outcome, usize> {

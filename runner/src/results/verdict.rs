@@ -38,6 +38,17 @@ impl RunVerdict {
         }
     }
 
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::NothingChecked => "nothing-checked",
+            Self::Unfinished => "unfinished",
+            Self::Interrupted(_) => "interrupted",
+            Self::Error => "error",
+        }
+    }
+
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Passed => exit_code::SUCCESS,

@@ -3,7 +3,6 @@
 use super::options::Options;
 use crate::build::Builder;
 use crate::build::cache::Cache;
-use crate::debugger::transcript;
 use crate::files::Cannot;
 use crate::kinds::scenario::Backend;
 use crate::kinds::scenario::recordings::Recordings;
@@ -52,15 +51,10 @@ impl Chosen {
         if out.canonicalize().is_ok_and(|out| real.starts_with(out)) {
             bail!("--out would overwrite the recordings in {}; choose another", folder.display());
         }
-        let transcripts = match results::file::exist_in(folder) {
-            true => {
-                let results = results::file::read_folder(folder)?;
-                let folders = results.tests.iter().filter_map(|test| test.deciding()?.folder.as_ref());
-                folders.map(|inner| folder.join(inner).join(transcript::FILE)).filter(|path| path.exists()).collect()
-            }
-            false => Recordings::find(folder)?,
+        let recordings = match results::file::exist_in(folder) {
+            true => Recordings::of_run(folder, &results::file::read_folder(folder)?)?,
+            false => Recordings::open(folder, Recordings::find(folder)?)?,
         };
-        let recordings = Recordings::open(folder, transcripts)?;
         let facts = recordings.facts.clone();
         if let Some(wanted) = wanted.filter(|wanted| *wanted != facts.name) {
             bail!("{} was recorded on the target `{}`, not `{wanted}`", folder.display(), facts.name);

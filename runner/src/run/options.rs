@@ -27,15 +27,18 @@ impl Places {
     }
 
     pub fn cache(&self, suite: &Suite) -> Result<PathBuf> {
-        absolute_or(self.cache.as_deref(), suite, "wavetest-cache")
+        absolute_or(self.cache.as_deref(), &suite.root, "wavetest-cache")
     }
 }
 
-fn absolute_or(given: Option<&Path>, suite: &Suite, default: &str) -> Result<PathBuf> {
-    given.map_or_else(
-        || Ok(suite.root.join("target").join(default)),
-        |path| std::path::absolute(path).cannot("use", path),
-    )
+fn absolute_or(given: Option<&Path>, suite: &Path, default: &str) -> Result<PathBuf> {
+    given.map_or_else(|| Ok(suite.join("target").join(default)), |path| std::path::absolute(path).cannot("use", path))
+}
+
+/// A replay has a folder of its own, since it mostly reads the usual one.
+pub fn results_folder(out: Option<&Path>, suite: Option<&Path>, is_replay: bool) -> Result<PathBuf> {
+    let root = if out.is_some() { PathBuf::new() } else { Suite::find_root(suite)? };
+    absolute_or(out, &root, if is_replay { "wavetest-replay" } else { "wavetest" })
 }
 
 #[derive(Debug, Clone, clap::Parser)]
@@ -44,10 +47,10 @@ pub struct Options {
     pub places: Places,
     #[command(flatten, next_help_heading = "Which tests")]
     pub selection: Selection,
-    /// Run the tests in --out that failed or did not run, and keep the other results
+    /// As --resume, and run the tests that failed again
     #[arg(long, env = "WAVETEST_RERUN_FAILED", value_parser = FalseyValueParser::new())]
     pub rerun_failed: bool,
-    /// Complete the run in --out
+    /// Complete the run in --out, with its options. Results that are out of date are made again
     #[arg(long, env = "WAVETEST_RESUME", value_parser = FalseyValueParser::new())]
     pub resume: bool,
 
@@ -103,9 +106,8 @@ const HOW: &str = "How to run them";
 const RESULTS: &str = "Results";
 
 impl Options {
-    /// A replay has a folder of its own, since it mostly reads the usual one.
-    pub fn out(&self, suite: &Suite) -> Result<PathBuf> {
-        absolute_or(self.out.as_deref(), suite, if self.replay.is_some() { "wavetest-replay" } else { "wavetest" })
+    pub fn out(&self) -> Result<PathBuf> {
+        results_folder(self.out.as_deref(), self.places.suite.as_deref(), self.replay.is_some())
     }
 
     /// Checked here, not by clap, to which `--retries 0` or `WAVETEST_BLESS=0` would be a conflict.
@@ -116,27 +118,6 @@ impl Options {
             (self.build_only && self.bless, "--bless needs the debugger's output, which --build-only does not get"),
         ];
         conflicts.into_iter().find_map(|(holds, message)| holds.then_some(message))
-    }
-
-    /// The options that a rerun of one test needs, to be the same test. Names are without `--`.
-    pub fn defining(&self, target: &str) -> Vec<(&'static str, String)> {
-        let path = |path: &Option<PathBuf>| path.as_deref().map(crate::files::text_of);
-        let list = |items: &[String]| (!items.is_empty()).then(|| items.join(","));
-        let defines: Vec<_> = self.selection.defines().map(ToString::to_string).collect();
-        let all = [
-            ("suite", path(&self.places.suite)),
-            ("target", self.replay.is_none().then(|| target.to_string())),
-            ("debugger", self.overrides.debugger.clone()),
-            ("compiler", self.overrides.compiler.clone()),
-            ("arch", list(&self.overrides.arch)),
-            ("devices", list(&self.overrides.devices)),
-            ("define", list(&defines)),
-            ("replay", path(&self.replay)),
-            ("timeout-factor", (self.timeout_factor != 1.0).then(|| self.timeout_factor.to_string())),
-            ("repeat", (self.repeat > 1).then(|| self.repeat.to_string())),
-            ("read-size", (self.read_size < 65536).then(|| self.read_size.to_string())),
-        ];
-        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 }
 

@@ -1,63 +1,161 @@
-//! `--resume` and `--rerun-failed`: a run that builds on the results already in `--out`.
+//! `--resume` and `--rerun-failed`: which earlier results still hold, and which tests must run.
 
-use super::options::Options;
+use crate::fingerprint::{Fingerprint, Part};
 use crate::plan::Plan;
-use crate::plan::define::Defines;
-use crate::plan::suite::Suite;
-use crate::results::{self, Event, Results, Run, TargetRun};
+use crate::results::{FailureKind, Results, Run, TargetRun, TestResult};
+use crate::schedule::known::KnownFailures;
+use crate::schedule::test::{self, Test};
+use crate::text::counted;
 use anyhow::{Result, bail};
-use std::collections::HashSet;
-use std::path::Path;
+use rayon::prelude::*;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-/// Reads the earlier results, and takes from them what the options leave open. A run that was
-/// killed before it wrote anything is resumed from its start.
-pub fn adopt(out: &Path, options: &mut Options) -> Result<Option<Results>> {
-    if !results::file::exist_in(out) && !options.rerun_failed {
-        return Ok(None);
-    }
-    let previous = results::file::read_folder(out)?;
-    let (run, selection) = (&previous.run, &mut options.selection);
-    options.overrides.target.get_or_insert(run.listed(|part| part.facts.name.clone()));
-    if selection.define.is_empty() {
-        let each = run.defines.iter().map(|(name, text)| format!("{name}={text}").parse::<Defines>());
-        selection.define = each.collect::<Result<_, _>>().map_err(anyhow::Error::msg)?;
-    }
-    // The earlier plan is that shard already.
-    if selection.shard.take().is_some_and(|shard| Some(shard) != run.shard) {
-        bail!("the results in {} are not of this shard", out.display());
-    }
-    Ok(Some(previous))
+/// All but the known failures, which are applied to the kept results afresh.
+const MUST_AGREE: &[Part] = &[
+    Part::Wavetest,
+    Part::Debugger,
+    Part::Compiler,
+    Part::Options,
+    Part::Scenario,
+    Part::Program,
+    Part::Toolchain,
+    Part::Environment,
+    Part::Machine,
+];
+
+/// The results that a run goes on from, and what it is asked to do with them.
+pub struct Previous {
+    pub results: Results,
+    pub reruns_failures: bool,
+    /// When filters narrow it: the only tests that may run now.
+    pub asked: Option<HashSet<String>>,
+    /// Set when no earlier result can be trusted to stay true, as under `--bless`.
+    pub distrusts_all: bool,
 }
 
-/// Leaves the tests that the earlier run planned and did not settle.
-pub fn narrow(plan: &mut Plan, previous: &Results, with_failed: bool) {
-    let settled = previous.tests.iter().filter(|test| !(with_failed && test.outcome.fails_run()));
-    let settled: HashSet<_> = settled.map(|test| &test.id.name).collect();
-    let planned: HashSet<_> = previous.run.planned().map(|test| test.name).collect();
-    plan.tests.retain(|test| planned.contains(test.name.as_str()) && !settled.contains(&test.name));
+/// What a run starts from.
+#[derive(Default)]
+pub struct Start<'t> {
+    /// A failure stays here until a newer result of its test replaces it.
+    pub kept: Vec<TestResult>,
+    /// The finished attempts of tests that were cut short.
+    pub in_progress: Vec<TestResult>,
+    /// The tests that failed, which run first.
+    failed: Vec<&'t dyn Test>,
+    others: Vec<&'t dyn Test>,
+    /// For each part, how many results it has put out of date.
+    stale: BTreeMap<Part, usize>,
 }
 
-/// Makes `run` the continuation of the earlier one, and gives the events that it keeps. A failed
-/// test's result stays until its rerun replaces it.
-pub fn carry_over(previous: Results, run: &mut Run, suite: &Suite, is_rerun: bool) -> Result<Vec<Event>> {
-    let before = previous.run;
-    let differ_in = |fact: fn(&TargetRun) -> String| before.listed(fact) != run.listed(fact);
-    let differences = [
-        ("target", differ_in(|part| part.facts.name.clone())),
-        ("architecture", differ_in(|part| part.facts.arch.join(","))),
-        ("set of defines", before.defines != run.defines),
-        ("mode (--replay or --build-only)", before.mode != run.mode),
-        // A mended debugger is the usual reason for a rerun.
-        ("debugger", !is_rerun && differ_in(|part| part.facts.debugger.clone())),
-    ];
-    if let Some((what, _)) = differences.iter().find(|(_, differs)| *differs) {
-        bail!("the results in --out come from another {what}; give that run's options, or start afresh");
+impl<'t> Start<'t> {
+    pub fn afresh(tests: Vec<&'t dyn Test>) -> Self {
+        Self { others: tests, ..Self::default() }
     }
-    (run.started, run.shard, run.suite_digest) = (before.started, before.shard, before.suite_digest);
-    for (part, earlier) in run.targets.iter_mut().zip(before.targets) {
-        part.planned = earlier.planned;
-        part.planned.retain(|_, scenario| !suite.ids_of(std::slice::from_ref(scenario)).is_empty());
+
+    /// The tests to run, in order.
+    pub fn due(&self) -> impl Iterator<Item = &'t dyn Test> + use<'t> {
+        [&self.failed[..], &self.others].concat().into_iter()
     }
-    let kept = previous.tests.into_iter().filter(|test| run.plans(&test.id)).map(Box::new);
-    Ok(previous.retired_devices.into_iter().map(Event::Retired).chain(kept.map(Event::Finished)).collect())
+
+    pub fn notices(&self) -> Vec<String> {
+        let notice = |(part, count): (&Part, &usize)| {
+            format!("out of date: {}, for a change in the {}", counted(*count, "earlier result"), part.noun())
+        };
+        self.stale.iter().map(notice).collect()
+    }
+}
+
+impl Previous {
+    pub fn failed_names(&self) -> Vec<String> {
+        self.failures().map(|test| test.id.name.clone()).collect()
+    }
+
+    fn failures(&self) -> impl Iterator<Item = &TestResult> {
+        self.results.tests.iter().filter(|test| test.outcome.fails_run())
+    }
+
+    /// Refuses a run that is not the same run, or that would forget a failure.
+    pub fn check(&self, run: &Run, plan: &Plan) -> Result<()> {
+        let before = &self.results.run;
+        let differ_in = |fact: fn(&TargetRun) -> String| before.listed(fact) != run.listed(fact);
+        let differences = [
+            ("target", differ_in(|target| target.facts.name.clone())),
+            ("architecture", differ_in(|target| target.facts.arch.join(","))),
+            ("mode (--replay or --build-only)", before.mode != run.mode),
+            ("shard", before.shard != run.shard),
+        ];
+        if let Some((what, _)) = differences.iter().find(|(_, differs)| *differs) {
+            bail!("the results in --out come from another {what}; give that run's options, or start afresh");
+        }
+        let names: HashSet<&str> = plan.names().collect();
+        let scenarios: HashSet<&str> = plan.tests.iter().map(|test| test.id.as_str()).collect();
+        // A file that does not load stands for all its tests, before or now.
+        let is_replaced = |test: &TestResult| {
+            names.contains(test.id.name.as_str())
+                || plan.broken.iter().any(|file| file.id == test.scenario)
+                || failed_to_load(test) && scenarios.contains(test.scenario.as_str())
+        };
+        if let Some(test) = self.failures().find(|test| !is_replaced(test)) {
+            bail!(
+                "{} failed in the earlier run, and is no longer among its tests\n  help: start afresh, without --resume or --rerun-failed",
+                test.id.name
+            );
+        }
+        Ok(())
+    }
+
+    /// Builds the tests that have earlier results, since only a build tells what a test comes from.
+    pub fn start<'t>(&self, tests: &[&'t dyn Test], known: &KnownFailures) -> Start<'t> {
+        let by_name = |results: &'_ [TestResult]| -> HashMap<String, TestResult> {
+            results.iter().map(|test| (test.id.name.clone(), test.clone())).collect()
+        };
+        let (mut finished, mut in_progress) = (by_name(&self.results.tests), by_name(&self.results.in_progress));
+        let fingerprint = |test: &&'t dyn Test| {
+            let name = &test.info().id.name;
+            let has_result = finished.contains_key(name) || in_progress.contains_key(name);
+            if has_result && !self.distrusts_all { test::build(*test).fingerprint() } else { Fingerprint::default() }
+        };
+        let fingerprints: Vec<Fingerprint> = tests.par_iter().map(fingerprint).collect();
+
+        let mut start = Start::default();
+        for (&test, current) in tests.iter().zip(fingerprints) {
+            let name = &test.info().id.name;
+            let change_in = |result: &TestResult| match current.is_empty() {
+                true => Some(Part::Options),
+                false => result.fingerprint.differences(&current, MUST_AGREE).first().copied(),
+            };
+            let (mut has_failed, mut is_due) = (false, true);
+            if let Some(mut result) = finished.remove(name) {
+                let change = change_in(&result);
+                if let Some(part) = change {
+                    *start.stale.entry(part).or_default() += 1;
+                } else {
+                    result.decide();
+                    known.apply(&mut result);
+                }
+                has_failed = result.outcome.fails_run();
+                is_due = change.is_some() || self.reruns_failures && (has_failed || self.asks_only_for(name));
+                if has_failed || change.is_none() {
+                    start.kept.push(result);
+                }
+            }
+            if let Some(so_far) = in_progress.remove(name).filter(|so_far| change_in(so_far).is_none()) {
+                start.in_progress.push(so_far);
+                is_due = true;
+            }
+            if is_due && self.asked.as_ref().is_none_or(|asked| asked.contains(name)) {
+                if has_failed { start.failed.push(test) } else { start.others.push(test) }
+            }
+        }
+        start
+    }
+
+    /// As in the `rerun:` command that reports print. That test runs even if it passed.
+    fn asks_only_for(&self, name: &str) -> bool {
+        self.asked.as_ref().is_some_and(|asked| asked.len() == 1 && asked.contains(name))
+    }
+}
+
+fn failed_to_load(test: &TestResult) -> bool {
+    test.steps().iter().flat_map(|step| &step.failure).any(|failure| failure.kind == FailureKind::Invalid)
 }

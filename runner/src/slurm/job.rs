@@ -77,20 +77,18 @@ impl Job {
         indices.iter().try_for_each(|index| files::remove(&self.log_of(*index)))
     }
 
-    /// Marks the earlier shards that have work left as unfinished, so that a job which is lost
-    /// before it starts cannot pass for one that ended.
-    pub fn reopen(&self, with_failed: bool) -> Result<()> {
+    /// Marks the earlier shards as unfinished, so that a job which is lost before it starts cannot
+    /// pass for one that ended. Finished ones too: only a node can tell whether their results still hold.
+    pub fn reopen(&self) -> Result<()> {
         for index in 1..=self.shards {
             let Some(mut part) = self.read(index)? else { continue };
             if part.shard.count != self.shards {
                 bail!("{} is from another run: give --shards {}, or start afresh", part.name(), part.shard.count);
             }
             let claim = Claim::new(&self.out_of(index), None)?;
-            if with_failed || !part.results.unfinished().is_empty() {
-                part.results.ending = Ending::Unfinished;
-                results::file::write(&part.results, &claim.out)?;
-                files::remove(&claim.out.join(JOURNAL))?;
-            }
+            part.results.ending = Ending::Unfinished;
+            results::file::write(&part.results, &claim.out)?;
+            files::remove(&claim.out.join(JOURNAL))?;
         }
         Ok(())
     }

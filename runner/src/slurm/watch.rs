@@ -56,11 +56,10 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// Submits the shards that `earlier` does not have finished.
+    /// Submits every shard. The results in `earlier` are not shown again.
     pub fn start(&mut self, earlier: &[ShardResults]) -> Result<()> {
         self.shown.extend(earlier.iter().flat_map(|part| &part.results.tests).map(identity));
-        let is_finished = |index: &usize| earlier.iter().any(|part| part.shard.index == *index && part.is_finished());
-        self.submit(&(1..=self.job.shards).filter(|index| !is_finished(index)).collect::<Vec<_>>())
+        self.submit(&(1..=self.job.shards).collect::<Vec<_>>())
     }
 
     pub fn finish(mut self) -> Ending {

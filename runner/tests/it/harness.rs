@@ -92,3 +92,88 @@ fn a_signal_leaves_results_and_no_process() {
     Output::wait(child).exits(143).says("interrupted");
     assert_eq!((suite.statuses().as_str(), processes_in(&suite.root).len()), ("UNRESOLVED", 0));
 }
+
+const PASSES: &str = "steps = [{ assert = 'true' }]";
+const FAILS: &str = "steps = [{ assert = 'false' }]";
+
+fn under_nextest(suite: &Suite, run: &str, arguments: &[&str]) -> Command {
+    let mut command = libtest(suite, arguments);
+    command.env("NEXTEST", "1").env("NEXTEST_RUN_ID", run);
+    command
+}
+
+#[test]
+fn the_verdict_is_that_of_wavetest_run() {
+    let suite = Suite::with("tags = ['core']\nrequires = 'false'\nsteps = [{ print = '1' }]");
+    let with = |name: &str, value: &str| Output::of(libtest(&suite, &[]).env(name, value));
+    with("WAVETEST_TAG", "core").exits(4).says("nothing was checked");
+    assert!(suite.out("junit.xml").contains("nothing was checked"));
+    with("WAVETEST_TAG", "croe").exits(2).says("no scenario has the tag `croe`");
+    suite.scenario("a", FAILS).scenario("b", PASSES);
+    Output::of(libtest(&suite, &["--test-threads", "1"]).env("WAVETEST_FAIL_FAST", "1")).exits(101);
+    with("WAVETEST_RESUME", "1").exits(101).says("1 passed; 1 failed");
+    Output::of(libtest(&suite, &["--exact", "b"]).env("WAVETEST_RERUN_FAILED", "1"))
+        .exits(101)
+        .says("a failed earlier");
+}
+
+#[test]
+fn libtests_flags_mean_what_they_mean_to_libtest() {
+    let suite = Suite::new();
+    let busy = suite.path("busy");
+    let alone =
+        format!("steps = [{{ shell = ['mkdir', {busy:?}] }}, {{ print = '1' }}, {{ shell = ['rmdir', {busy:?}] }}]");
+    ["apple", "pear", "plum"].iter().for_each(|name| _ = suite.scenario(name, &alone));
+    let run = |arguments: &[&str]| Output::of(libtest(&suite, arguments).env("RUST_TEST_THREADS", "1")).exits(0);
+    run(&["apple", "pear", "other_binary", "--no-capture"]).says("2 passed");
+    assert_eq!(suite.results()["run"]["options"]["jobs"][0], "1");
+    run(&["--ignored"]).says("0 passed");
+    let json = run(&["-Zunstable-options", "--format", "json"]).stdout;
+    assert!(json.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()), "{json}");
+}
+
+#[test]
+fn nextest_refuses_what_it_cannot_honour_and_lists_known_failures_as_ignored() {
+    let suite = Suite::with(FAILS);
+    let list = |name: &str, value: &str| {
+        Output::of(under_nextest(&suite, "1", &["--list", "--format", "terse", "--ignored"]).env(name, value))
+    };
+    for (name, value) in [("WAVETEST_SHARD", "1/2"), ("WAVETEST_BLESS", "1"), ("WAVETEST_FAIL_FAST", "1")] {
+        list(name, value).exits(2).says(name).says("nextest");
+    }
+    suite.write("known.toml", "[[failures]]\ntest = 't'\nreason = 'a bug'\n");
+    assert_eq!(list("WAVETEST_KNOWN_FAILURES", "known.toml").exits(0).stdout, "t: test\n");
+}
+
+#[test]
+fn a_retry_by_nextest_keeps_the_failed_attempt() {
+    let suite = Suite::new();
+    let marker = suite.path("failed");
+    suite.scenario(
+        "t",
+        &format!("steps = [{{ shell = ['sh', '-c', 'test -e {0} || ! touch {0}'] }}]", marker.display()),
+    );
+    let attempt =
+        |number: &str| Output::of(under_nextest(&suite, "1", &["--exact", "t"]).env("NEXTEST_ATTEMPT", number));
+    attempt("1").exits(101);
+    attempt("2").exits(0);
+    assert_eq!(suite.result("t")["outcome"], "flaky");
+    assert!(
+        suite.out("logs/t/transcript.log").contains("FAIL")
+            && suite.out("logs/t/attempt-2/transcript.log").contains("PASS")
+    );
+}
+
+#[test]
+fn a_second_nextest_run_does_not_take_the_first_ones_folder() {
+    let suite = Suite::new();
+    let hold = suite.script("hold", r#"cd "${0%/*}"; touch reached; until [ -e go ]; do sleep 0.05; done"#);
+    suite.scenario("t", &format!("timeout = 1000\nsteps = [{{ shell = ['{hold}'] }}]")).scenario("u", PASSES);
+    let first = under_nextest(&suite, "1", &["--exact", "t"]).spawn().unwrap();
+    eventually("the first run is under way", || suite.path("reached").exists());
+    Output::of(&mut under_nextest(&suite, "2", &["--exact", "u"])).exits(2).says("another run is writing");
+    suite.write("go", "");
+    Output::wait(first).exits(0);
+    Output::of(&mut under_nextest(&suite, "3", &["--exact", "u"])).exits(0);
+    Output::of(&mut under_nextest(&suite, "1", &["--exact", "u"])).exits(2).says("has replaced this run's results");
+}

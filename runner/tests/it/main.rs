@@ -25,6 +25,7 @@ mod project_suite;
 mod record;
 mod replay;
 mod reports;
+mod reuse;
 mod saved_files;
 mod schema;
 mod slurm;

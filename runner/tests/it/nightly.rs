@@ -50,7 +50,8 @@ fn fail_fast_then_rerun_failed() {
     assert_eq!((ran(&suite).len(), suite.statuses().as_str()), (2, "PASS FAIL PASS"));
     suite.write("ran", "").write("mended", "").run(&["--rerun-failed"]).exits(0).says("3 passed");
     assert_eq!(ran(&suite), "b");
-    suite.run(&["--rerun-failed"]).exits(4);
+    suite.run(&["--rerun-failed"]).exits(0);
+    assert_eq!(ran(&suite), "b");
     assert_eq!(suite.statuses(), "PASS PASS PASS");
     suite.run(&["--rerun-failed", "--out", "empty"]).exits(2).says("results.json");
 }

@@ -80,15 +80,15 @@ fn shards_run_on_both_nodes_with_gpus_and_runs_options() {
     let jobs = cluster.call("squeue", &["--noheader", "--states=all", "--format=%l %b"]).stdout;
     assert_eq!(jobs.lines().filter(|job| job.starts_with("5:00 ") && job.ends_with("gpu:1")).count(), 2, "{jobs}");
 
-    // With nothing left to do, nothing is submitted. A job that Slurm refuses leaves the results be.
-    let resumed = Output::of(&mut submit(&cluster, &suite, &["--shards", "2", "--resume"], &["-p", "nosuch"]));
-    resumed.exits(1).says("4 tests").omits("submitted");
+    // Only a node can tell that the results still hold. The options are those of the first submission.
+    Output::of(&mut submit(&cluster, &suite, &["--shards", "2", "--resume"], &[])).exits(1).says("4 tests");
+    assert_eq!(suite.results()["tests"], results["tests"]);
     suite.edit("scenarios/it's.toml", "n != 4", "n != 5");
     let rerun = [&arguments[..], &["--rerun-failed"]].concat();
     Output::of(&mut submit(&cluster, &suite, &rerun, &["-p", "nosuch"])).exits(2).says("invalid partition");
-    assert_eq!(suite.results(), results);
+    assert_eq!((&suite.results()["tests"], &suite.results()["verdict"]), (&results["tests"], &"error".into()));
     Output::of(&mut submit(&cluster, &suite, &rerun, &["-p", "second"])).exits(0).says("4 tests: 4 passed");
-    assert_eq!(suite.result("it's[n=1]"), results["tests"][0]);
+    assert_ne!(suite.result("it's[n=1]"), results["tests"][0], "its scenario was edited");
 }
 
 #[test]

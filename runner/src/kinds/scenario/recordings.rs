@@ -3,9 +3,10 @@
 use crate::debugger::replay::Recording;
 use crate::debugger::transcript::{self, Setting};
 use crate::files::Cannot;
+use crate::results::Results;
 use crate::target::facts::Facts;
 use anyhow::{Result, bail};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -46,6 +47,25 @@ impl Recordings {
             Some(facts) => Ok(Self { by_test, facts }),
             None => bail!("there is no {} in or below {}", transcript::FILE, folder.display()),
         }
+    }
+
+    /// The transcripts of a run's results. One that the run should have and lacks keeps its place,
+    /// so that its test fails to replay, and does not pass for one that was added since.
+    pub fn of_run(folder: &Path, results: &Results) -> Result<Self> {
+        let mut wanted = HashMap::new();
+        for test in &results.tests {
+            if let Some(inner) = test.deciding().and_then(|attempt| attempt.folder.as_ref()) {
+                wanted.insert(test.id.name.clone(), folder.join(inner).join(transcript::FILE));
+            }
+        }
+        let present = wanted.values().filter(|path| path.exists()).cloned().collect::<BTreeSet<_>>();
+        let mut recordings = Self::open(folder, present.into_iter().collect())?;
+        for test in results.unfinished() {
+            // Whatever lies in its folder is from an older run, or was cut short.
+            wanted.insert(test.name.to_string(), folder.join(format!("(no transcript: {} did not run)", test.name)));
+        }
+        recordings.by_test = wanted;
+        Ok(recordings)
     }
 
     pub fn of(&self, test: &str) -> Option<&Path> {

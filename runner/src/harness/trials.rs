@@ -1,0 +1,89 @@
+//! libtest-mimic's trials. Each only waits for the result that the scheduler gives its test.
+
+use super::flags::{Flags, is_under_nextest};
+use crate::diagnostics::render_all;
+use crate::report::failure;
+use crate::results::{Ending, Outcome, Results, Run, TestResult};
+use crate::run::Prepared;
+use anyhow::Result;
+use libtest_mimic::{Completion, Failed, Trial};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Sender};
+
+/// The selected tests as trials, and what answers them.
+pub struct Trials {
+    pub trials: Vec<Trial>,
+    /// As the plan names them.
+    pub selected: HashSet<String>,
+    pub answers: Answers,
+}
+
+pub struct Answers {
+    waiting: HashMap<String, Sender<Result<Completion, Failed>>>,
+    run: Run,
+    out: PathBuf,
+    in_color: bool,
+}
+
+impl Trials {
+    /// A broken file is one failing test, so that it hides no other.
+    pub fn new(prepared: &Prepared, flags: &Flags) -> Self {
+        let out = crate::files::shown_path(&prepared.out);
+        let mut answers =
+            Answers { waiting: HashMap::new(), run: prepared.describe(), out, in_color: flags.is_in_color() };
+        let (mut trials, mut selected) = (Vec::new(), HashSet::new());
+        for file in &prepared.plan.broken {
+            // Its matrix is unknown, so any combination could be meant.
+            let combination = flags.filters().into_iter().find(|name| name.starts_with(&format!("{}[", file.id)));
+            let name = combination.unwrap_or(file.id.clone());
+            if flags.selects(&name, false) {
+                let errors = answers.styled(render_all(&file.errors));
+                trials.push(Trial::test(name, move || Err(errors.into())));
+                selected.insert(file.id.clone());
+            }
+        }
+        for test in &prepared.plan.tests {
+            // nextest shows every test that it starts as passed or failed, so it must not start these.
+            let is_known_to_fail = is_under_nextest() && prepared.known.lists_whole_test(&test.name, &test.id);
+            let is_ignored = test.skip_reason().is_some() || is_known_to_fail;
+            if flags.selects(&test.name, is_ignored) {
+                let (sender, answer) = mpsc::channel();
+                let wait = move || answer.recv().unwrap_or_else(|_| Err("it did not run".into()));
+                trials.push(Trial::ignorable_test(&test.name, wait).with_ignored_flag(is_ignored));
+                answers.waiting.insert(test.name.clone(), sender);
+                selected.insert(test.name.clone());
+            }
+        }
+        Self { trials, selected, answers }
+    }
+}
+
+impl Answers {
+    pub fn give(&mut self, test: &TestResult) {
+        let Some(trial) = self.waiting.remove(&test.id.name) else { return };
+        let _ = trial.send(match test.outcome {
+            Outcome::Passed | Outcome::Flaky => Ok(Completion::Completed),
+            outcome if outcome.fails_run() => Err(self.styled(failure::describe(test, &self.run, &self.out)).into()),
+            _ => Ok(Completion::ignored_with(failure::headline(test))),
+        });
+    }
+
+    /// Answers the trials whose earlier results were kept, and those whose tests never finished.
+    pub fn give_the_rest(mut self, results: &Result<Results>) {
+        results.iter().flat_map(|results| &results.tests).for_each(|test| self.give(test));
+        for trial in self.waiting.into_values() {
+            let _ = trial.send(match results {
+                Ok(results) if results.ending == Ending::FailFast => {
+                    Ok(Completion::ignored_with(results.why_unfinished()))
+                }
+                Ok(results) => Err(format!("it did not run: {}", results.why_unfinished()).into()),
+                Err(error) => Err(format!("it did not run: {error}").into()),
+            });
+        }
+    }
+
+    fn styled(&self, text: String) -> String {
+        if self.in_color { text } else { anstream::adapter::strip_str(&text).to_string() }
+    }
+}
