@@ -37,6 +37,13 @@ impl KnownFailures {
         self.entries.iter().filter(applies).collect()
     }
 
+    /// Whether an entry excuses all of this test, whatever it runs on.
+    pub fn lists_whole_test(&self, name: &str, scenario: &str) -> bool {
+        let names = [name, scenario, &exp_name(scenario)];
+        let is_whole = |entry: &&Entry| entry.steps.is_empty() && entry.with_clang.is_none();
+        self.entries.iter().filter(is_whole).any(|entry| names.contains(&entry.test.as_str()))
+    }
+
     /// Whether every failure of the attempt is listed.
     pub fn covers(&self, name: &str, id: &str, attempt: &Attempt) -> bool {
         let entries = self.listing(name, id, attempt);

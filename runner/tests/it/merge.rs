@@ -119,7 +119,7 @@ fn a_missing_doubled_or_unfinished_shard_is_named_and_nothing_is_written() {
     merge(&suite, &["changed"]).exits(2).says("more are missing");
     assert!(!suite.path("merged").exists());
 
-    suite.wavetest(&["merge", "1", "2", "3", "--out", "2/"]).exits(2).says("would overwrite shard 2/3");
+    suite.wavetest(&["merge", "1", "2", "3", "--out", "2/"]).exits(2).says("would overwrite the shard in 2");
     merge(&suite, &["1", "2", "3"]).exits(1).omits("warning");
 }
 
