@@ -64,9 +64,27 @@ pub fn create_folder(path: &Path) -> Result<()> {
 /// Removes a file or a folder, if there is one.
 pub fn remove(path: &Path) -> Result<()> {
     match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path).cannot("remove", path),
+        Ok(found) if found.is_dir() => {
+            if fs::remove_dir_all(path).is_ok() {
+                return Ok(());
+            }
+            make_accessible(path);
+            fs::remove_dir_all(path).cannot("remove", path)
+        }
         Ok(_) => fs::remove_file(path).cannot("remove", path),
         Err(_) => Ok(()),
+    }
+}
+
+/// Lets the owner list and change `folder` and the folders in it, which a test may have forbidden.
+/// It follows no link.
+pub fn make_accessible(folder: &Path) {
+    let mut unvisited = vec![folder.to_path_buf()];
+    while let Some(path) = unvisited.pop() {
+        if let Some(found) = path.symlink_metadata().ok().filter(fs::Metadata::is_dir) {
+            let _ = fs::set_permissions(&path, Permissions::from_mode(found.permissions().mode() | 0o700));
+            unvisited.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
     }
 }
 
@@ -96,15 +114,20 @@ pub fn hash_of(path: &Path) -> String {
     }
 }
 
-/// A hash of the names and contents of the files in and below `folder`, behind links too.
+/// The files in and below `folder` in order, behind links too.
 /// Hidden files are left out: they are editors' and version control's own.
-pub fn hash_of_tree(folder: &Path) -> String {
+pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
+    walk.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
+}
+
+/// A hash of the names and contents of the `files_below` the folder.
+pub fn hash_of_tree(folder: &Path) -> String {
     let mut hasher = blake3::Hasher::new();
-    for entry in walk.flatten().filter(|entry| entry.file_type().is_file()) {
-        let name = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-        hasher.update(format!("{name:?} {}", hash_of(entry.path())).as_bytes());
+    for path in files_below(folder) {
+        let name = path.strip_prefix(folder).unwrap_or(&path);
+        hasher.update(format!("{name:?} {}", hash_of(&path)).as_bytes());
     }
     hasher.finalize().to_hex()[..24].to_string()
 }

@@ -1,25 +1,34 @@
 //! The build cache, shared by any number of processes.
 //!
-//! `recipes/KEY.json` lists the inputs that a recipe last read. `builds/HASH/` holds the result,
-//! named after the recipe and those inputs' contents, so a binary in use is never overwritten.
+//! `builds/KEY-RANDOM/` holds one build of the recipe KEY. It is made in place, because built files
+//! hold their own paths, and counts once its manifest is there. `recipes/KEY.json` lists the recipe's
+//! latest builds. No build is ever changed, so locks only save work and guard against trimming.
 
+use super::inputs::Inputs;
 use crate::files::{self, Cannot};
+use crate::fingerprint::{Fingerprint, Part};
 use crate::process::cancel;
-use crate::target::tools::stamp;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use regex::Regex;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 use walkdir::WalkDir;
 
-pub const LOG: &str = ".build.log";
+pub const BUILDS: &str = "builds";
+/// The compiler's `TMPDIR`, in the build's folder.
 pub const TEMPORARY: &str = ".tmp";
-const CHECKSUM: &str = ".checksum";
+const MANIFEST: &str = ".manifest.json";
+/// All of these must be as they were for a build to be used again.
+const PARTS: [Part; 3] = [Part::Program, Part::Toolchain, Part::Machine];
+/// How many builds of one recipe are considered, as for the branches that a user moves between.
+const MAX_CANDIDATES: usize = 8;
 /// While other runs are using the cache, only entries unused for this long are removed.
 const SURELY_IDLE: Duration = Duration::from_secs(24 * 3600);
 
@@ -31,13 +40,22 @@ pub struct Cache {
     /// Locked shared for as long as this run may use any entry.
     in_use: File,
     grew: AtomicBool,
-    /// File contents by stamp: most builds read the same system headers.
-    hashes: Mutex<HashMap<String, String>>,
 }
 
+/// All that is known of a finished build.
 #[derive(Serialize, Deserialize)]
-struct Manifest {
-    inputs: BTreeSet<PathBuf>,
+pub struct Manifest {
+    pub inputs: Inputs,
+    /// Of the inputs as they were.
+    pub fingerprint: Fingerprint,
+    pub log: String,
+    /// The hash of each file that it made, by its path in the build's folder.
+    pub checksums: BTreeMap<PathBuf, String>,
+}
+
+pub struct Entry {
+    pub folder: PathBuf,
+    pub manifest: Manifest,
 }
 
 /// One recipe's place in the cache, held by one builder at a time.
@@ -51,46 +69,39 @@ fn digest(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..24].to_string()
 }
 
-fn digest_of_file(path: &Path) -> String {
-    fs::read(path).map_or("absent".to_string(), |bytes| digest(&bytes))
+fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    files::replace(path, |file| Ok(serde_json::to_writer(file, value)?))
 }
 
 impl Cache {
     pub fn open(root: &Path) -> Result<Self> {
-        for folder in ["recipes", "builds", "staging"] {
+        for folder in ["recipes", BUILDS] {
             files::create_folder(&root.join(folder))?;
         }
         let in_use = files::open_lock(&root.join("in-use.lock"))?;
-        in_use.lock_shared().cannot("lock", root)?;
-        Ok(Self { root: root.to_path_buf(), in_use, grew: AtomicBool::new(false), hashes: Mutex::default() })
+        // On a file system with no locks this fails, and so does `trim`'s test for being alone.
+        let _ = in_use.lock_shared();
+        Ok(Self { root: root.to_path_buf(), in_use, grew: AtomicBool::new(false) })
     }
 
     pub fn slot(&self, recipe: &str) -> Result<Slot<'_>> {
         let key = digest(recipe.as_bytes());
-        let path = self.root.join("recipes").join(format!("{key}.lock"));
-        let lock = files::open_lock(&path)?;
+        let lock = files::open_lock(&self.root.join("recipes").join(format!("{key}.lock")))?;
         // Polled, so that Ctrl-C does not have to wait for another run's compiler.
-        while let Err(refusal) = lock.try_lock() {
-            match refusal {
-                TryLockError::WouldBlock if cancel::signal().is_none() => std::thread::sleep(Duration::from_millis(5)),
-                _ => return Err(refusal).cannot("lock", &path),
+        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+            if cancel::signal().is_some() {
+                bail!("the build was interrupted");
             }
+            std::thread::sleep(Duration::from_millis(5));
         }
         Ok(Slot { cache: self, key, _lock: lock })
     }
 
-    fn input_hash(&self, path: &Path) -> String {
-        let stamp = stamp(path);
-        let hashes = || self.hashes.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = hashes().get(&stamp).cloned();
-        known.unwrap_or_else(|| {
-            let hash = digest_of_file(path);
-            hashes().insert(stamp, hash.clone());
-            hash
-        })
-    }
-
-    /// Whether wavetest made this entry of `recipes/`, `builds/` or `staging/`. The cache may be in a
+    /// Whether wavetest made this entry of `recipes/` or `builds/`. The cache may be in a
     /// folder that holds other things, and each of wavetest's entries is named after a recipe's lock.
     fn is_own(&self, name: &str) -> bool {
         let Some(found) = ENTRY.captures(name) else { return false };
@@ -109,7 +120,12 @@ impl Cache {
             all.filter(|entry| self.is_own(&entry.file_name().to_string_lossy())).collect::<Vec<_>>().into_iter()
         };
         let mut builds = Vec::new();
-        for entry in entries("builds") {
+        for entry in entries(BUILDS) {
+            // It failed or was cut short.
+            if alone && !entry.path().join(MANIFEST).exists() {
+                files::remove(&entry.path())?;
+                continue;
+            }
             let files = WalkDir::new(entry.path()).into_iter().flatten();
             let size: u64 = files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
             let used = entry.metadata().and_then(|folder| folder.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
@@ -124,70 +140,62 @@ impl Cache {
             }
         }
         if alone {
-            entries("staging").try_for_each(|entry| files::remove(&entry.path()))?;
-            // Builds are named RECIPE-INPUTS; a recipe with none left is of no use.
+            // A recipe with no build left is of no use.
             let recipe_of =
                 |entry: &fs::DirEntry| entry.file_name().to_string_lossy().split(['-', '.']).next().map(str::to_string);
-            let kept: BTreeSet<_> = entries("builds").map(|entry| recipe_of(&entry)).collect();
+            let kept: BTreeSet<_> = entries(BUILDS).map(|entry| recipe_of(&entry)).collect();
             let mut unused = entries("recipes").filter(|entry| !kept.contains(&recipe_of(entry)));
             unused.try_for_each(|entry| files::remove(&entry.path()))?;
         }
-        self.in_use.unlock().cannot("unlock", &self.root)
+        let _ = self.in_use.unlock();
+        Ok(())
     }
 }
 
 impl Slot<'_> {
-    fn manifest(&self) -> PathBuf {
+    fn list(&self) -> PathBuf {
         self.cache.root.join("recipes").join(format!("{}.json", self.key))
     }
 
-    fn folder_for(&self, inputs: &BTreeSet<PathBuf>, salt: &str) -> PathBuf {
-        let contents: Vec<_> = inputs.iter().map(|path| (path, self.cache.input_hash(path))).collect();
-        let hash = digest(format!("{contents:?}{salt}").as_bytes());
-        self.cache.root.join("builds").join(format!("{}-{}", self.key, &hash[..16]))
+    /// The names of the recipe's builds, the latest first.
+    fn candidates(&self) -> Vec<String> {
+        let names: Vec<String> = read_json(&self.list()).unwrap_or_default();
+        names.into_iter().filter(|name| ENTRY.is_match(name)).collect()
     }
 
-    /// The folder with an up-to-date, undamaged build of the file `product`.
-    pub fn find(&self, product: &str) -> Option<PathBuf> {
-        let manifest: Manifest = serde_json::from_slice(&fs::read(self.manifest()).ok()?).ok()?;
-        let folder = self.folder_for(&manifest.inputs, "");
-        is_whole(&folder, product).then(|| {
+    /// An undamaged build whose inputs are as they were. `now` gives their present fingerprint.
+    pub fn find(&self, mut now: impl FnMut(&Inputs) -> Fingerprint) -> Option<Entry> {
+        self.candidates().into_iter().find_map(|name| {
+            let folder = self.cache.root.join(BUILDS).join(name);
+            let manifest: Manifest = read_json(&folder.join(MANIFEST))?;
+            let is_current = manifest.fingerprint.differences(&now(&manifest.inputs), &PARTS).is_empty();
+            if !is_current || manifest.checksums.iter().any(|(file, sum)| files::hash_of(&folder.join(file)) != *sum) {
+                return None;
+            }
             let _ = File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now()));
-            folder
+            Some(Entry { folder, manifest })
         })
     }
 
     /// An empty folder to build in.
-    pub fn staging(&self) -> Result<PathBuf> {
-        let folder = self.cache.root.join("staging").join(&self.key);
-        files::remove(&folder)?;
-        files::create_folder(&folder.join(TEMPORARY))?;
+    pub fn new_folder(&self) -> Result<PathBuf> {
+        let random = RandomState::new().hash_one(SystemTime::now());
+        let folder = self.cache.root.join(BUILDS).join(format!("{}-{random:016x}", self.key));
         self.cache.grew.store(true, Ordering::Relaxed);
+        fs::create_dir_all(folder.join(TEMPORARY)).cannot("create", &folder)?;
         Ok(folder)
     }
 
-    /// Moves the staged build into the cache.
-    pub fn publish(&self, product: &str, log: &str, inputs: BTreeSet<PathBuf>, started: SystemTime) -> Result<PathBuf> {
-        let staging = self.cache.root.join("staging").join(&self.key);
-        files::remove(&staging.join(TEMPORARY))?;
-        for (name, text) in [(LOG, log), (CHECKSUM, &digest_of_file(&staging.join(product)))] {
-            fs::write(staging.join(name), text).cannot("write", &staging.join(name))?;
+    /// Offers a finished build to later runs, unless its inputs are unknown.
+    pub fn publish(&self, entry: &Entry) -> Result<()> {
+        let fingerprint = &entry.manifest.fingerprint;
+        if !fingerprint.differences(fingerprint, &PARTS).is_empty() {
+            return Ok(());
         }
-        // An input edited during the compile may or may not be in the result: use it this once.
-        let during = |time: SystemTime| time > started && time <= SystemTime::now();
-        let edited = inputs.iter().any(|path| fs::metadata(path).and_then(|file| file.modified()).is_ok_and(during));
-        let folder = self.folder_for(&inputs, &if edited { format!("{started:?}") } else { String::new() });
-        if is_whole(&folder, product) {
-            files::remove(&staging)?;
-        } else {
-            files::remove(&folder)?;
-            fs::rename(&staging, &folder).cannot("create", &folder)?;
-        }
-        files::replace(&self.manifest(), |file| Ok(serde_json::to_writer(file, &Manifest { inputs })?))?;
-        Ok(folder)
+        write_json(&entry.folder.join(MANIFEST), &entry.manifest)?;
+        let mut names = self.candidates();
+        names.insert(0, entry.folder.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        names.truncate(MAX_CANDIDATES);
+        write_json(&self.list(), &names)
     }
-}
-
-fn is_whole(folder: &Path, product: &str) -> bool {
-    fs::read_to_string(folder.join(CHECKSUM)).is_ok_and(|sum| sum == digest_of_file(&folder.join(product)))
 }

@@ -1,29 +1,38 @@
-//! Sources to binaries, through a content-addressed cache.
+//! Sources to binaries, through a cache that knows every file that the tools read.
 
 pub mod cache;
+mod compile;
+mod file_states;
 mod inputs;
 mod launch_syntax;
+mod machine_fault;
+pub mod private_values;
 mod recipe;
 pub mod request;
 mod toolchain;
+mod trace;
 
-use crate::files::{self, Cannot, text_of};
+use crate::files::{self, text_of};
 use crate::fingerprint::{Fingerprint, Part};
-use crate::process::{self, Invocation, cancel};
 use crate::scenario::model::{BuildKind, Language};
 use crate::target::{Target, support};
-use anyhow::Result;
-use anyhow::anyhow;
-use cache::Cache;
+use anyhow::{Result, anyhow};
+use cache::{Cache, Entry, Manifest};
+use compile::Compilation;
+use file_states::FileStates;
+use inputs::{Inputs, Places};
+use machine_fault::MachineFault;
+use private_values::PrivateValues;
 use recipe::Recipe;
+use regex::Regex;
 use request::Request;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
-use toolchain::Toolchains;
+use std::sync::{Arc, LazyLock, OnceLock};
+use toolchain::{Toolchains, Tools};
 
-/// Apart from step timeouts: a slow compiler is not a slow debugger.
-const COMPILE_LIMIT: Duration = Duration::from_secs(900);
+/// The name of a build's folder in the cache.
+static BUILD_FOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("/[0-9a-f]{24}-[0-9a-f]{16}").expect("a valid regex"));
 
 /// A build, done or failed.
 #[derive(Debug, Clone, Default)]
@@ -31,6 +40,12 @@ pub struct Built {
     pub path: PathBuf,
     /// Why there is no file at `path`.
     pub failure: Option<String>,
+    /// Whether that is the machine's fault, such as a full disk, and not the source's.
+    is_machines_fault: bool,
+    /// All that belongs to the product, such as `.dwo` files, relative to the folder of `path`.
+    pub files: Vec<PathBuf>,
+    /// The suite's files that it depends on, relative to the suite. Some may be absent.
+    pub suite_files: Vec<String>,
     /// The commands and what they printed.
     pub log: String,
     pub compiler: String,
@@ -40,8 +55,17 @@ pub struct Built {
     pub units: Vec<PathBuf>,
     /// What had to be built first.
     pub needs: Vec<Built>,
-    /// The parts `Program` and `Toolchain`. They are unknown for a build that failed.
+    /// The parts `Program` and `Toolchain`. `Toolchain` is unknown for a build that failed, or
+    /// whose tools could not be followed.
     pub fingerprint: Fingerprint,
+}
+
+impl Built {
+    /// Why the build failed, if no test is to blame for it.
+    pub fn machine_fault(&self) -> Option<String> {
+        let cause = self.failure.as_ref().filter(|_| self.is_machines_fault)?;
+        Some(format!("this machine cannot build a test's program: {cause}"))
+    }
 }
 
 pub struct Builder {
@@ -49,14 +73,21 @@ pub struct Builder {
     pub programs: PathBuf,
     pub cache: Cache,
     pub support: PathBuf,
+    pub private_values: PrivateValues,
+    places: Places,
+    file_states: FileStates,
     toolchains: Toolchains,
     unpacked: OnceLock<Result<(), String>>,
 }
 
 impl Builder {
     pub fn new(target: Arc<Target>, programs: PathBuf, cache: Cache) -> Self {
+        let support = support::folder(&cache.root);
         Self {
-            support: support::folder(&cache.root),
+            private_values: PrivateValues::of(&target),
+            places: Places::new(&programs, &cache.root, &support),
+            file_states: FileStates::new(&cache.root),
+            support,
             target,
             programs,
             cache,
@@ -69,9 +100,16 @@ impl Builder {
         let mut built = Built::default();
         if let Err(cause) = self.try_build(request, &mut built) {
             built.failure = Some(cause.to_string());
+            built.is_machines_fault |= cause.is::<MachineFault>();
             built.fingerprint.add_unknown(Part::Toolchain);
         }
         built
+    }
+
+    /// For a build that a running test asks for, whose steps may have written any file.
+    pub fn build_during_test(&self, request: &Request) -> Built {
+        self.file_states.forget();
+        self.build(request)
     }
 
     /// The small kernel that tells whether a device still works.
@@ -88,7 +126,7 @@ impl Builder {
         self.unpacked
             .get_or_init(|| support::unpack(&self.support).map_err(|error| error.to_string()))
             .clone()
-            .map_err(anyhow::Error::msg)?;
+            .map_err(MachineFault)?;
         let tools = self.toolchains.for_request(&self.target, request)?;
         built.compiler = tools.linker().banner.clone();
         let mut objects = Vec::new();
@@ -96,61 +134,82 @@ impl Builder {
             let runtime = self.build(&Request::of_runtime(runtime.into()));
             if let Some(cause) = &runtime.failure {
                 built.log.clone_from(&runtime.log);
+                built.is_machines_fault = runtime.is_machines_fault;
                 return Err(anyhow!("{cause}, on the HIP runtime"));
             }
             objects.push(text_of(&runtime.path));
             built.needs.push(runtime);
         }
         let recipe_in = |folder: &Path| Recipe::new(request, &tools, &objects, folder);
+        let mut words: Vec<String> = recipe_in(Path::new(""))?.steps.into_iter().flat_map(|step| step.argv).collect();
+        words.extend(tools.settings());
+        // Debug information holds the suite's path.
         let suite = Some(&self.programs).filter(|_| !request.is_support);
-        let key = format!("{:?} {suite:?} {}", recipe_in(Path::new(""))?.steps, tools.identity());
-        let slot = self.cache.slot(&key)?;
-        let folder = match slot.find(&request.file_name()) {
-            Some(folder) => folder,
+        let key = format!("{words:?} {suite:?} {:?} {} {}", tools.env.get("HOME"), built.compiler, support::digest());
+        let slot = self.cache.slot(&format!("{key} {}", env!("CARGO_PKG_VERSION"))).map_err(MachineFault::of)?;
+
+        let commands = self.without_places(&words);
+        let mut fingerprint = Fingerprint::default();
+        let mut examine = |inputs: &Inputs| {
+            let fingerprints = inputs.fingerprints(&commands, &tools.env, &self.places, &self.file_states);
+            fingerprint = fingerprints.result;
+            fingerprints.entry
+        };
+        let entry = match slot.find(&mut examine) {
+            Some(entry) => entry,
             None => {
-                let staging = slot.staging()?;
-                let recipe = recipe_in(&staging)?;
-                let started = SystemTime::now();
-                if let Err(error) = self.compile(&recipe, &tools.env, &staging, built) {
-                    built.path = staging.join(request.file_name());
-                    (built.commands, built.units) = recipe.without_rewriting();
-                    return Err(error);
-                }
-                let inputs = inputs::of(&recipe, request, &self.programs);
-                slot.publish(&request.file_name(), &built.log, inputs, started)?
+                let folder = slot.new_folder().map_err(MachineFault::of)?;
+                let inputs = self.compile(request, recipe_in(&folder)?, &tools, &folder, built)?;
+                let fingerprint = examine(&inputs);
+                let manifest = Manifest { inputs, fingerprint, log: built.log.clone(), checksums: checksums(&folder) };
+                let entry = Entry { folder, manifest };
+                slot.publish(&entry).map_err(MachineFault::of)?;
+                entry
             }
         };
-        built.fingerprint.add(Part::Toolchain, &folder.file_name());
-        built.log = std::fs::read_to_string(folder.join(cache::LOG)).unwrap_or_default();
-        built.path = folder.join(request.file_name());
-        (built.commands, built.units) = recipe_in(&folder)?.without_rewriting();
+        built.fingerprint = fingerprint;
+        built.needs.iter().for_each(|need| built.fingerprint.include(&need.fingerprint));
+        built.path = entry.folder.join(request.file_name());
+        built.suite_files = entry.manifest.inputs.suite_files();
+        built.log = entry.manifest.log;
+        let recipe = recipe_in(&entry.folder)?;
+        built.files = entry.manifest.checksums.into_keys().collect();
+        built.files.retain(|file| !recipe.is_intermediate(&entry.folder.join(file)));
+        (built.commands, built.units) = recipe.without_rewriting();
         Ok(())
     }
 
-    fn compile(&self, recipe: &Recipe, env: &process::Environment, staging: &Path, built: &mut Built) -> Result<()> {
-        let mut env = env.clone();
-        env.insert("TMPDIR".to_string(), text_of(&staging.join(cache::TEMPORARY)));
-        for step in &recipe.steps {
-            if cancel::signal().is_some() {
-                return Err(anyhow!("the build was interrupted"));
-            }
-            let argv = [&step.argv[..], &step.dependency_flags()].concat();
-            let folder = if self.programs.is_dir() { &self.programs } else { staging };
-            let invocation = Invocation { argv, env: env.clone(), folder: folder.to_path_buf(), locks: Vec::new() };
-            built.log += &format!("$ {}\n", invocation.shown());
-            let finished = process::run(&invocation, COMPILE_LIMIT).cannot("start", Path::new(&step.argv[0]))?;
-            built.log += &anstream::adapter::strip_str(&finished.output).to_string();
-            if let Some(trouble) = finished.failure() {
-                return Err(anyhow!("the compiler {trouble}"));
-            }
-            if !step.output.is_file() {
-                return Err(anyhow!("the compiler exited with code 0 but wrote no file"));
-            }
-            if step.rewrite {
-                let unit = std::fs::read(&step.output).cannot("read", &step.output)?;
-                files::replace_with(&step.output, launch_syntax::rewrite(&unit))?;
-            }
-        }
-        Ok(())
+    /// Runs the recipe in `folder`. After a failure, `built` says how to repeat that.
+    fn compile(
+        &self,
+        request: &Request,
+        recipe: Recipe,
+        tools: &Tools,
+        folder: &Path,
+        built: &mut Built,
+    ) -> Result<Inputs> {
+        let mut compilation = Compilation::new(&tools.env, &self.places, folder, &self.private_values);
+        let outcome = recipe.steps.iter().try_for_each(|step| compilation.run(step));
+        files::remove(&folder.join(cache::TEMPORARY)).map_err(MachineFault::of)?;
+        built.log = compilation.log;
+        built.path = folder.join(request.file_name());
+        (built.commands, built.units) = recipe.without_rewriting();
+        outcome?;
+        // What was seen of the system's files before the build may be out of date.
+        self.file_states.forget();
+        let sources: Vec<&str> = request.sources.iter().map(|(source, _)| source.as_str()).collect();
+        Ok(Inputs::learn(&compilation.trace, &sources, &tools.env, &self.places))
     }
+
+    /// The words as they would be with the suite and the cache in any other folders.
+    fn without_places(&self, words: &[String]) -> String {
+        let text = words.join("\0").replace(&text_of(&self.cache.root), "${cache}");
+        BUILD_FOLDER.replace_all(&text.replace(&text_of(&self.places.suite), "${suite}"), "/build").into_owned()
+    }
+}
+
+fn checksums(folder: &Path) -> std::collections::BTreeMap<PathBuf, String> {
+    let paths = walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let checksum = |path: PathBuf| Some((path.strip_prefix(folder).ok()?.to_path_buf(), files::hash_of(&path)));
+    paths.filter(|path| path.is_file()).filter_map(checksum).collect()
 }

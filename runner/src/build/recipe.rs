@@ -11,17 +11,8 @@ use std::path::{Path, PathBuf};
 pub struct CompilerCall {
     pub argv: Vec<String>,
     pub output: PathBuf,
-    /// Where the compiler is to list the headers it read.
-    pub dependencies: Option<PathBuf>,
     /// The output is preprocessed source whose `<<<>>>` launches are to be rewritten.
     pub rewrite: bool,
-}
-
-impl CompilerCall {
-    pub fn dependency_flags(&self) -> Vec<String> {
-        let flags = |file: &PathBuf| ["-MD".to_string(), "-MF".to_string(), text_of(file)];
-        self.dependencies.iter().flat_map(flags).collect()
-    }
 }
 
 pub struct Recipe {
@@ -30,7 +21,7 @@ pub struct Recipe {
 
 impl Recipe {
     /// One command for one source. Otherwise each source is prepared by itself and then all are
-    /// linked, since `-x` would apply to every input and `-MF` would keep only the last list.
+    /// linked, since `-x` would apply to every input.
     pub fn new(request: &Request, tools: &Tools, objects: &[String], folder: &Path) -> Result<Self> {
         let linker = tools.linker();
         let (libraries, flags): (Vec<String>, Vec<String>) =
@@ -69,15 +60,19 @@ impl Recipe {
             steps.push(CompilerCall {
                 argv: command(toolchain, &source, &[&flags, &rest], &output),
                 output,
-                dependencies: Some(folder.join(format!("unit-{index}.d"))),
                 rewrite: toolchain.rewrite_launches,
             });
         }
         if !in_one_go {
             let argv = command(linker, &inputs, &[objects, &request.flags, &finish], &output);
-            steps.push(CompilerCall { argv, output, dependencies: None, rewrite: false });
+            steps.push(CompilerCall { argv, output, rewrite: false });
         }
         Ok(Self { steps })
+    }
+
+    /// Whether the file is what one command hands to the next.
+    pub fn is_intermediate(&self, file: &Path) -> bool {
+        self.steps.iter().rev().skip(1).any(|step| step.output == file)
     }
 
     /// The commands that need only a compiler, and the rewritten units that they start from.

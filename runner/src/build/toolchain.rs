@@ -1,5 +1,6 @@
 //! Each language's compiler and flags on one target, worked out on first use.
 
+use super::machine_fault::MachineFault;
 use super::request::Request;
 use crate::expr::markers::file_name;
 use crate::files::text_of;
@@ -7,7 +8,7 @@ use crate::process::{self, Environment, Invocation};
 use crate::scenario::model::{BuildKind, Language};
 use crate::target::spec::fill;
 use crate::target::{Target, tools};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -20,8 +21,6 @@ const COMPILER_VARIABLES: &[&str] =
 pub struct Toolchain {
     pub compiler: String,
     pub banner: String,
-    /// Changes when the compiler does, even behind an unchanged wrapper.
-    identity: String,
     pub flags: Vec<String>,
     pub source: Vec<String>,
     pub debug: Vec<String>,
@@ -45,6 +44,8 @@ impl Toolchains {
     pub fn for_request(&self, target: &Target, request: &Request) -> Result<Tools> {
         let mut env = process::inherited(&COMPILER_VARIABLES.iter().map(|name| name.to_string()).collect::<Vec<_>>());
         env.extend(target.env.clone());
+        // On a hit ccache runs no compiler, and so hides what the build depends on.
+        env.insert("CCACHE_DISABLE".to_string(), "1".to_string());
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut by_language = BTreeMap::new();
         for &(_, language) in &request.sources {
@@ -65,12 +66,12 @@ impl Tools {
         &self.linker
     }
 
-    pub fn identity(&self) -> String {
-        // These vary between `cargo test` and a shell, and only find programs that are identified anyway.
-        let varies = |name: &str| ["PATH", "LD_LIBRARY_PATH", "HOME"].contains(&name);
-        let env: Vec<_> = self.env.iter().filter(|(name, _)| !varies(name)).collect();
-        let compilers: Vec<_> = self.by_language.values().map(|toolchain| &toolchain.identity).collect();
-        format!("{env:?} {compilers:?} {}", env!("CARGO_PKG_VERSION"))
+    /// The variables that tell one build from another. The rest only say where to look for files,
+    /// and differ between `cargo test` and a shell. What they find is among the build's inputs.
+    pub fn settings(&self) -> Vec<String> {
+        let only_finds_files = |name: &str| ["PATH", "LD_LIBRARY_PATH", "HOME"].contains(&name);
+        let settings = self.env.iter().filter(|(name, _)| !only_finds_files(name));
+        settings.map(|(name, value)| format!("{name}={value}")).collect()
     }
 }
 
@@ -80,7 +81,7 @@ fn find(target: &Target, language: Language, env: &Environment) -> Result<Toolch
     let compiler = match is_main || spec.shares_toolchain && target.compiler_was_named {
         true => target.compiler.clone(),
         false => tools::find(&fill(&spec.compiler, &target.vars)?, &[], Path::new("/"))
-            .ok_or_else(|| anyhow!("{} not found", spec.compiler.join(" or ")))?,
+            .ok_or_else(|| MachineFault(format!("{} not found", spec.compiler.join(" or "))))?,
     };
     let argv = vec![text_of(&compiler), "--version".to_string()];
     let invocation = Invocation { argv, env: env.clone(), folder: "/".into(), locks: Vec::new() };
@@ -104,7 +105,6 @@ fn find(target: &Target, language: Language, env: &Environment) -> Result<Toolch
     let kinds = spec.kinds.iter().map(|(kind, flags)| Ok((*kind, fill(flags, &vars)?)));
     Ok(Toolchain {
         banner: banner.map_or_else(|| text_of(&compiler), str::to_string),
-        identity: format!("{} {version}", tools::stamp(&compiler)),
         compiler: text_of(&compiler),
         flags,
         source: fill(&spec.source, &vars)?,

@@ -1,6 +1,6 @@
 //! A recorded debugger.
 
-use super::transcript::{self, Launch, NumberedRecord, Product, Record, Setting};
+use super::transcript::{self, Launch, NumberedRecord, Product, ProgramFiles, Record, Setting};
 use super::{Channel, Event, Input, SessionError};
 use crate::files::Cannot;
 use anyhow::{Result, anyhow};
@@ -21,6 +21,7 @@ pub struct Recording {
     pub file: String,
     pub setting: Setting,
     pub products: Vec<Product>,
+    pub files: ProgramFiles,
     pub debuggers: VecDeque<RecordedProcess>,
     pub host_commands: VecDeque<RecordedProcess>,
 }
@@ -37,6 +38,7 @@ impl Recording {
             return Err(anyhow!("{file}:2: expected a (setting) record"));
         };
         let mut products = Vec::new();
+        let mut files = ProgramFiles::new();
         let mut debuggers = VecDeque::new();
         let mut host_commands = VecDeque::new();
         let mut in_host_command = false;
@@ -45,6 +47,7 @@ impl Recording {
             let process = |launch| RecordedProcess { launch, line, records: VecDeque::new() };
             match record {
                 Record::Built(product) => products.push(product),
+                Record::Files(more) => files.extend(more),
                 Record::Debugger(launch) => debuggers.push_back(process(launch)),
                 Record::Shell(launch) | Record::Spawn(launch) => {
                     host_commands.push_back(process(launch));
@@ -66,7 +69,7 @@ impl Recording {
                 }
             }
         }
-        Ok(Self { file: file.to_string(), setting, products, debuggers, host_commands })
+        Ok(Self { file: file.to_string(), setting, products, files, debuggers, host_commands })
     }
 }
 

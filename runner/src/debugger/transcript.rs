@@ -29,6 +29,9 @@ pub struct Product {
     pub path: String,
 }
 
+/// A hash of each of the suite's files that the replies came from, by its path in the suite.
+pub type ProgramFiles = BTreeMap<String, String>;
+
 /// What the scenario asks of a process; the target adds the rest.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
@@ -42,6 +45,8 @@ pub struct Launch {
 pub enum Record {
     Setting(Setting),
     Built(Product),
+    /// Version 0.1 wrote none.
+    Files(ProgramFiles),
     Debugger(Launch),
     Input(Input),
     Event(Event),
@@ -179,6 +184,7 @@ fn line_of(record: &Record) -> String {
     match record {
         Record::Setting(setting) => tagged("setting", setting),
         Record::Built(product) => tagged("built", product),
+        Record::Files(files) => tagged("files", files),
         Record::Debugger(launch) => tagged("debugger", launch),
         Record::Input(Input::Line(line)) => format!("> {line}"),
         Record::Input(Input::Answer(answer)) => tagged("answer", answer),
@@ -245,6 +251,7 @@ fn record_of(tag: &str, rest: &str) -> Result<Record, serde_json::Error> {
         ">" => Record::Input(Input::Line(rest.to_string())),
         "(setting)" => Record::Setting(from_str(rest)?),
         "(built)" => Record::Built(from_str(rest)?),
+        "(files)" => Record::Files(from_str(rest)?),
         "(debugger)" => Record::Debugger(from_str(rest)?),
         "(answer)" => Record::Input(Input::Answer(from_str(rest)?)),
         "(sync)" => Record::Input(Input::Sync),

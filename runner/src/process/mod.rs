@@ -5,7 +5,7 @@ mod child;
 mod exit;
 mod keeper;
 
-pub use child::{Child, run};
+pub use child::{Child, Finished, run};
 pub use exit::Exit;
 pub use keeper::{Keeper, Streams};
 

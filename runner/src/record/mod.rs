@@ -16,6 +16,7 @@ use crate::diagnostics::source::Source;
 use crate::execute::products::Products;
 use crate::execute::{self, Context, World};
 use crate::files::Cannot;
+use crate::kinds::scenario::copies::Copies;
 use crate::kinds::scenario::live::Live;
 use crate::plan::lint::Linter;
 use crate::plan::suite::{Suite, invalid};
@@ -112,8 +113,8 @@ impl Recorder<'_> {
             devices: &lease.devices,
             locks: lease.locks(),
             read_size: 1 << 16,
-            ready: &[],
-            built: Vec::new(),
+            copies: Copies::new(self.builder, &[]),
+            programs_link: None,
             children: Vec::new(),
         })
     }

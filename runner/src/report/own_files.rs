@@ -21,7 +21,7 @@ const SIGNATURES: [(&str, &str); 8] = [
     ("junit.xml", r#"<testsuites name="wavetest"#),
     ("report.html", r"<title>[^<]*: wavetest"),
     ("transcript.log", r"\Awavetest transcript "),
-    ("build.log", r"\A\$ .*/staging/[0-9a-f]{24}/"),
+    ("build.log", r"\A\$ .*/(staging/[0-9a-f]{24}|builds/[0-9a-f]{24}-[0-9a-f]{16})/"),
 ];
 const HEAD_BYTES: u64 = 1 << 16;
 

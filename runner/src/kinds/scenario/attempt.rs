@@ -1,13 +1,15 @@
 //! One attempt at a scenario's test, and the folder that it leaves.
 
+use super::copies::{Copies, build_failure};
 use super::inputs::Inputs;
-use super::live::{Live, build_failure};
+use super::live::Live;
 use super::recordings::Recordings;
-use super::repro;
+use super::scratch::Scratch;
+use super::{full_disk, program_files, repro};
 use crate::build::request::Request;
 use crate::build::{Builder, Built};
 use crate::debugger::replay::Recording;
-use crate::debugger::transcript::{self, Record, Transcript};
+use crate::debugger::transcript::{self, ProgramFiles, Record, Transcript};
 use crate::devices::lease::{DeviceRequest, Lease, Pool};
 use crate::execute::{self, Context, World, products};
 use crate::files::{self, Cannot, text_of};
@@ -17,7 +19,7 @@ use crate::results::layout::{AttemptFolder, BUILD_LOG, SUPPORT};
 use crate::results::{Attempt, Failure, FailureKind, Status, StepResult, TestInfo, Verdict, host_name, now};
 use crate::schedule::test::{BuiltTest, Test};
 use crate::text::one_line;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use std::fs::{self, File};
 use std::sync::Arc;
 use std::time::Instant;
@@ -101,6 +103,11 @@ impl BuiltTest for BuiltScenario<'_> {
     fn fingerprint(&self) -> Fingerprint {
         let mut fingerprint = self.runner.inputs.of(self.test);
         self.made.iter().for_each(|(_, built)| fingerprint.include(&built.fingerprint));
+        if let Backend::Replay(recordings) = self.runner.backend
+            && let Some(Ok(recording)) = recordings.of(&self.test.name).map(Recording::read)
+        {
+            fingerprint.add(Part::Program, &program_files::changed(&recording.files, &self.runner.context.suite.root));
+        }
         // What a build reads is not known before it is made, and some wait for a capture.
         if self.outcomes.iter().any(|(_, outcome)| outcome.is_err()) {
             fingerprint.add_unknown(Part::Program);
@@ -129,7 +136,7 @@ impl BuiltTest for BuiltScenario<'_> {
             }
             Backend::BuildOnly(builder) => self.report_builds(builder, folder)?,
             Backend::Replay(recordings) => match recordings.of(&self.test.name).map(Recording::read) {
-                Some(Ok(mut recording)) => self.run_in(&mut recording, folder)?.attempt,
+                Some(Ok(recording)) => self.replay(recording, folder)?,
                 Some(Err(damage)) => {
                     return unstarted("replay", FailureKind::RecordingEnds.failure(damage.to_string()).into());
                 }
@@ -151,6 +158,17 @@ struct Ran {
     attempt: Attempt,
     /// The transcript without its output.
     outline: Vec<Record>,
+    transcript: Transcript,
+}
+
+impl Ran {
+    /// Ends the transcript with the files that its replies came from.
+    fn record_files(&self, files: ProgramFiles, folder: &AttemptFolder) -> Result<()> {
+        if !files.is_empty() {
+            self.transcript.record(Record::Files(files));
+        }
+        self.transcript.finish().map(drop).cannot("write", &folder.path.join(transcript::FILE))
+    }
 }
 
 impl BuiltScenario<'_> {
@@ -174,37 +192,71 @@ impl BuiltScenario<'_> {
         let steps = execute::run(self.runner.context, self.test, world, &transcript);
         let facts = world.setting().target;
         let attempt = Attempt { arch: facts.arch.join(","), debugger: facts.debugger, steps, ..Attempt::default() };
-        Ok(Ran { attempt, outline: transcript.finish().cannot("write", &path)? })
+        Ok(Ran { attempt, outline: transcript.finish().cannot("write", &path)?, transcript })
+    }
+
+    fn replay(&self, mut recording: Recording, folder: &AttemptFolder) -> Result<Attempt> {
+        let changed = program_files::changed(&recording.files, &self.runner.context.suite.root);
+        if !changed.is_empty() {
+            let message = format!("{} is of another program: {} changed since", recording.file, changed.join(", "));
+            return Ok(Attempt::unstarted(
+                self.own_result("replay", FailureKind::RecordingEnds.failure(message).into()),
+            ));
+        }
+        let ran = self.run_in(&mut recording, folder)?;
+        ran.record_files(recording.files, folder)?;
+        Ok(ran.attempt)
     }
 
     fn run_live(&self, builder: &Builder, read_size: usize, lease: &Lease, folder: &AttemptFolder) -> Result<Attempt> {
-        let mut live = Live {
-            builder,
-            test: &self.test.name,
-            scratch: folder.path.join("scratch"),
-            devices: &lease.devices,
-            locks: lease.locks(),
-            read_size,
-            ready: &self.made,
-            built: Vec::new(),
-            children: Vec::new(),
-        };
         // The build log comes first: it is what marks the folder as wavetest's if the run is killed.
         files::create_folder(&folder.path)?;
         write_build_log([].iter(), folder)?;
-        files::create_folder(&live.scratch)?;
-        let Ran { attempt, outline } = self.run_in(&mut live, folder)?;
-        builder.target.tools.check_unchanged()?;
-        let up = "../".repeat(folder.relative.split('/').count());
-        repro::write(&folder.path, &format!("{up}{SUPPORT}"), &live, &outline)?;
+        let scratch = Scratch::create(&folder.path, &builder.programs, &builder.cache.root)?;
+        let mut live = Live {
+            builder,
+            test: &self.test.name,
+            scratch: scratch.path.clone(),
+            devices: &lease.devices,
+            locks: lease.locks().into_iter().chain(scratch.hold()).collect(),
+            read_size,
+            copies: Copies::new(builder, &self.made),
+            programs_link: scratch.programs_link.clone(),
+            children: Vec::new(),
+        };
+        let outcome = self.run_and_describe(&mut live, folder);
         // After a failure, what the test wrote may be the evidence.
-        if !attempt.failed() {
-            let _ = files::remove(&live.scratch);
+        if outcome.as_ref().is_ok_and(Attempt::failed) {
+            scratch.keep()?;
+        } else {
+            scratch.discard();
         }
-        Ok(Attempt { compiler: write_build_log(live.built.iter(), folder)?, ..attempt })
+        outcome
+    }
+
+    /// Runs the test, and writes its logs and `repro.sh`.
+    fn run_and_describe(&self, live: &mut Live, folder: &AttemptFolder) -> Result<Attempt> {
+        let ran = self.run_in(live, folder)?;
+        let built = &live.copies.built;
+        let compiler = write_build_log(built.iter(), folder)?;
+        if let Some(cause) = &live.copies.machine_fault {
+            bail!("{cause}");
+        }
+        live.builder.target.tools.check_unchanged()?;
+        let written: Vec<_> = [live.scratch.as_path()].into_iter().chain(live.copies.parent()).collect();
+        let has_failure = ran.attempt.steps.iter().any(|step| step.failure.is_some());
+        full_disk::check(&written, &folder.path.join(transcript::FILE), has_failure)?;
+
+        ran.record_files(program_files::of(built, &ran.outline, &live.builder.programs), folder)?;
+        let up = "../".repeat(folder.relative.split('/').count());
+        repro::write(&folder.path, &format!("{up}{SUPPORT}"), live, &ran.outline)?;
+        Ok(Attempt { compiler, ..ran.attempt })
     }
 
     fn report_builds(&self, builder: &Builder, folder: &AttemptFolder) -> Result<Attempt> {
+        if let Some(cause) = self.made.iter().find_map(|(_, built)| built.machine_fault()) {
+            bail!(cause);
+        }
         let step = |(name, outcome): &(String, Result<(), Failure>)| {
             let verdict = match outcome {
                 Ok(()) => Verdict::PASS,

@@ -1,7 +1,9 @@
 //! A test's processes on this machine.
 
+use super::copies::Copies;
+use super::plain_programs::PlainPrograms;
+use crate::build::Builder;
 use crate::build::request::Request;
-use crate::build::{Builder, Built};
 use crate::debugger::pty::{Pty, STANDARD_ARGUMENTS};
 use crate::debugger::transcript::{Launch, Setting};
 use crate::debugger::{Channel, SessionError};
@@ -10,7 +12,7 @@ use crate::files::text_of;
 use crate::matching::matcher::Matcher;
 use crate::process::cancel::Stopped;
 use crate::process::{Child, Environment, Exit, Invocation};
-use crate::results::{Failure, FailureKind};
+use crate::results::Failure;
 use crate::target::devices::Device;
 use std::os::fd::RawFd;
 use std::path::PathBuf;
@@ -24,16 +26,10 @@ pub struct Live<'a> {
     /// The devices' lock files, which the test's processes keep held.
     pub locks: Vec<RawFd>,
     pub read_size: usize,
-    /// What was built before the test started.
-    pub ready: &'a [(Request, Built)],
-    /// What the test has asked for.
-    pub built: Vec<Built>,
+    pub copies: Copies<'a>,
+    /// A link to the programs folder, if that folder's own path would need quoting.
+    pub programs_link: Option<PathBuf>,
     pub children: Vec<Child>,
-}
-
-pub fn build_failure(built: &Built) -> Option<Failure> {
-    let cause = built.failure.as_ref()?;
-    Some(FailureKind::Build.failure(format!("the build failed: {cause}")).actual(&built.log))
 }
 
 impl Live<'_> {
@@ -50,7 +46,8 @@ impl Live<'_> {
                 None => env.remove(name),
             };
         }
-        Invocation { argv, env, folder: self.scratch.clone(), locks: self.locks.clone() }
+        let locks = self.locks.iter().copied().chain(self.copies.hold()).collect();
+        Invocation { argv, env, folder: self.scratch.clone(), locks }
     }
 
     pub fn debugger_invocation(&self, launch: &Launch) -> Invocation {
@@ -99,17 +96,20 @@ impl World for Live<'_> {
     }
 
     fn build(&mut self, request: &Request) -> Result<String, Failure> {
-        let ready = self.ready.iter().find(|(ready, _)| ready == request);
-        let built = ready.map_or_else(|| self.builder.build(request), |(_, built)| built.clone());
-        let outcome = build_failure(&built).map_or_else(|| Ok(text_of(&built.path)), Err);
-        self.built.push(built);
-        outcome
+        self.copies.make(request)
     }
 
     fn start_debugger(&mut self, launch: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, SessionError> {
         let started =
             Pty::start(self.debugger_invocation(launch), is_mi, &self.scratch.join(".inputrc"), self.read_size);
-        Ok(Box::new(started.map_err(|cause| SessionError::Broken(format!("cannot start the debugger: {cause}")))?))
+        let debugger =
+            Box::new(started.map_err(|cause| SessionError::Broken(format!("cannot start the debugger: {cause}")))?);
+        Ok(match &self.programs_link {
+            Some(link) => {
+                Box::new(PlainPrograms { debugger, folder: text_of(&self.builder.programs), link: text_of(link) })
+            }
+            None => debugger,
+        })
     }
 
     /// What the command leaves in the background lives until the test ends.

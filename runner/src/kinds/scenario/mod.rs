@@ -1,10 +1,16 @@
 //! Scenarios: the kind of test that is a TOML file.
 
 mod attempt;
+pub mod copies;
+mod full_disk;
 pub mod inputs;
 pub mod live;
+mod plain_programs;
+mod private_folder;
+mod program_files;
 mod recorded;
 pub mod recordings;
 mod repro;
+mod scratch;
 
 pub use attempt::{Backend, Runner};

@@ -1,7 +1,9 @@
 //! `repro.sh`: a test again, with the compiler and the debugger alone.
 
+use super::copies::CopiedFolder;
 use super::live::Live;
 use crate::build::Built;
+use crate::build::private_values::PrivateValues;
 use crate::debugger::transcript::Record;
 use crate::debugger::{Event, Input};
 use crate::files::{self, Cannot, text_of};
@@ -12,8 +14,11 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-struct Script {
+struct Script<'a> {
     text: String,
+    private_values: &'a PrivateValues,
+    copies: &'a [CopiedFolder],
+    builds: usize,
     /// Paths and pids of the real run, and the shell words that stand for them.
     stand_ins: Vec<(String, String)>,
 }
@@ -23,16 +28,24 @@ struct Script {
 pub fn write(folder: &Path, support: &str, live: &Live, outline: &[Record]) -> Result<()> {
     let mut script = Script {
         text: include_str!("repro.sh").to_string(),
+        private_values: &live.builder.private_values,
+        copies: &live.copies.folders,
+        builds: 0,
         stand_ins: vec![
             (text_of(&live.scratch), r#""$work/scratch""#.to_string()),
             (text_of(&live.builder.support), format!(r#""$here/{support}""#)),
         ],
     };
-    if !live.built.is_empty() {
+    if !live.copies.built.is_empty() {
         script.line(format!("cd {}", shell_words(&[text_of(&live.builder.programs)])));
     }
-    for built in &live.built {
+    for built in &live.copies.built {
         script.build(built, folder)?;
+    }
+    if live.programs_link.is_some() {
+        let programs = text_of(&live.builder.programs);
+        script.line(format!(r#"ln -s {} "$work/programs""#, shell_words(&[&programs])));
+        script.stand_ins.push((programs, r#""$work/programs""#.to_string()));
     }
     script.line(r#"cd "$work/scratch""#);
     script.session(live, outline);
@@ -43,7 +56,7 @@ pub fn write(folder: &Path, support: &str, live: &Live, outline: &[Record]) -> R
         .cannot("write", &path)
 }
 
-impl Script {
+impl Script<'_> {
     fn line(&mut self, line: impl AsRef<str>) {
         self.text.extend([line.as_ref(), "\n"]);
     }
@@ -63,13 +76,35 @@ impl Script {
         format!("{}{stand_in}{}", piece(&text[..at]), piece(&text[at + length..]))
     }
 
-    fn words(&self, words: &[String]) -> String {
-        words.iter().map(|word| self.word(word)).collect::<Vec<_>>().join(" ")
+    /// A command line. The program's path is kept, even if it was found through a variable.
+    fn words(&self, argv: &[String]) -> String {
+        let spelt = |(index, word): (usize, &String)| {
+            self.private_values.shell_word(word).filter(|_| index > 0).unwrap_or_else(|| self.word(word))
+        };
+        argv.iter().enumerate().map(spelt).collect::<Vec<_>>().join(" ")
+    }
+
+    /// An argument of `env`. What the run took from its environment, the script takes from its own.
+    fn setting(&self, name: &str, value: &str) -> String {
+        if self.private_values.is_passed(name, value) {
+            let is_shell_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            return match is_shell_name {
+                true => format!(r#"${{{name}+"{name}=${name}"}}"#),
+                false => format!(r#"{0}="$(printenv {0})""#, shell_words(&[name])),
+            };
+        }
+        match self.private_values.shell_word(value) {
+            Some(value) => format!("{}={value}", shell_words(&[name])),
+            None => self.word(&format!("{name}={value}")),
+        }
     }
 
     fn command(&self, invocation: &Invocation) -> String {
-        let settings: Vec<_> = invocation.env.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        format!("env -i {} {}", self.words(&settings), self.words(&invocation.argv))
+        let settings: Vec<_> = invocation.env.iter().map(|(name, value)| self.setting(name, value)).collect();
+        // `env` would take a program with `=` in its path for one more setting.
+        let has_equals_sign = invocation.argv.first().is_some_and(|program| program.contains('='));
+        let launcher = if has_equals_sign { r#"/bin/sh -c 'exec "$@"' sh "# } else { "" };
+        format!("env -i {} {launcher}{}", settings.join(" "), self.words(&invocation.argv))
     }
 
     fn build(&mut self, built: &Built, folder: &Path) -> Result<()> {
@@ -78,21 +113,45 @@ impl Script {
         if self.stand_ins.iter().any(|(known, _)| *known == real) {
             return Ok(());
         }
-        let number = self.stand_ins.len() - 1;
-        self.stand_ins.push((real, format!(r#""$work/{number}""#)));
+        self.builds += 1;
+        let number = self.builds;
+        let copy = self.copies.iter().find(|folder| folder.original == real).map(|folder| folder.copy.clone());
+        for path in [real].into_iter().chain(copy) {
+            self.stand_ins.push((path, format!(r#""$work/{number}""#)));
+        }
         self.line(format!(r#"mkdir "$work/{number}""#));
         for unit in &built.units {
             let name = format!("{number}-{}", unit.file_name().unwrap_or_default().display());
-            let copy = folder.join(&name);
-            files::remove(&copy)?;
-            fs::hard_link(unit, &copy).or_else(|_| fs::copy(unit, &copy).map(drop)).cannot("write", &copy)?;
+            let hidden = self.save_unit(unit, &folder.join(&name))?;
             self.line("# The preprocessed source, with its <<<>>> launches rewritten as C++.");
             self.line(format!(r#"cp "$here/{name}" {}"#, self.word(&text_of(unit))));
+            for variable in hidden {
+                self.line(format!("fill_in {variable} {}", self.word(&text_of(unit))));
+            }
         }
         for command in &built.commands {
             self.line(self.words(command));
         }
         Ok(())
+    }
+
+    /// Saves a preprocessed source, in which a define may have put a private value. Each such value
+    /// becomes `@wavetest:NAME@`. Gives those names.
+    fn save_unit(&self, unit: &Path, copy: &Path) -> Result<Vec<String>> {
+        let mut bytes = fs::read(unit).cannot("read", unit)?;
+        let mut hidden = Vec::new();
+        for (name, value) in self.private_values.distinctive() {
+            let places: Vec<usize> = memchr::memmem::find_iter(&bytes, value).collect();
+            for &at in places.iter().rev() {
+                bytes.splice(at..at + value.len(), format!("@wavetest:{name}@").into_bytes());
+            }
+            hidden.extend((!places.is_empty()).then(|| name.to_string()));
+        }
+        files::remove(copy)?;
+        if !hidden.is_empty() || fs::hard_link(unit, copy).is_err() {
+            fs::write(copy, bytes).cannot("write", copy)?;
+        }
+        Ok(hidden)
     }
 
     fn session(&mut self, live: &Live, outline: &[Record]) {

@@ -3,9 +3,24 @@
 # shellcheck disable=SC2016,SC2034,SC2317
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
-work=$(mktemp -d)
+# Commands hold these paths unquoted.
+case ${TMPDIR-} in
+  '' | [!/]* | *[!A-Za-z0-9/._-]*) work=$(TMPDIR=/tmp mktemp -d) ;;
+  *) work=$(mktemp -d) ;;
+esac
 mkdir "$work/scratch"
 debugger='' spawned=''
+
+# Puts the value of the variable $1 back into the file $2, which was saved without it.
+fill_in() {
+  awk -v name="$1" '{
+    count = split($0, pieces, "@wavetest:" name "@")
+    line = pieces[1]
+    for (i = 2; i <= count; i++) line = line ENVIRON[name] pieces[i]
+    print line
+  }' "$2" >"$work/filled"
+  mv "$work/filled" "$2"
+}
 
 # Commands reach the debugger through a pipe, in order.
 start() {
@@ -37,6 +52,7 @@ quit() {
 
 clean_up() {
   for pid in $debugger $spawned; do kill -KILL "$pid" 2>/dev/null || true; done
+  chmod -R u+rwx "$work"
   rm -rf "$work"
 }
 trap clean_up EXIT
