@@ -17,6 +17,7 @@ use crate::target::facts::{self, Facts};
 use crate::toml_file::Partial;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
+use std::sync::RwLock;
 
 const TARGET_FIELDS: &[&str] = &["name", "arch", "wave_size", "devices", "features", "lane"];
 
@@ -49,6 +50,15 @@ pub struct Linter<'a> {
     patterns: BTreeMap<&'a str, Vec<&'a String>>,
     /// Expected files need not exist yet.
     blessing: bool,
+    /// Many scenarios use the same markers, and each search reads the source.
+    found_markers: RwLock<HashSet<MarkerSearch>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct MarkerSearch {
+    text: String,
+    file: Option<String>,
+    sources: Vec<String>,
 }
 
 impl<'a> Linter<'a> {
@@ -64,7 +74,25 @@ impl<'a> Linter<'a> {
         for (name, groups) in suite.config.targets.values().flat_map(|target| &target.pattern_groups) {
             patterns.entry(name.as_str()).or_default().extend(groups);
         }
-        Self { suite, views: targets.into_iter().map(view).collect(), patterns, blessing }
+        Self {
+            suite,
+            views: targets.into_iter().map(view).collect(),
+            patterns,
+            blessing,
+            found_markers: RwLock::default(),
+        }
+    }
+
+    fn check_marker(&self, markers: &Markers, text: &str, file: Option<&str>) -> Result<(), String> {
+        let search = MarkerSearch { text: text.into(), file: file.map(Into::into), sources: markers.sources.clone() };
+        if self.found_markers.read().is_ok_and(|found| found.contains(&search)) {
+            return Ok(());
+        }
+        markers.find(text, file)?;
+        if let Ok(mut found) = self.found_markers.write() {
+            found.insert(search);
+        }
+        Ok(())
     }
 
     /// Adds to the errors that were found while the file was read.
@@ -217,7 +245,9 @@ impl<'a> Pass<'a> {
             self.field("builds", &text, &name.span, runs);
         }
         self.bind(outline.assigns, runs);
-        self.group(outline.loops_over, &step.steps, runs, depth);
+        if !step.steps.is_empty() || !outline.loops_over.is_empty() {
+            self.group(outline.loops_over, &step.steps, runs, depth);
+        }
         if let Some(call) = outline.calls {
             self.call(call, runs, depth);
         }
@@ -329,7 +359,7 @@ impl<'a> Pass<'a> {
                     Use::Marker { text, file } => {
                         let Some(markers) = &self.markers else { continue };
                         self.findings.files.extend(file.iter().map(|file| markers.programs.join(file)));
-                        if let Err(cause) = markers.find(text, file.as_deref()) {
+                        if let Err(cause) = self.linter.check_marker(markers, text, file.as_deref()) {
                             self.error(&span(), cause, None);
                         }
                     }

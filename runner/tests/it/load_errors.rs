@@ -48,6 +48,14 @@ fn a_marker_names_one_line() {
 }
 
 #[test]
+fn a_marker_that_one_source_has_is_still_missing_from_another() {
+    let steps = "steps = [{ break = \"${at('in add')}\" }]";
+    let suite = Suite::with(&format!("program = 'sample.c'\n{steps}"));
+    suite.write("programs/other.c", "int main() {}\n").scenario("u", &format!("program = 'other.c'\n{steps}"));
+    suite.wavetest(&["list"]).exits(2).says("an error").says("no line of other.c");
+}
+
+#[test]
 fn all_errors_come_at_once_and_nothing_runs() {
     let suite = Suite::with("timeout = 'x'\nsteps = [{ print = '1', expect = '(' }, { prnt = '1' }]");
     suite.scenario("u", "steps = [{ print = '${a}' }, { print = '${b}' }]").scenario("v", "steps = [{ print = '1' }]");
