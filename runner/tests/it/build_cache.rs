@@ -75,8 +75,8 @@ fn a_truncated_entry_is_built_again() {
 fn the_least_recently_used_builds_go_when_it_is_too_large() {
     let suite = counting_suite();
     run(&suite, &[]);
-    let size = std::fs::metadata(cached(&suite)[0].join("value")).unwrap().len();
-    let limit = (size * 3).to_string();
+    let size: u64 = cached(&suite)[0].read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    let limit = (size * 5 / 2).to_string();
     for define in ["D=1", "D=0", "D=2"] {
         run(&suite, &["--cache-size", &limit, "--define", define]);
     }

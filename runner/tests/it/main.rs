@@ -1,7 +1,9 @@
 //! wavetest as its users meet it: the real binary, with real compilers and a real gdb.
 
+mod attempt_files;
 mod bless;
 mod build_cache;
+mod build_inputs;
 mod check;
 mod compare;
 mod docs;
@@ -18,6 +20,7 @@ mod language;
 mod leases;
 mod limits;
 mod load_errors;
+mod machine_faults;
 mod merge;
 mod nightly;
 mod own_files;

@@ -125,3 +125,35 @@ fn the_recordings_are_never_overwritten_or_taken_for_another_targets() {
     suite.run(&["--replay", "night", "--target", "cuda"]).exits(2).says("recorded on the target `host`");
     suite.run(&["--replay", "programs"]).exits(2).says("there is no transcript.log");
 }
+
+#[test]
+fn a_changed_program_is_not_judged_by_the_old_replies() {
+    let suite = Suite::with(
+        r#"program = "p.c"
+        flags = ["-Iinclude"]
+        builds.late = { program = "p.c", flags = ["-I${scratch}"] }
+        steps = [
+          { command = "source ${programs}/set up.gdb" },
+          { command = "cd ${programs}", expect = 'Working directory' },
+          { command = "source more.gdb" },
+          { print = "value + $one + $two", value = "4" },
+          { shell = ["sh", "-c", "echo '#define V 0' >v.h"] },
+          { shell = ["${builds.late}"] },
+        ]"#,
+    );
+    let files = [
+        ("programs/p.c", "#include \"v.h\"\nint value = V;\nint main(void) { return 0; }\n"),
+        ("programs/include/v.h", "#define V 1\n"),
+        ("programs/set up.gdb", "set $one = 1\n"),
+        ("programs/more.gdb", "set $two = 2\n"),
+    ];
+    files.iter().for_each(|(name, text)| _ = suite.write(name, text));
+    suite.run(&["--out", "night"]).exits(0);
+    for (name, text) in files {
+        replay(suite.write(name, format!("{text}\n")), &[]).exits(1).says(&format!("{name} changed"));
+        assert_eq!(suite.statuses(), "UNRESOLVED");
+        suite.write(name, format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    }
+    replay(suite.write("programs/sample.c", "unrelated"), &[]).exits(0);
+    replay(suite.write("programs/v.h", "#define V 2\n"), &[]).exits(1).says("programs/v.h changed");
+}

@@ -247,7 +247,7 @@ impl BuiltScenario<'_> {
         let has_failure = ran.attempt.steps.iter().any(|step| step.failure.is_some());
         full_disk::check(&written, &folder.path.join(transcript::FILE), has_failure)?;
 
-        ran.record_files(program_files::of(built, &ran.outline, &live.builder.programs), folder)?;
+        ran.record_files(program_files::of(built, &ran.outline, &live.builder.programs, &written), folder)?;
         let up = "../".repeat(folder.relative.split('/').count());
         repro::write(&folder.path, &format!("{up}{SUPPORT}"), live, &ran.outline)?;
         Ok(Attempt { compiler, ..ran.attempt })

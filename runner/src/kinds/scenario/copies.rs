@@ -81,21 +81,17 @@ impl<'a> Copies<'a> {
             self.folders.iter().for_each(|folder| *word = word.replace(&folder.copy, &folder.original));
         }
         match self.ready.iter().find(|(ready, _)| *ready == shared) {
-            Some((_, built)) if self.can_be_redirected(&shared, built) => built.clone(),
+            Some((_, built)) if built.failure.is_some() || self.can_be_redirected(&shared, built) => built.clone(),
             // The test may have changed its copies by now, and this build is to see that.
             _ => self.builder.build_during_test(request),
         }
     }
 
-    /// A linker stores a path as text. A compiler may scatter a define's path over instructions, and
-    /// an odd character in it may not even compile.
+    /// A linker stores a path as text, but a compiler may scatter a define's path over instructions.
     fn can_be_redirected(&self, request: &Request, built: &Built) -> bool {
-        let is_named_by = |folder: &CopiedFolder, flag: &String| flag.contains(&folder.original);
-        if built.failure.is_some() {
-            return !self.folders.iter().any(|folder| request.flags.iter().any(|flag| is_named_by(folder, flag)));
-        }
-        let defines = || request.flags.iter().filter(|flag| flag.starts_with("-D"));
-        let mut defined = self.folders.iter().filter(|folder| defines().any(|flag| is_named_by(folder, flag)));
+        let defines: Vec<_> = request.flags.iter().filter(|flag| flag.starts_with("-D")).collect();
+        let mut defined =
+            self.folders.iter().filter(|folder| defines.iter().any(|flag| flag.contains(&folder.original)));
         defined.all(|folder| {
             fs::read(&built.path).is_ok_and(|bytes| memmem::find(&bytes, folder.original.as_bytes()).is_some())
         })

@@ -12,11 +12,13 @@ use std::path::{Path, PathBuf};
 const DELIMITERS: [char; 15] = [' ', '\t', '\n', '"', '\'', '\\', '=', ',', ';', ':', '(', ')', '<', '>', '|'];
 
 /// The files of the builds, and those under `programs` that the commands and arguments name.
-pub fn of(built: &[Built], outline: &[Record], programs: &Path) -> ProgramFiles {
+/// What is in the attempt's `own` folders is left out: the test made it, and it is not kept.
+pub fn of(built: &[Built], outline: &[Record], programs: &Path, own: &[&Path]) -> ProgramFiles {
     let suite = programs.parent().unwrap_or(programs);
     let mut names: BTreeSet<String> = built.iter().flat_map(|built| built.suite_files.clone()).collect();
     let named = named_files(&texts(outline), programs);
     names.extend(named.iter().filter_map(|path| path.strip_prefix(suite).ok()).map(text_of));
+    names.retain(|name| !own.iter().any(|folder| suite.join(name).starts_with(folder)));
     names.into_iter().map(|name| (name.clone(), hash(&suite.join(name)))).collect()
 }
 
