@@ -43,7 +43,7 @@ fn what_the_linker_reads() {
     let library = |folder: &str, value: u8| {
         format!("mkdir -p {folder}; echo 'int value = {value};' | gcc -xc -c - -o l.o; ar rc {folder}/libmine.a l.o")
     };
-    let searched = "['-Wl,-L,first', '-L', 'second', '-Wl,--library=mine']";
+    let searched = "['-L', 'first', '-Wl,-L,second', '-Wl,--library=mine']";
     assert_noticed(&suite(searched, source), &library("second", 1), &library("second", 2));
     assert_noticed(&suite(searched, source), &library("second", 1), &library("first", 2));
     let script = format!("{}; echo 'INPUT(lib/libmine.a)' >script.ld", library("lib", 1));

@@ -16,8 +16,8 @@ use std::io::{self, Write};
 use std::os::fd::RawFd;
 use std::path::Path;
 
-/// Room for a slash and a copy's number.
-const NUMBER_LENGTH: usize = 5;
+/// Room for a slash, a copy's number and a hyphen.
+const NUMBER_LENGTH: usize = 6;
 /// File systems allow 255 bytes in a name.
 const MAX_NAME_LENGTH: usize = 200;
 
@@ -108,7 +108,7 @@ impl<'a> Copies<'a> {
             Some(parent) => parent,
             none => none.insert(PrivateFolder::create(&self.builder.cache.root, length - NUMBER_LENGTH)?),
         };
-        let copy = padded(format!("{}/{}", text_of(&parent.path), self.folders.len() + 1), length);
+        let copy = padded(format!("{}/{}-", text_of(&parent.path), self.folders.len() + 1), length);
         ensure!(copy.len() == length, "one test cannot have {} builds", self.folders.len());
         self.folders.push(CopiedFolder { original: text_of(original), copy: copy.clone() });
         for file in &built.files {
@@ -131,11 +131,13 @@ impl CopiedFolder {
     }
 }
 
-/// Lengthens the path with underscores, and with further folders where one name would be too long.
+/// Lengthens the path with digits, and with further folders where one name would be too long.
+/// One character repeated would not do: the debugger prints that as `<repeats 30 times>`.
 fn padded(mut path: String, length: usize) -> String {
     while path.len() < length {
         let missing = length - path.len();
-        path.push(if missing.is_multiple_of(MAX_NAME_LENGTH) { '/' } else { '_' });
+        let digit = char::from(b'0' + (missing % 10) as u8);
+        path.push(if missing.is_multiple_of(MAX_NAME_LENGTH) { '/' } else { digit });
     }
     path
 }
