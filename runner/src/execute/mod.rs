@@ -4,6 +4,7 @@ mod actions;
 mod answers;
 pub mod bless;
 mod checks;
+mod commands;
 mod completion;
 mod debugging;
 mod explain;
