@@ -25,6 +25,7 @@ mod files;
 mod fingerprint;
 mod harness;
 mod kinds;
+mod machine;
 mod matching;
 mod plan;
 mod process;
@@ -58,7 +59,9 @@ use std::process::ExitCode;
 ///
 /// It takes libtest's flags. The options of `wavetest run` come from `WAVETEST_*` variables.
 pub fn harness() -> ExitCode {
-    process::cancel::reset_inherited_signals();
+    if let Err(error) = machine::inherited::reset() {
+        return finish(Err(error));
+    }
     finish(harness::main(args_os()))
 }
 
@@ -66,7 +69,9 @@ pub fn harness() -> ExitCode {
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
-    process::cancel::reset_inherited_signals();
+    if let Err(error) = machine::inherited::reset() {
+        return finish(Err(error));
+    }
     // How the test file that `wavetest init` writes comes in, with libtest's flags.
     if args_os().nth(1).is_some_and(|word| word == "libtest") {
         return finish(harness::main(args_os().skip(1)));

@@ -1,13 +1,21 @@
-// Exits 0 if the visible device can still run a kernel.
+// Exits 0 if the visible device can run a kernel. Otherwise its last line says why not.
 #include <hip/hip_runtime.h>
+#include <stdio.h>
 
 __global__ void answer(int *out) { *out = 42; }
+
+static bool failed(const char *what, hipError_t error) {
+  if (error != hipSuccess) printf("%s: %s\n", what, hipGetErrorString(error));
+  return error != hipSuccess;
+}
 
 int main() {
   int *on_device = nullptr;
   int result = 0;
-  if (hipMalloc(&on_device, sizeof result) != hipSuccess) return 1;
+  if (failed("hipMalloc", hipMalloc(&on_device, sizeof result))) return 1;
   answer<<<1, 1>>>(on_device);
-  if (hipMemcpy(&result, on_device, sizeof result, hipMemcpyDeviceToHost) != hipSuccess) return 2;
-  return result == 42 ? 0 : 3;
+  if (failed("the launch", hipGetLastError())) return 1;
+  if (failed("hipMemcpy", hipMemcpy(&result, on_device, sizeof result, hipMemcpyDeviceToHost))) return 1;
+  if (result != 42) printf("the kernel wrote %d in place of 42\n", result);
+  return result != 42;
 }

@@ -8,7 +8,7 @@ use crate::report::console::say;
 use crate::run::options::Places;
 use crate::target::config::Definition;
 use crate::target::facts::Facts;
-use crate::target::probe::{Lack, Overrides, Prober};
+use crate::target::probe::{Hardware, Lack, Overrides, Prober};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use std::path::Path;
@@ -75,11 +75,12 @@ fn parts(prober: &Prober, definition: &Definition) -> Result<Vec<Part>, Lack> {
     if !definition.spec.wrapper.is_empty() {
         parts.push(("wrapper", probe.wrapper().map(|words| shell_words(&words))));
     }
-    match probe.devices() {
+    match probe.hardware() {
         Err(lack) => parts.push(("devices", Err(lack))),
-        Ok((devices, arch)) => {
+        Ok(Hardware { devices, arch, left_out }) => {
             let ids: Vec<_> = devices.iter().map(|device| device.id.as_str()).collect();
             parts.push(("devices", Ok(if ids.is_empty() { "none needed".to_string() } else { ids.join(", ") })));
+            parts.extend(left_out.into_iter().map(|reason| ("", Ok(reason))));
             let facts = Facts::new(definition, arch)?;
             parts.extend([("arch", Ok(facts.arch.join(", "))), ("features", Ok(facts.features.join(", ")))]);
         }

@@ -44,6 +44,12 @@ impl DejaGnuLock {
         format!("{}; delete that file if no DejaGnu test is running", self.path.display())
     }
 
+    /// Whether the file is there, and not by this run's doing.
+    pub fn is_held_elsewhere(&self) -> bool {
+        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        state.current.as_ref().is_none_or(|(hold, _)| hold.strong_count() == 0) && self.path.exists()
+    }
+
     pub fn try_hold(&self) -> Result<Option<Arc<Hold>>> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((hold, since)) = &state.current {

@@ -2,17 +2,17 @@
 //! that `gpu = "all"` does not starve.
 
 use super::dejagnu_lock::{DejaGnuLock, Hold};
-use super::health::HealthCheck;
-use super::lock_file::DeviceLock;
+use super::health::{Health, HealthCheck};
+use super::lock_file::{self, PlaceInLine, Ticket};
 use crate::scenario::model::Gpu;
 use crate::target::devices::Device;
-use anyhow::{Result, bail};
-use std::collections::{BTreeMap, BTreeSet};
+use anyhow::{Result, anyhow};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::fd::{AsRawFd, RawFd};
 use std::path::PathBuf;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 /// How often to look whether another process has let go.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -28,17 +28,33 @@ pub struct LockFolders {
 }
 
 /// What a test asks of its target's pool.
+#[derive(Clone)]
 pub struct DeviceRequest<'a> {
     pub pool: &'a Pool,
     pub test: &'a str,
     pub gpu: Gpu,
     /// In a mixed pool: the architectures that the test cannot run on.
     pub unfit: &'a [String],
+    /// The architecture that the test must stay on, once it has run on one.
+    pub arch: Option<String>,
 }
 
-impl DeviceRequest<'_> {
-    fn accepts(&self, device: &Device) -> bool {
-        device.arch.as_ref().is_none_or(|arch| !self.unfit.contains(arch))
+impl<'a> DeviceRequest<'a> {
+    /// The devices that the test could run on, whether or not they work.
+    pub fn candidates(&self) -> impl Iterator<Item = &'a Device> {
+        let accepts = |arch: &String| !self.unfit.contains(arch) && self.arch.as_ref().is_none_or(|own| own == arch);
+        self.pool.devices.iter().filter(move |device| device.arch.as_ref().is_none_or(accepts))
+    }
+
+    pub fn has_working_candidate(&self) -> bool {
+        self.candidates().any(|device| !self.pool.is_retired(device))
+    }
+
+    /// A line for each candidate that has left the pool.
+    pub fn retired_candidates(&self) -> String {
+        let state = self.pool.state();
+        let line = |device: &Device| Some(format!("\n  device {}: {}", device.id, state.retired.get(&device.id)?));
+        self.candidates().filter_map(line).collect()
     }
 }
 
@@ -50,15 +66,32 @@ pub struct Pool {
     can_share: bool,
     dejagnu: Option<DejaGnuLock>,
     health: Option<HealthCheck>,
+    probe_command: OnceLock<Result<Option<Vec<String>>, String>>,
+    /// By device: whether it has passed its first probe. Locked while that runs.
+    has_passed: BTreeMap<String, Mutex<bool>>,
     state: Mutex<State>,
     released: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    retired: BTreeSet<String>,
+    /// By device: why it left the pool.
+    retired: BTreeMap<String, String>,
     /// How many of this run's tests are on each device.
     load: BTreeMap<String, usize>,
+}
+
+/// A device that a test is waiting for.
+struct Wanted<'a> {
+    device: &'a Device,
+    place: PlaceInLine,
+}
+
+/// Devices, and the files that hold their locks.
+#[derive(Default)]
+struct Locked {
+    devices: Vec<Device>,
+    files: Vec<File>,
 }
 
 pub struct Lease<'a> {
@@ -77,6 +110,8 @@ impl Pool {
             can_share: false,
             dejagnu: None,
             health: None,
+            probe_command: OnceLock::new(),
+            has_passed: BTreeMap::new(),
             state: Mutex::default(),
             released: Condvar::new(),
         }
@@ -88,8 +123,9 @@ impl Pool {
         Self {
             devices: target.devices.clone(),
             lock_folder: folders.devices,
-            can_share: target.facts.features.iter().any(|feature| feature == "multi-process"),
+            can_share: target.facts.has("multi-process"),
             dejagnu: folders.dejagnu.map(DejaGnuLock::new),
+            has_passed: target.devices.iter().map(|device| (device.id.clone(), Mutex::new(false))).collect(),
             health: Some(health),
             ..Self::empty()
         }
@@ -97,111 +133,144 @@ impl Pool {
 
     /// What `test` asks of this pool, unless it needs no device here.
     pub fn request<'a>(&'a self, test: &'a str, gpu: Gpu, unfit: &'a [String]) -> Option<DeviceRequest<'a>> {
-        (gpu != Gpu::None && !self.devices.is_empty()).then_some(DeviceRequest { pool: self, test, gpu, unfit })
+        let request = DeviceRequest { pool: self, test, gpu, unfit, arch: None };
+        (gpu != Gpu::None && !self.devices.is_empty()).then_some(request)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// False if it had left the pool already.
+    /// Takes a device out of the pool, because another process of this run has.
     pub fn retire(&self, id: &str) -> bool {
-        self.state().retired.insert(id.to_string())
+        self.retire_because(id, "it left the pool earlier in this run")
+    }
+
+    /// False if it had left the pool already.
+    pub fn retire_because(&self, id: &str, cause: &str) -> bool {
+        let mut state = self.state();
+        !state.retired.contains_key(id) && state.retired.insert(id.to_string(), cause.to_string()).is_none()
+    }
+
+    pub fn is_retired(&self, device: &Device) -> bool {
+        self.state().retired.contains_key(&device.id)
+    }
+
+    /// Builds the probe, so that no device is held while a compiler works.
+    pub fn prepare_probe(&self) -> Result<()> {
+        self.probe_command().map(drop)
+    }
+
+    fn probe_command(&self) -> Result<Option<&[String]>> {
+        let Some(health) = &self.health else { return Ok(None) };
+        match self.probe_command.get_or_init(|| health.command().map_err(|error| error.to_string())) {
+            Ok(command) => Ok(command.as_deref()),
+            Err(cause) => Err(anyhow!("{cause}")),
+        }
+    }
+
+    /// Probes one of the lease's devices. An error means that the probe itself could not run.
+    pub fn probe(&self, device: &Device, lease: &Lease) -> Result<Health> {
+        match (&self.health, self.probe_command()?) {
+            (Some(health), Some(command)) => health.run(command, device, lease.locks()),
+            _ => Ok(Health::Working),
+        }
+    }
+
+    /// `probe`, unless the device has passed one in this run.
+    pub fn probe_if_new(&self, device: &Device, lease: &Lease) -> Result<Health> {
+        let (Some(health), Some(command), Some(has_passed)) =
+            (&self.health, self.probe_command()?, self.has_passed.get(&device.id))
+        else {
+            return Ok(Health::Working);
+        };
+        let mut has_passed = has_passed.lock().unwrap_or_else(PoisonError::into_inner);
+        if *has_passed {
+            return Ok(Health::Working);
+        }
+        let found = health.run_once_a_run(command, device, lease.locks())?;
+        *has_passed = found == Health::Working;
+        Ok(found)
     }
 
     /// Waits for the devices that the test needs. Gives nothing if told to `give_up` first.
+    ///
+    /// A waiter holds nothing but its places in line. So two runs cannot each hold what the other
+    /// needs, and one that is suspended blocks nobody.
     pub fn acquire(
         &self,
         request: &DeviceRequest,
         give_up: &dyn Fn() -> bool,
         waiting: &dyn Fn(&str),
     ) -> Result<Option<Lease<'_>>> {
-        let Some(mut lease) = self.acquire_devices(request, give_up, waiting)? else { return Ok(None) };
-        let Some(lock) = &self.dejagnu else { return Ok(Some(lease)) };
-        // Always after the devices, so that two runs cannot each hold what the other needs.
-        let mut mention_at = Some(Instant::now() + QUIET_WAIT);
-        while !give_up() {
-            lease.dejagnu = lock.try_hold()?;
-            if lease.dejagnu.is_some() {
-                return Ok(Some(lease));
-            }
-            if mention_at.take_if(|at| *at < Instant::now()).is_some() {
-                waiting(&lock.describe());
-            }
-            std::thread::sleep(POLL_INTERVAL);
-        }
-        Ok(None)
-    }
-
-    fn acquire_devices(
-        &self,
-        request: &DeviceRequest,
-        give_up: &dyn Fn() -> bool,
-        waiting: &dyn Fn(&str),
-    ) -> Result<Option<Lease<'_>>> {
-        let ticket = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
-        let mut wanted = Vec::new();
-        for device in self.devices.iter().filter(|device| request.accepts(device)) {
-            wanted.push((device, DeviceLock::line_up(&self.lock_folder, &device.lock_name, ticket)?));
+        let (ticket, mut wanted) = (Ticket::now(), Vec::new());
+        for device in request.candidates() {
+            wanted.push(Wanted { device, place: PlaceInLine::join(&self.lock_folder, device.identity(), ticket)? });
         }
         let mut mention_at = Some(Instant::now() + QUIET_WAIT);
         let mut state = self.state();
         while !give_up() {
-            wanted.retain(|(device, _)| !state.retired.contains(&device.id));
+            wanted.retain(|wanted| !state.retired.contains_key(&wanted.device.id));
             if wanted.is_empty() {
-                bail!("no working device is left for {}", request.test);
+                drop(state);
+                return Err(anyhow!("no working device is left for {}{}", request.test, request.retired_candidates()));
             }
-            if self.try_take(request.gpu, &mut wanted, &state)? {
-                let (devices, files): (Vec<_>, _) =
-                    wanted.into_iter().map(|(device, lock)| (device.clone(), lock.into_file())).unzip();
-                devices.iter().for_each(|device| *state.load.entry(device.id.clone()).or_default() += 1);
-                return Ok(Some(Lease { devices, files, dejagnu: None, pool: Some(self) }));
+            wanted.iter_mut().try_for_each(|wanted| wanted.place.renew())?;
+            wanted.sort_by_key(|wanted| state.load.get(&wanted.device.id).copied().unwrap_or(0));
+            let taken_by_dejagnu = self.dejagnu.as_ref().filter(|lock| lock.is_held_elsewhere());
+            if taken_by_dejagnu.is_none()
+                && let Some(lease) = self.try_lease(request.gpu, &wanted, &mut state)?
+            {
+                return Ok(Some(lease));
             }
             if state.load.values().all(|load| *load == 0) && mention_at.take_if(|at| *at < Instant::now()).is_some() {
-                waiting("a device that another run is using");
+                waiting(&taken_by_dejagnu.map_or("a device that another run is using".into(), DejaGnuLock::describe));
             }
             state = self.released.wait_timeout(state, POLL_INTERVAL).unwrap_or_else(PoisonError::into_inner).0;
         }
         Ok(None)
     }
 
-    /// On success, `wanted` is cut down to what was taken.
-    fn try_take(&self, need: Gpu, wanted: &mut Vec<(&Device, DeviceLock)>, state: &State) -> Result<bool> {
-        if need == Gpu::All {
-            // Its places in line keep the free ones for it, so it need not hold any while it waits.
-            let has_all = wanted.iter().try_fold(true, |all, (_, lock)| anyhow::Ok(all && lock.try_take(false)?))?;
-            if !has_all {
-                wanted.iter().try_for_each(|(_, lock)| lock.give_back())?;
+    fn try_lease(&self, need: Gpu, wanted: &[Wanted], state: &mut State) -> Result<Option<Lease<'_>>> {
+        let Some(Locked { devices, files }) = self.try_lock(need, wanted)? else { return Ok(None) };
+        let dejagnu = match self.dejagnu.as_ref().map(DejaGnuLock::try_hold).transpose()? {
+            Some(None) => return Ok(None),
+            hold => hold.flatten(),
+        };
+        devices.iter().for_each(|device| *state.load.entry(device.id.clone()).or_default() += 1);
+        Ok(Some(Lease { devices, files, dejagnu, pool: Some(self) }))
+    }
+
+    /// Locks the first device that is free, or for `Gpu::All` every one.
+    fn try_lock(&self, need: Gpu, wanted: &[Wanted]) -> Result<Option<Locked>> {
+        let is_shared = need == Gpu::Shared && self.can_share;
+        let mut locked = Locked::default();
+        for Wanted { device, place } in wanted {
+            let files = match place.is_first()? {
+                true => lock_file::try_lock(&self.lock_folder, &device.locks, is_shared)?,
+                false => None,
+            };
+            match files {
+                Some(files) => {
+                    locked.devices.push((*device).clone());
+                    locked.files.extend(files);
+                    if need != Gpu::All {
+                        break;
+                    }
+                }
+                None if need == Gpu::All => return Ok(None),
+                None => {}
             }
-            return Ok(has_all);
         }
-        wanted.sort_by_key(|(device, _)| state.load.get(&device.id).copied().unwrap_or(0));
-        for index in 0..wanted.len() {
-            if wanted[index].1.try_take(need == Gpu::Shared && self.can_share)? {
-                *wanted = vec![wanted.swap_remove(index)];
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        // The order of a mask decides which device a program calls 0.
+        locked.devices.sort_by_key(|device| self.devices.iter().position(|other| other == device));
+        Ok(Some(locked).filter(|locked| !locked.devices.is_empty()))
     }
 }
 
 impl Lease<'_> {
     pub fn none() -> Self {
         Self { devices: Vec::new(), files: Vec::new(), dejagnu: None, pool: None }
-    }
-
-    /// Gives what is wrong with one of its devices. An error means that the check itself could not run.
-    pub fn check_health(&self, device: &Device) -> Result<Option<String>> {
-        match self.pool.and_then(|pool| pool.health.as_ref()) {
-            Some(health) => health.run(device, self.locks()),
-            None => Ok(None),
-        }
-    }
-
-    /// Takes one of its devices out of the pool. False if it had left already.
-    pub fn retire(&self, device: &Device) -> bool {
-        self.pool.is_some_and(|pool| pool.retire(&device.id))
     }
 
     /// For the test's processes to keep open, so that the lease lasts as long as they do.

@@ -1,5 +1,6 @@
 //! Ctrl-C, SIGTERM and SIGHUP, as a flag that every wait in the program can see.
 
+use super::suspension;
 use anyhow::{Result, anyhow};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal};
@@ -73,7 +74,8 @@ pub enum Stopped {
     TooMuchOutput,
 }
 
-/// Waits until one of `wanted` is ready, and gives the index of the first that is.
+/// Waits until one of `wanted` is ready, and gives the index of the first that is. Time that
+/// the runner spends suspended puts the deadline off.
 pub fn wait_for(wanted: &[(BorrowedFd, PollFlags)], deadline: Instant) -> Result<usize, Stopped> {
     let mut fds: Vec<_> = wanted.iter().map(|&(fd, events)| PollFd::new(fd, events)).collect();
     if let Some(waker) = WAKER.get() {
@@ -83,7 +85,7 @@ pub fn wait_for(wanted: &[(BorrowedFd, PollFlags)], deadline: Instant) -> Result
         if signal().is_some() {
             return Err(Stopped::Cancelled);
         }
-        let left = deadline.checked_duration_since(Instant::now()).ok_or(Stopped::TimedOut)?;
+        let left = suspension::time_left(deadline).ok_or(Stopped::TimedOut)?;
         let timeout = PollTimeout::try_from(left.as_millis() + 1).unwrap_or(PollTimeout::MAX);
         if poll(&mut fds, timeout).is_ok()
             && let Some(ready) = fds[..wanted.len()].iter().position(|fd| fd.any() != Some(false))

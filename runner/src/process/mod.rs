@@ -4,6 +4,7 @@ pub mod cancel;
 mod child;
 mod exit;
 mod keeper;
+pub mod suspension;
 
 pub use child::{Child, Finished, run};
 pub use exit::Exit;

@@ -111,6 +111,7 @@ impl Recorder<'_> {
             test: &test.name,
             scratch: scratch.path().canonicalize().cannot("open", scratch.path())?,
             devices: &lease.devices,
+            unfit: &test.unfit,
             locks: lease.locks(),
             read_size: 1 << 16,
             copies: Copies::new(self.builder, &[]),

@@ -6,7 +6,9 @@ use crate::results::{Ending, Event, Outcome, Results, Run, RunVerdict, TargetRun
 use crate::text::counted;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
-use std::io::Write;
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -14,12 +16,31 @@ const BOLD: Style = Style::new().bold();
 
 /// Prints a line. A reader that has gone away is no reason to stop testing.
 pub fn say(text: impl std::fmt::Display) {
-    let _ = writeln!(anstream::stdout().lock(), "{text}");
+    write_line(std::io::stdout().lock(), text.to_string());
 }
 
 /// The same, on standard error.
 pub fn remark(text: impl std::fmt::Display) {
-    let _ = writeln!(anstream::stderr().lock(), "{text}");
+    write_line(std::io::stderr().lock(), text.to_string());
+}
+
+/// Waits for a slow reader even if the stream is non-blocking, which any process that shares it can make it.
+fn write_line(mut stream: impl anstream::stream::RawStream + AsFd, text: String) {
+    let line = match anstream::AutoStream::choice(&stream) {
+        anstream::ColorChoice::Never => format!("{}\n", anstream::adapter::strip_str(&text)),
+        _ => text + "\n",
+    };
+    let _ = stream.flush();
+    let mut unwritten = line.as_bytes();
+    while !unwritten.is_empty() {
+        match nix::unistd::write(&stream, unwritten) {
+            Ok(length @ 1..) => unwritten = &unwritten[length..],
+            Err(Errno::EAGAIN | Errno::EINTR) => {
+                let _ = poll(&mut [PollFd::new(stream.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE);
+            }
+            _ => return,
+        }
+    }
 }
 
 pub fn warn(text: impl std::fmt::Display) {

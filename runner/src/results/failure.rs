@@ -40,19 +40,6 @@ impl FailureKind {
     pub fn ends_test(self) -> bool {
         !matches!(self, FailureKind::Mismatch | FailureKind::Question | FailureKind::Expression)
     }
-
-    /// Whether the device may have been left in a bad state.
-    pub fn casts_doubt_on_device(self) -> bool {
-        matches!(
-            self,
-            FailureKind::Timeout
-                | FailureKind::WrongStop
-                | FailureKind::DebuggerDied
-                | FailureKind::InternalError
-                | FailureKind::Unkillable
-                | FailureKind::Environment
-        )
-    }
 }
 
 /// Boxed, because every step's happy path returns a `Result` with room for one.

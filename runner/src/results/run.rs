@@ -192,7 +192,7 @@ pub struct Retirement {
     pub host: String,
     pub device: String,
     pub at: f64,
-    /// The test that had it.
+    /// The test that had it. Empty if it failed the probe before a test.
     pub test: String,
     pub cause: String,
 }
@@ -203,6 +203,7 @@ impl Retirement {
     }
 
     pub fn describe(&self) -> String {
-        format!("device {} on {} left the pool after {}: {}", self.device, self.host, self.test, self.cause)
+        let after = if self.test.is_empty() { String::new() } else { format!(" after {}", self.test) };
+        format!("device {} on {} left the pool{after}: {}", self.device, self.host, self.cause)
     }
 }

@@ -62,7 +62,7 @@ impl Prepared {
         given::check_variables(&suite.config_text)?;
         let chosen = Chosen::new(options, &suite, &out)?;
         let plan = plan::make(&suite, &options.selection, &chosen.for_plan(), bless)?;
-        let read_known = |path: &PathBuf| KnownFailures::read(path, &chosen.facts.vars(&chosen.definition));
+        let read_known = |path: &PathBuf| KnownFailures::read(path, &suite.config, &chosen.facts);
         let known = options.known_failures.as_ref().map(read_known).transpose()?.unwrap_or_default();
         if options.replay.is_none() {
             given.words.set("target", [chosen.facts.name.clone()]);

@@ -2,7 +2,6 @@
 
 use crate::diagnostics::source::{Located, Source};
 use crate::diagnostics::{Diagnostic, render_all};
-use crate::expr::Vars;
 use crate::expr::data::Data;
 use crate::files::{self, text_of};
 use crate::scenario::format::values::Condition;
@@ -14,7 +13,6 @@ use std::path::Path;
 
 #[derive(Default)]
 pub struct KnownFile {
-    /// Those whose conditions hold.
     pub entries: Vec<Entry>,
     pub warnings: Vec<String>,
 }
@@ -27,24 +25,19 @@ pub struct Entry {
     pub reason: String,
     /// Whether the compiler must be Clang, or must not.
     pub with_clang: Option<bool>,
+    pub when: Option<Located<Data>>,
 }
 
 impl KnownFile {
-    /// `target` has the variables that conditions may use.
-    pub fn read(path: &Path, target: &Vars) -> Result<Self> {
+    /// `check` finds the error in a condition, if it has one.
+    pub fn read(path: &Path, check: impl Fn(&Located<Data>) -> Result<(), Diagnostic>) -> Result<Self> {
         let text = files::read_text(path)?;
         if text.trim_start().starts_with('{') {
             return Self::from_json(path, &text);
         }
         let Partial { value, mut errors } = toml_file::read::<FileTable>(&Source::new(text_of(path), text));
-        let mut entries = Vec::new();
-        for Conditional { entry, when } in value.unwrap_or_default() {
-            match holds(when.as_ref(), target) {
-                Ok(true) => entries.push(entry),
-                Ok(false) => {}
-                Err(error) => errors.push(error),
-            }
-        }
+        let entries = value.unwrap_or_default();
+        errors.extend(entries.iter().filter_map(|entry| check(entry.when.as_ref()?).err()));
         if !errors.is_empty() {
             bail!("{} is not a valid known-failures file\n\n{}", path.display(), render_all(&errors).trim_end());
         }
@@ -70,7 +63,7 @@ impl KnownFile {
                 }
             };
             let reason = format!("in the {list} ignore list");
-            let entry = |test| Entry { test, steps: Vec::new(), reason: reason.clone(), with_clang };
+            let entry = |test| Entry { test, steps: Vec::new(), reason: reason.clone(), with_clang, when: None };
             known.entries.extend(tests.into_iter().map(entry));
         }
         Ok(known)
@@ -92,14 +85,8 @@ struct EntryTable {
     when: Field<Condition>,
 }
 
-/// An entry whose condition is still to be tested.
-struct Conditional {
-    entry: Entry,
-    when: Option<Located<Data>>,
-}
-
 impl Parse for FileTable {
-    type Parsed = Vec<Conditional>;
+    type Parsed = Vec<Entry>;
 
     fn parse(&self, _: &Place, errors: &mut Errors) -> Option<Self::Parsed> {
         Some(self.failures.parse(errors).unwrap_or_default())
@@ -107,25 +94,19 @@ impl Parse for FileTable {
 }
 
 impl Parse for EntryTable {
-    type Parsed = Conditional;
+    type Parsed = Entry;
 
     /// An entry with errors is kept, so that those of its condition are found too.
-    fn parse(&self, place: &Place, errors: &mut Errors) -> Option<Conditional> {
-        let entry = Entry {
+    fn parse(&self, place: &Place, errors: &mut Errors) -> Option<Entry> {
+        Some(Entry {
             test: self.test.required("test", place, errors).get().cloned().unwrap_or_default(),
             reason: self.reason.required("reason", place, errors).get().cloned().unwrap_or_default(),
             steps: self.steps.get().map(|steps| steps.values().cloned().collect()).unwrap_or_default(),
             with_clang: None,
-        };
-        let when = self
-            .when
-            .item()
-            .and_then(|when| Some(Located { value: when.parse(errors)?, span: errors.span(&when.place.value) }));
-        Some(Conditional { entry, when })
+            when: self
+                .when
+                .item()
+                .and_then(|when| Some(Located { value: when.parse(errors)?, span: errors.span(&when.place.value) })),
+        })
     }
-}
-
-fn holds(condition: Option<&Located<Data>>, target: &Vars) -> Result<bool, Diagnostic> {
-    let Some(Located { value, span }) = condition else { return Ok(true) };
-    value.holds(target).map_err(|cause| Diagnostic::error(span, cause))
 }

@@ -1,7 +1,9 @@
 //! Workers, device leases and retries -> one stream of events. Knows no kind of test.
 
 pub mod known;
+mod known_condition;
 mod known_file;
+mod placement;
 mod queue;
 mod scheduler;
 pub mod test;

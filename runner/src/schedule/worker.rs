@@ -1,17 +1,24 @@
 //! One test from its lease to its result: retries, rounds, and devices that break under it.
 
 use super::known::KnownFailures;
+use super::placement::Placement;
 use super::queue::{Job, Queue, Turn};
 use super::test;
 use crate::devices::lease::{DeviceRequest, Lease};
+use crate::diagnostics::source::Source;
+use crate::machine;
 use crate::process::cancel;
 use crate::results::layout::AttemptFolder;
-use crate::results::{Attempt, Ending, Event, FailureKind, Retirement, TestInfo, TestResult};
-use crate::target::devices::Device;
-use anyhow::Result;
+use crate::results::{Attempt, Ending, Event, Status, StepResult, TestInfo, TestResult, Verdict};
+use crate::scenario::model::Gpu;
+use anyhow::{Result, bail};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Instant;
+
+/// How often a round starts again because a suspension disturbed it.
+const MAX_DISCARDED: usize = 3;
 
 type Emit<'e> = &'e dyn Fn(Event);
 
@@ -47,6 +54,8 @@ struct Rounds {
     done: usize,
     attempts: Vec<Attempt>,
     is_reported: bool,
+    /// That of the device that it first ran on.
+    arch: Option<String>,
 }
 
 /// What the worker threads of one run share.
@@ -118,39 +127,59 @@ impl<'a> Workers<'a> {
         attempts.last().is_some_and(|last| last.counts() && is_last(last))
     }
 
-    fn earlier_attempts(&self, job: &Job) -> Vec<Attempt> {
+    /// The test's attempts in the run that this one goes on from.
+    fn earlier_of(&self, job: &Job) -> impl Iterator<Item = &Attempt> {
         let id = &job.test.info().id;
-        let earlier = self.earlier.iter().filter(|test| test.id.name == id.name && test.id.target == id.target);
-        earlier.flat_map(|test| &test.attempts).filter(|attempt| attempt.round == job.round).cloned().collect()
+        let earlier = self.earlier.iter().filter(move |test| test.id.name == id.name && test.id.target == id.target);
+        earlier.flat_map(|test| &test.attempts)
     }
 
     /// One round: the first try and its retries. Gives nothing if the run stopped before a verdict.
     fn attempts(&self, job: &Job, mut turn: Option<Turn>, emit: Emit) -> Result<Option<Vec<Attempt>>> {
         let info = job.test.info();
-        let mut attempts = self.earlier_attempts(job);
+        let mut attempts = Vec::from_iter(self.earlier_of(job).filter(|attempt| attempt.round == job.round).cloned());
         let mut next_build = job.built.clone();
+        let mut discarded = 0;
         while !self.is_settled(info, &attempts) {
             if !attempts.is_empty() && next_build.has_failed_build() {
                 next_build = test::build(job.test);
             }
             let built = next_build.clone();
+            let request = built.device_request();
+            if request.as_ref().is_some_and(|request| request.candidates().next().is_none()) {
+                return Ok(Some(vec![Attempt { round: job.round, ..without_fitting_device(info) }]));
+            }
             let has_moved = attempts.iter().any(|attempt| !attempt.counts());
-            let lease = match built.device_request() {
-                Some(request) => self.lease(&request, has_moved, emit)?,
+            let placement =
+                request.map(|request| Placement { request: self.on_its_arch(job, &attempts, request), emit });
+            let lease = match &placement {
+                Some(placement) => self.lease(job, placement, has_moved, &mut turn)?,
                 None => Some(Lease::none()),
             };
             drop(turn.take());
             let Some(lease) = lease else { return Ok(None) };
             emit(Event::Started(info.id.clone()));
-            let folder = AttemptFolder::new(self.out, &info.id.name, job.round, attempts.len());
+            let folder = AttemptFolder::new(self.out, &info.id.name, job.round, attempts.len() + discarded);
+            let began = Instant::now();
             let mut attempt = test::attempt(info, &*built, &lease, &folder)?;
             if attempt.failed() {
                 cancel::await_slurms_signal();
             }
-            let broken_device = examine_devices(&info.id.name, &attempt, &lease, emit);
+            let broken_device = match &placement {
+                Some(placement) => placement.broken_device(&attempt, &lease)?,
+                None => None,
+            };
             drop(lease);
             if cancel::signal().is_some() && attempt.failed() {
                 return Ok(None);
+            }
+            if discarded < MAX_DISCARDED && machine::was_disturbed_by_suspension(&attempt, &folder.path, began)? {
+                emit(Event::Notice(format!("{} starts again: a suspension stopped its program", info.id.name)));
+                discarded += 1;
+                continue;
+            }
+            if let Some(device) = broken_device.as_ref().filter(|_| has_moved && !attempt.failed()) {
+                bail!("device {device} broke under {}, which had been moved off another that broke", info.id.name);
             }
             // If it breaks a device that was healthy just before, the test is to blame, and must
             // not work its way through the pool.
@@ -164,51 +193,51 @@ impl<'a> Workers<'a> {
         Ok(Some(attempts))
     }
 
-    /// `must_be_healthy` has the devices checked first.
-    fn lease<'p>(&self, request: &DeviceRequest<'p>, must_be_healthy: bool, emit: Emit) -> Result<Option<Lease<'p>>> {
-        let waiting = |what: &str| emit(Event::Notice(format!("{} is waiting for {what}", request.test)));
-        loop {
-            let lease = request.pool.acquire(request, &|| self.stop.is_requested(), &waiting)?;
-            match &lease {
-                Some(lease) if must_be_healthy && retire_unhealthy(request.test, lease, emit).is_some() => {}
-                _ => return Ok(lease),
+    fn with_rounds<T>(&self, job: &Job, work: impl FnOnce(&mut Rounds) -> T) -> T {
+        work(self.rounds.lock().unwrap_or_else(PoisonError::into_inner).entry(job.rank).or_default())
+    }
+
+    /// Keeps the test on the architecture that it first ran on. Otherwise a failure that only one
+    /// architecture has would pass for a flaky one.
+    fn on_its_arch<'r>(&self, job: &Job, attempts: &[Attempt], request: DeviceRequest<'r>) -> DeviceRequest<'r> {
+        if request.gpu == Gpu::All {
+            return request;
+        }
+        let is_in_pool = |arch: &&String| request.candidates().any(|device| device.arch.as_ref() == Some(*arch));
+        let earlier = self.earlier_of(job).filter(|attempt| attempt.counts() && !attempt.devices.is_empty());
+        let earlier = earlier.map(|attempt| &attempt.arch).find(is_in_pool).cloned();
+        let arch = self.with_rounds(job, |rounds| rounds.arch.clone()).or(earlier);
+        let kept = DeviceRequest { arch, ..request.clone() };
+        // With no result from that architecture, and no device of it left, it may start afresh on another.
+        let has_result = job.rounds > 1 || attempts.iter().any(Attempt::counts);
+        if has_result || kept.has_working_candidate() { kept } else { request }
+    }
+
+    /// Waits for devices that work. After a move off a broken device, they are probed again.
+    fn lease<'p>(
+        &self,
+        job: &Job,
+        placement: &Placement<'p>,
+        has_moved: bool,
+        turn: &mut Option<Turn>,
+    ) -> Result<Option<Lease<'p>>> {
+        while let Some(lease) = placement.lease(&|| self.stop.is_requested())? {
+            // Other devices are probed meanwhile. Only a further round must wait, to learn the architecture.
+            if job.rounds == 1 {
+                drop(turn.take());
+            }
+            if placement.accepts(&lease, has_moved)? {
+                self.with_rounds(job, |rounds| rounds.arch = lease.devices.first().and_then(|it| it.arch.clone()));
+                return Ok(Some(lease));
             }
         }
+        Ok(None)
     }
 }
 
-/// After a timeout or a crash, retires the devices that no longer work, and names one.
-fn examine_devices(test: &str, attempt: &Attempt, lease: &Lease, emit: Emit) -> Option<String> {
-    let kinds: Vec<_> = attempt.steps.iter().filter_map(|step| Some(step.failure.as_ref()?.kind)).collect();
-    if kinds.contains(&FailureKind::Unkillable) {
-        // The survivor keeps the lease, so the device would never come free.
-        for device in &lease.devices {
-            retire(test, lease, device, "a process on it survived SIGKILL".to_string(), emit);
-        }
-        return lease.devices.first().map(|device| device.id.clone());
-    }
-    if kinds.into_iter().any(FailureKind::casts_doubt_on_device) { retire_unhealthy(test, lease, emit) } else { None }
-}
-
-/// Names one of the devices that it retired.
-fn retire_unhealthy(test: &str, lease: &Lease, emit: Emit) -> Option<String> {
-    let mut broken = None;
-    for device in &lease.devices {
-        match lease.check_health(device) {
-            _ if cancel::signal().is_some() => {}
-            Ok(None) => {}
-            Ok(Some(cause)) => {
-                retire(test, lease, device, cause, emit);
-                broken = Some(device.id.clone());
-            }
-            Err(cause) => emit(Event::Notice(format!("cannot check the health of device {}: {cause}", device.id))),
-        }
-    }
-    broken
-}
-
-fn retire(test: &str, lease: &Lease, device: &Device, cause: String, emit: Emit) {
-    if lease.retire(device) {
-        emit(Event::Retired(Retirement::now(&device.id, test, cause)));
-    }
+/// `--arch` may name an architecture that a test requires and no device has.
+fn without_fitting_device(info: &TestInfo) -> Attempt {
+    let reason = "its `requires` holds on none of the devices";
+    let span = Source::new(&info.file, "").span(0..0);
+    Attempt::unstarted(StepResult::new(reason.to_string(), &span, Verdict::because(Status::Unsupported, reason)))
 }

@@ -36,10 +36,19 @@ impl Facts {
 
     /// The same target on one of its architectures.
     pub fn on(&self, definition: &Definition, arch: &str) -> Self {
-        match Self::new(definition, vec![arch.to_string()]) {
+        self.on_all(definition, vec![arch.to_string()])
+    }
+
+    /// The same target on some of its architectures.
+    pub fn on_all(&self, definition: &Definition, arch: Vec<String>) -> Self {
+        match Self::new(definition, arch) {
             Ok(Self { arch, wave_size, features, .. }) => Self { arch, wave_size, features, ..self.clone() },
             Err(_) => self.clone(),
         }
+    }
+
+    pub fn has(&self, feature: &str) -> bool {
+        self.features.iter().any(|own| own == feature)
     }
 
     /// The variables `target`, `debugger` and `re`.

@@ -1,21 +1,24 @@
-//! From a target's data to what this machine has, and choosing a target.
+//! From a target's data to what this machine has.
 
-use super::config::{BUILT_IN, Config, Definition};
+use super::config::Definition;
+use super::devices::Device;
 use super::facts::{Facts, debugger_version};
 use super::identity::{Memory, ToolIdentity};
+use super::listing::{self, Listed};
 use super::spec::{fill, fill_value};
-use super::{Target, devices, support, tools};
+use super::{Target, architectures, devices, support, tools};
 use crate::expr::Vars;
 use crate::files::text_of;
 use crate::process::{self, Environment, Invocation};
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
+use indexmap::IndexSet;
 use minijinja::Value;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Overrides {
-    /// The target [default: rocm if usable, else cuda, else host]
+    /// The target [default: rocm if usable, else cuda; host only where no GPU debugger is installed]
     #[arg(long, value_name = "NAME", env = "WAVETEST_TARGET")]
     pub target: Option<String>,
     /// Use this debugger
@@ -58,28 +61,6 @@ pub struct Prober<'a> {
 }
 
 impl Prober<'_> {
-    pub fn choose(&self, config: &Config) -> Result<Target> {
-        let named = [(&self.overrides.target, "as asked"), (&config.default_target, "the default in wavetest.toml")];
-        if let Some((name, reason)) = named.into_iter().find_map(|(name, reason)| Some((name.as_ref()?, reason))) {
-            return self.probe(config.target(name)?, reason.to_string()).map_err(|Lack { problem, hint }| {
-                let help = if hint.is_empty() { hint } else { format!("\n  help: {hint}") };
-                anyhow!("the target `{name}` is not usable: {problem}{help}")
-            });
-        }
-        let mut passed_over = Vec::new();
-        for name in BUILT_IN {
-            let reason = match passed_over.is_empty() {
-                true => "it is usable".to_string(),
-                false => passed_over.join("; "),
-            };
-            match self.probe(config.target(name)?, reason) {
-                Ok(target) => return Ok(target),
-                Err(lack) => passed_over.push(format!("{name}: {}", lack.problem)),
-            }
-        }
-        bail!("no target is usable ({})\n  help: run `wavetest doctor`", passed_over.join("; "))
-    }
-
     pub fn probe(&self, definition: &Arc<Definition>, reason: String) -> Result<Target, Lack> {
         let probe = self.start(definition)?;
         let spec = &definition.spec;
@@ -92,7 +73,7 @@ impl Prober<'_> {
             true => Default::default(),
             false => probe.debugger_version(&debugger)?,
         };
-        let (devices, arch) = probe.devices()?;
+        let Hardware { devices, arch, left_out } = probe.hardware()?;
         let facts = Facts {
             devices: devices.len().max(1),
             debugger: banner,
@@ -113,7 +94,7 @@ impl Prober<'_> {
             tools,
             definition: definition.clone(),
             facts,
-            reason,
+            reason: [vec![reason], left_out].concat().join("; "),
             compiler,
             compiler_was_named: self.overrides.compiler.is_some() || definition.names_compiler,
             wrapper,
@@ -143,6 +124,15 @@ impl Prober<'_> {
         }
         Ok(Probe { prober: self, definition, folders: fill(&spec.search, &vars)?, vars, env })
     }
+}
+
+/// A target's devices on this machine.
+pub struct Hardware {
+    pub devices: Vec<Device>,
+    /// The architectures to build for.
+    pub arch: Vec<String>,
+    /// The visible devices that are not in the pool, each with the reason.
+    pub left_out: Vec<String>,
 }
 
 /// One target's parts, each of which can be looked for by itself.
@@ -205,54 +195,130 @@ impl Probe<'_> {
         Ok(words)
     }
 
-    /// The device pool, and the architectures to build for.
-    pub fn devices(&self) -> Result<(Vec<devices::Device>, Vec<String>), Lack> {
+    /// Shows that the user means this target: its debugger is installed, or an option names one of its tools.
+    pub fn sign_of_its_tools(&self) -> Option<String> {
         let (spec, overrides) = (&self.definition.spec, self.prober.overrides);
-        let mut arch = overrides.arch.clone();
-        if arch.is_empty() {
-            arch = fill(&spec.arch, &self.vars)?;
+        if let Ok(debugger) = self.find(None, &spec.debugger) {
+            return Some(format!("{} is installed", debugger.display()));
         }
+        let has_name = |path: &String, names: &[String]| names.iter().any(|name| Path::new(path).ends_with(name));
+        let is_its_debugger = |path: &&String| {
+            let has_configuration = spec.debugger_configuration.as_ref().is_some_and(|text| !text.is_empty());
+            let is_by_its_word =
+                |banner: String| has_configuration || spec.debugger.iter().any(|name| banner.contains(name));
+            let version = || self.debugger().and_then(|path| self.debugger_version(&path));
+            has_name(path, &spec.debugger) || version().is_ok_and(|(banner, _)| is_by_its_word(banner))
+        };
+        let compiler = overrides.compiler.as_ref().filter(|path| has_name(path, &spec.compiler));
+        let tool = overrides.debugger.as_ref().filter(is_its_debugger).or(compiler)?;
+        Some(format!("{tool} is a tool of `{}`", self.definition.name()))
+    }
+
+    pub fn hardware(&self) -> Result<Hardware, Lack> {
+        let (spec, overrides) = (&self.definition.spec, self.prober.overrides);
+        let targets_own = fill(&spec.arch, &self.vars)?;
+        let mut arch = if overrides.arch.is_empty() { targets_own.clone() } else { overrides.arch.clone() };
         if let Some(list) = spec.arch_variable.as_deref().and_then(variable).filter(|_| arch.is_empty()) {
             arch = list.split(',').map(|arch| arch.trim().to_string()).collect();
         }
         if self.prober.build_only && !arch.is_empty() {
-            return Ok((Vec::new(), arch));
+            return Ok(Hardware { devices: Vec::new(), arch, left_out: Vec::new() });
         }
         // An emulator's wrapper brings its own device, and --devices vouches for some.
         let is_vouched_for = !spec.wrapper.is_empty() || !overrides.devices.is_empty();
         let can_do_without = is_vouched_for && !arch.is_empty();
         let lacks = lack(&spec.hints.devices);
-        let found = match self.list_devices() {
+        let listed = match self.list_devices() {
             Err(problem) if !can_do_without => return Err(lacks(problem)),
-            found => found.unwrap_or_default(),
+            listed => listed.unwrap_or_default(),
         };
-        let pool = devices::pool(&spec.devices, &found, &overrides.devices, |name| std::env::var(name).ok())?;
-        if pool.is_empty() && !spec.devices.list.is_empty() && !can_do_without {
+        let visible = devices::pool(&spec.devices, &listed, &overrides.devices, |name| std::env::var(name).ok())?;
+        if visible.is_empty() && !spec.devices.list.is_empty() && !can_do_without {
             return Err(lacks(anyhow!("no device is visible")));
         }
         if arch.is_empty() {
-            // A device named by UUID could be any of those found.
-            let possible = pool.iter().flat_map(|device| device.arch.as_ref().map_or(&found[..], std::slice::from_ref));
-            arch = possible.cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect();
+            arch = self.buildable(architectures_of(&visible, &listed));
         }
         if arch.is_empty() {
             return Err(lacks(anyhow!("its architecture is unknown; give it with --arch")));
         }
-        Ok((pool, arch))
+
+        let devices = architectures::serving(&spec.devices, &visible, &arch, &self.vars)?;
+        let is_left_out = |device: &&Device| !devices.iter().any(|other| other.id == device.id);
+        let reason = |device: &Device| {
+            format!("device {} is left out: nothing is built for {}", device.id, device.arch.as_deref().unwrap_or("it"))
+        };
+        let left_out: Vec<_> = visible.iter().filter(is_left_out).map(reason).collect();
+        if devices.is_empty() && !visible.is_empty() {
+            // Then the code does not run on the listed devices themselves, but on an emulator or the CPU.
+            if !spec.wrapper.is_empty() || arch == targets_own && !Facts::new(self.definition, arch.clone())?.has("gpu")
+            {
+                let devices = visible.into_iter().map(|device| Device { arch: None, ..device }).collect();
+                return Ok(Hardware { devices, arch, left_out: Vec::new() });
+            }
+            let problem = format!("no device can run code for {} ({})", arch.join(" or "), left_out.join("; "));
+            return Err(Lack { problem, hint: "build for a device's architecture, or use --build-only".to_string() });
+        }
+        // The first is `target.arch` for a test that has no device.
+        arch.sort_by_key(|arch| !devices.iter().any(|device| device.arch.as_ref() == Some(arch)));
+        Ok(Hardware { devices, arch, left_out })
     }
 
-    fn list_devices(&self) -> Result<Vec<String>> {
+    /// Leaves out what the compiler refuses, so that an old display card does not fail every build.
+    fn buildable(&self, arch: Vec<String>) -> Vec<String> {
+        let query = &self.definition.spec.arch_query;
+        if query.is_empty() || arch.len() < 2 {
+            return arch;
+        }
+        let Ok(compiler) = self.compiler() else { return arch };
+        let answer = self.ask([&[text_of(&compiler)], &query[..]].concat()).unwrap_or_default();
+        let is_supported = |arch: &&String| answer.split_whitespace().any(|word| word == *arch);
+        let supported: Vec<_> = arch.iter().filter(is_supported).cloned().collect();
+        if supported.is_empty() { arch } else { supported }
+    }
+
+    fn list_devices(&self) -> Result<Vec<Listed>> {
         let spec = &self.definition.spec.devices;
-        let mut argv = fill(&spec.list, &self.vars)?;
-        let Some(program) = argv.first_mut() else { return Ok(Vec::new()) };
-        *program = text_of(&self.find(None, &spec.list[..1])?);
+        let Some(list) = self.command(&spec.list)? else { return Ok(Vec::new()) };
+        let output = self.ask(list).map_err(|cause| anyhow!("no device found ({cause})"))?;
+        let mut listed = listing::parse(spec, &output)?;
+        // Without UUIDs, leases are only more cautious.
+        if let Ok(Some(uuid_list)) = self.command(&spec.uuid_list)
+            && let Ok(output) = self.ask(uuid_list)
+        {
+            listing::add_uuids(spec, &output, &mut listed)?;
+        }
+        Ok(listed)
+    }
+
+    /// A command of the target's, with its holes filled and its program found.
+    fn command(&self, words: &[String]) -> Result<Option<Vec<String>>> {
+        let mut argv = fill(words, &self.vars)?;
+        let Some(program) = argv.first_mut() else { return Ok(None) };
+        *program = text_of(&self.find(None, &words[..1])?);
+        Ok(Some(argv))
+    }
+
+    /// Asks once a run.
+    fn ask(&self, argv: Vec<String>) -> Result<String> {
         let invocation = self.invocation(argv);
-        let listing = match nextest_run() {
+        match nextest_run() {
             Some(run) => tools::ask_once(&invocation, self.prober.cache, Some(&run)),
             None => tools::ask(&invocation),
-        };
-        devices::architectures(spec, &listing.map_err(|cause| anyhow!("no device found ({cause})"))?)
+        }
     }
+}
+
+fn architectures_of(pool: &[Device], listed: &[Listed]) -> Vec<String> {
+    let mut all = IndexSet::new();
+    for device in pool {
+        match &device.arch {
+            Some(arch) => _ = all.insert(arch.clone()),
+            // It could be on any of those listed.
+            None => all.extend(listed.iter().filter_map(|entry| entry.arch.clone())),
+        }
+    }
+    all.into_iter().collect()
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -34,6 +34,8 @@ pub struct Spec {
     pub patterns: serde::de::IgnoredAny,
     pub arch: Words,
     pub arch_variable: Option<String>,
+    /// Arguments on which the compiler lists the architectures that it can build for.
+    pub arch_query: Vec<String>,
     pub wave_size: Option<toml::Value>,
     pub lane: String,
     pub timeout: f64,
@@ -41,6 +43,8 @@ pub struct Spec {
     pub devices: DeviceSpec,
     /// A command that exits 0 on a healthy device. Without one, a small kernel is run.
     pub health_check: Vec<String>,
+    /// Texts in the debugger's output that suggest that it was not allowed to trace a process.
+    pub ptrace_errors: Vec<String>,
     pub languages: BTreeMap<Language, LanguageSpec>,
     pub wording: Wording,
     pub hints: Hints,
@@ -51,10 +55,15 @@ pub struct Spec {
 pub struct DeviceSpec {
     /// A command that lists the machine's devices in order.
     pub list: Vec<String>,
-    /// Matches once for each device.
+    /// Matches once for each device. It may have the groups `index`, `uuid` and `unreadable`.
     pub pattern: String,
     /// Built from the pattern's groups; by default the group `arch`.
     pub arch: Option<String>,
+    /// For a `list` without UUIDs: a command that has them, and a pattern that matches once a device.
+    pub uuid_list: Vec<String>,
+    pub uuid_pattern: String,
+    /// An expression: whether a device of `arch` may be able to run code for another one, `built`.
+    pub also_runs: Option<String>,
     /// The variable that masks and pins devices.
     pub variable: Option<String>,
     /// A second mask, which counts within the first. It is honoured and then left unset.

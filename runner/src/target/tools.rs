@@ -51,13 +51,24 @@ pub fn ask_once(invocation: &Invocation, cache: &Path, scope: Option<&str>) -> R
 
 /// The answer kept in `cache` under `key`, or else that of `find`.
 pub fn remembered(cache: &Path, key: &str, find: impl FnOnce() -> Result<String>) -> Result<String> {
-    let path = cache.join("probes").join(&blake3::hash(key.as_bytes()).to_hex()[..32]);
-    // As a JSON string, so that a file cut short does not read.
-    if let Some(answer) = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+    if let Some(answer) = recall(cache, key) {
         return Ok(answer);
     }
     let answer = find()?;
-    // A cache that cannot be written costs time here, and is reported by the first build.
-    let _ = files::replace_with(&path, serde_json::json!(answer).to_string());
+    remember(cache, key, &answer);
     Ok(answer)
+}
+
+pub fn recall(cache: &Path, key: &str) -> Option<String> {
+    serde_json::from_slice(&std::fs::read(answer_file(cache, key)).ok()?).ok()
+}
+
+/// A cache that cannot be written costs time here, and is reported by the first build.
+pub fn remember(cache: &Path, key: &str, answer: &str) {
+    // As a JSON string, so that a file cut short does not read.
+    let _ = files::replace_with(&answer_file(cache, key), serde_json::json!(answer).to_string());
+}
+
+fn answer_file(cache: &Path, key: &str) -> PathBuf {
+    cache.join("probes").join(&blake3::hash(key.as_bytes()).to_hex()[..32])
 }

@@ -155,10 +155,9 @@ fn fragile_pool(count: usize, first: &str) -> Suite {
 }
 
 #[test]
-fn a_broken_device_leaves_the_pool_and_its_test_runs_elsewhere() {
-    let suite = fragile_pool(6, "true");
-    suite.write("broken-0", "");
-    suite.run(&["--devices", "0,1"]).exits(0).says("device 0 on").says("left the pool").says("6 passed");
+fn a_device_that_breaks_leaves_the_pool_and_its_test_runs_elsewhere() {
+    let suite = fragile_pool(6, "touch broken-0");
+    suite.run(&["--devices", "0,1", "-j", "1"]).exits(0).says("device 0 on").says("left the pool").says("6 passed");
     let on_broken: Vec<_> = attempts(&suite).into_iter().filter(|attempt| attempt["devices"][0] == "0").collect();
     assert_eq!((on_broken.len(), &on_broken[0]["broken_device"]), (1, &"0".into()));
     assert_eq!(suite.results()["retired_devices"][0]["device"], "0");
@@ -166,11 +165,52 @@ fn a_broken_device_leaves_the_pool_and_its_test_runs_elsewhere() {
 }
 
 #[test]
-fn with_no_device_left_the_run_ends_with_an_error() {
-    let suite = fragile_pool(50, "echo >>tried");
+fn a_device_that_is_dead_from_the_start_gets_no_test() {
+    let suite = fragile_pool(5, "echo $WAVETEST_DEVICE >>tried");
     suite.write("broken-0", "").write("broken-1", "");
-    suite.run(&["--devices", "0,1"]).exits(2).says("no working device is left").says("50 tests did not run");
-    assert!(suite.read("tried").len() <= 2);
+    suite.run(&["--devices", "0,1"]).exits(2).says("no working device is left").says("5 tests did not run");
+    suite.run(&["--devices", "0,1,2"]).exits(0).says("left the pool: its health probe exited with code 1");
+    assert_eq!(suite.read("tried"), "2\n".repeat(5));
+}
+
+#[test]
+fn a_device_is_probed_once_a_run_also_under_nextest() {
+    let suite = Suite::with(&on_gpu("shared", 3, "test -e probed"));
+    suite.write("wavetest.toml", "targets.host.health-check = ['sh', '-c', 'echo >>probed']");
+    suite.run(&["--devices", "0", "-j", "3"]).exits(0);
+    assert_eq!(suite.read("probed"), "\n");
+    for test in ["t[n=1]", "t[n=2]"] {
+        let mut command = suite.command(&["libtest", "--exact", test]);
+        Output::of(command.env("WAVETEST_DEVICES", "0").env("NEXTEST_RUN_ID", &suite.root)).exits(0);
+    }
+    assert_eq!(suite.read("probed"), "\n\n");
+}
+
+#[test]
+fn a_probe_that_cannot_run_is_an_error() {
+    let suite = Suite::with(&on_gpu("exclusive", 1, "true"));
+    suite.write("wavetest.toml", "targets.host.health-check = ['./absent']");
+    suite.run(&["--devices", "0"]).exits(2).says("cannot probe device 0");
+    suite.write("wavetest.toml", "targets.host = { features = ['gpu'], compiler = 'false' }");
+    suite.run(&["--devices", "0"]).exits(2).says("cannot build the kernel that probes");
+}
+
+#[test]
+fn a_device_that_dies_is_blamed_for_a_wrong_reply_even_an_expected_one() {
+    for excuse in ["", ", xfail = 'a bug'"] {
+        let step = format!("{{ shell = ['touch', '${{programs}}/dead'], expect = 'alive'{excuse} }}");
+        let suite = Suite::with(&format!("gpu = 'exclusive'\nsteps = [{step}]"));
+        suite.write("wavetest.toml", "targets.host.health-check = ['test', '!', '-e', 'programs/dead']");
+        suite.run(&["--devices", "0"]).exits(2).says("left the pool after t");
+        assert_eq!(suite.results()["tests"], serde_json::json!([]));
+    }
+}
+
+#[test]
+fn a_test_of_all_devices_is_not_blamed_for_a_missing_one() {
+    let suite = Suite::with(&on_gpu("all", 1, "test $WAVETEST_DEVICE = 0,1"));
+    suite.write("wavetest.toml", "targets.host.health-check = ['sh', '-c', 'test $WAVETEST_DEVICE = 0']");
+    suite.run(&["--devices", "0,1"]).exits(2).says("asks for every device");
 }
 
 #[test]
@@ -185,18 +225,151 @@ fn the_default_probe_runs_a_kernel_and_a_healthy_device_stays() {
     let suite = Suite::with("gpu = 'exclusive'\nsteps = [{ command = 'shell sleep 1000', timeout = 0.1 }]");
     let wrapper = suite.script("wrapper", &format!("echo \"$1\" >>'{}'; exec \"$@\"", suite.path("started").display()));
     suite.write("wavetest.toml", format!("targets.host.wrapper = ['{wrapper}']"));
-    suite.run(&["--devices", "0"]).exits(1).omits("left the pool").omits("cannot check");
+    suite.run(&["--devices", "0"]).exits(1).omits("left the pool");
     assert!(suite.read("started").ends_with("/health\n"));
+}
+
+/// Device 0 is `old` and device 1 is `new`.
+fn mixed_pool(scenario: &str) -> Suite {
+    let suite = Suite::with(scenario);
+    let devices = r"{ list = ['printf', 'old\nnew\n'], pattern = '^(?<arch>\w+)$', variable = 'VISIBLE' }";
+    suite.write(
+        "wavetest.toml",
+        format!("targets.host = {{ arch = [], health-check = ['true'], devices = {devices} }}"),
+    );
+    suite
 }
 
 #[test]
 fn in_a_mixed_pool_a_test_gets_a_device_that_it_can_use() {
-    let suite = Suite::with(
+    let suite = mixed_pool(
         "gpu = 'exclusive'\nmatrix.n = [1, 2, 3, 4]\nrequires = \"target.arch == 'new'\"
          steps = [{ shell = ['printenv', 'VISIBLE'], expect = '^1$' }, { assert = \"target.arch == 'new'\" }]",
     );
-    let devices = r"{ list = ['printf', 'old\nnew\n'], pattern = '^(?<arch>\w+)$', variable = 'VISIBLE' }";
-    suite.write("wavetest.toml", format!("targets.host = {{ arch = [], devices = {devices} }}"));
     suite.run(&[]).exits(0).says("4 passed");
     Output::of(suite.command(&["run"]).env("VISIBLE", "0")).exits(4);
+    suite.run(&["--arch", "old,new", "--devices", "0"]).exits(4).says("holds on none of the devices");
+}
+
+#[test]
+fn a_test_runs_only_on_a_device_that_was_built_for() {
+    let suite = mixed_pool(&on_gpu("exclusive", 3, "test $VISIBLE = 1"));
+    suite.run(&["--arch", "new:xnack+"]).exits(0).says("device 0 is left out");
+    suite.run(&["--arch", "other"]).exits(2).says("no device can run code for other");
+}
+
+#[test]
+fn a_build_follows_the_architecture_of_its_device() {
+    let suite = mixed_pool(&format!(
+        "program = 'arch.c'\ndefines.ARCH = '${{target.arch}}'\ngpu = 'exclusive'\nmatrix.n = [1, 2]
+         steps = [{{ shell = ['sh', '-c', 'cd ${{programs}}; n=${{n}}; {}; $0; test $? = $VISIBLE', '${{binary}}'] }}]",
+        meet(2)
+    ));
+    suite.write("programs/arch.c", "enum { old, new }; int main() { return ARCH; }");
+    suite.run(&["-j", "2"]).exits(0);
+
+    suite.write("programs/arch.c", "enum { new }; int main() { return ARCH; }");
+    suite.edit("scenarios/t.toml", "gpu =", "requires = \"target.arch == 'new'\"\ngpu =");
+    suite.edit("scenarios/t.toml", "= $VISIBLE", "= 0").run(&[]).exits(0);
+}
+
+#[test]
+fn retries_and_rounds_stay_on_one_architecture() {
+    let suite = mixed_pool(&on_gpu("exclusive", 5, "test $VISIBLE = 0"));
+    for option in ["--retries", "--repeat"] {
+        suite.run(&[option, "3", "-j", "3"]).omits("FLAKY").omits("INCONSISTENT");
+        for test in suite.results()["tests"].as_array().unwrap() {
+            let attempts = test["attempts"].as_array().unwrap();
+            assert!(attempts.iter().all(|attempt| attempt["arch"] == attempts[0]["arch"]), "{option}: {test}");
+        }
+    }
+}
+
+/// Starts a run that has a device until the file `go` exists. The test `after` passes only then.
+fn holder(suite: &Suite, options: &[&str]) -> Child {
+    suite.scenario("holder", &on_gpu("exclusive", 1, "touch held; until [ -e go ]; do sleep 0.01; done"));
+    suite.scenario("after", &on_gpu("exclusive", 1, "test -e go"));
+    let holder = suite.spawn(&[&["run", "holder", "--out", "holder"], options].concat());
+    eventually("the holder has the device", || suite.path("held").exists());
+    holder
+}
+
+/// Fails unless `waiter`, a run of `after`, waits for the holder.
+fn assert_waits(suite: &Suite, holder: Child, mut waiter: Child) {
+    // It renews its place once a second, so by a second renewal it has tried for the device.
+    let mut places = std::collections::HashSet::new();
+    eventually("the waiter has tried for the device", || {
+        let infos = fs::read_dir(format!("/proc/{}/fdinfo", waiter.id())).into_iter().flatten().flatten();
+        let infos: String = infos.filter_map(|info| fs::read_to_string(info.path()).ok()).collect();
+        let starts = infos.lines().filter(|line| line.contains("OFDLCK") && line.contains("READ"));
+        places.extend(starts.filter_map(|line| line.rsplit(' ').next().map(str::to_string)));
+        places.len() > 2 || waiter.try_wait().unwrap().is_some()
+    });
+    suite.write("go", "");
+    Output::wait(waiter).exits(0);
+    Output::wait(holder).exits(0);
+}
+
+#[test]
+fn a_lease_holds_when_the_lock_folder_is_deleted() {
+    let suite = Suite::new();
+    let holder = holder(&suite, &["--devices", "0"]);
+    fs::remove_dir_all(suite.path("locks")).unwrap();
+    assert_waits(&suite, holder, suite.spawn(&["run", "after", "--devices", "0"]));
+}
+
+#[test]
+fn two_targets_and_two_names_for_one_device_share_its_lease() {
+    let suite = Suite::new();
+    suite.write(
+        "wavetest.toml",
+        r"[targets.host]
+        health-check = ['true']
+        devices = { list = ['echo', 'a GPU-1234'], pattern = '^(?<arch>\w+) (?<uuid>\S+)', variable = 'ONE' }
+        [targets.second]
+        devices.variable = 'OTHER'",
+    );
+    let holder = holder(&suite, &[]);
+    let waiter = suite.command(&["run", "after", "--target", "second"]).env("OTHER", "GPU-12").spawn().unwrap();
+    assert_waits(&suite, holder, waiter);
+}
+
+#[test]
+fn a_suspended_waiter_blocks_nobody() {
+    let suite = Suite::new();
+    let holder = holder(&suite, &["--devices", "0"]);
+    suite.write("gpu-parallel.lock", "");
+    let waiter = suite.spawn(&["run", "after", "--devices", "0,1", "--out", "waiter", "--dejagnu-lock-dir", "."]);
+    eventually("the waiter is in line", || is_in_line(&waiter, "1"));
+    signal(waiter.id(), libc::SIGSTOP);
+    suite.write("go", "");
+    Output::wait(holder).exits(0);
+    let mut next = suite.spawn(&["run", "after", "--devices", "0"]);
+    eventually("the next run ends", || next.try_wait().unwrap().is_some());
+    signal(waiter.id(), libc::SIGCONT);
+    fs::remove_file(suite.path("gpu-parallel.lock")).unwrap();
+    Output::wait(next).exits(0);
+    Output::wait(waiter).exits(0);
+}
+
+#[test]
+fn leases_work_on_nfs_and_are_an_error_without_locks() {
+    let suite = Suite::with(&on_gpu("exclusive", 1, "true"));
+    // Only the lock folder's files can be written by everyone.
+    let flock =
+        "#include <errno.h>\n#include <fcntl.h>\n#include <sys/stat.h>\n#include <sys/syscall.h>\n#include <unistd.h>
+        int flock(int fd, int how) {
+          struct stat file;
+          fstat(fd, &file);
+          if (file.st_mode & S_IWOTH && (REFUSED)) return errno = ENOLCK, -1;
+          return syscall(SYS_flock, fd, how);
+        }";
+    suite.write("flock.c", flock);
+    let run_where = |refused: &str| {
+        let define = format!("-DREFUSED={refused}");
+        Output::of(suite.program("gcc").args(["-shared", "-fPIC", &define, "flock.c", "-o", "flock.so"])).exits(0);
+        Output::of(suite.command(&["run", "--devices", "0"]).env("LD_PRELOAD", suite.path("flock.so")))
+    };
+    run_where("(fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY").exits(0);
+    run_where("1").exits(2).says("No locks available").says("--lock-dir");
 }

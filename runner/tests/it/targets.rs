@@ -8,6 +8,7 @@ use std::process::Command;
 
 const COMPILER: &str = r#"
 [ "$1" = --version ] && exec echo "$banner"
+[ "$1" = --list-gpu-code ] && exec echo sm_90
 echo "${0##*/} $*" >> "$notes/compiler"
 while [ $# -gt 0 ]; do
   case $1 in -o) : > "$2" ;; -MF) echo "product: p.cpp" > "$2" ;; esac
@@ -27,13 +28,14 @@ impl Machine {
     fn new(amd: &str, nvidia: &str) -> Self {
         let machine = Self(Suite::with("program = 'p.cpp'\ndefines = { N = 2 }\nsteps = [{ print = '1' }]"));
         machine.0.write("programs/p.cpp", "int main() {}\n");
+        machine.0.write("wavetest.toml", "targets.rocm.health-check = ['true']");
         machine.compiler("rocm/llvm/bin/amdclang++", "AMD clang version 20");
         machine.compiler("rocm/bin/hipcc", "AMD clang version 20");
         machine.tool("rocm/bin/rocgdb", DEBUGGER);
         machine.tool("rocm/bin/rocm_agent_enumerator", &format!("printf '%s\\n' gfx000 {amd}"));
         machine.compiler("cuda/bin/nvcc", "release 13.0");
         machine.tool("cuda/bin/cuda-gdb", DEBUGGER);
-        machine.tool("cuda/bin/nvidia-smi", &format!("echo {nvidia}"));
+        machine.tool("cuda/bin/nvidia-smi", &format!("printf '%s\\n' {nvidia}"));
         machine
     }
 
@@ -115,10 +117,12 @@ fn rocm_finds_its_compiler_in_rocgdbs_order() {
 #[test]
 fn architectures_come_from_the_option_then_the_variable_then_the_devices() {
     let machine = Machine::new("gfx942:sramecc+", "");
-    let variable = [("HCC_AMDGPU_TARGET", "gfx906,gfx1100")];
+    let variable = [("HCC_AMDGPU_TARGET", "gfx942,gfx1100")];
     machine.wavetest("doctor --target rocm", &[]).says("arch      gfx942\n");
-    machine.wavetest("doctor --target rocm", &variable).says("arch      gfx906, gfx1100\n");
-    machine.wavetest("doctor --target rocm --arch gfx90a", &variable).says("arch      gfx90a\n");
+    machine.wavetest("doctor --target rocm", &variable).says("arch      gfx942, gfx1100\n");
+    machine.wavetest("doctor --target rocm --arch gfx9-4-generic", &variable).says("arch      gfx9-4-generic\n");
+    machine.wavetest("doctor --target rocm --arch gfx90a", &[]).exits(2).says("no device can run code for gfx90a");
+    machine.wavetest("doctor --target rocm --arch gfx90a", &[("HSA_OVERRIDE_GFX_VERSION", "9.0.10")]).exits(0);
 }
 
 #[test]
@@ -166,7 +170,35 @@ fn the_default_is_the_first_usable_target_and_the_reason_is_given() {
     Machine::new("gfx90a", "9.0").wavetest("run --build-only", &[]).exits(0).says("target rocm (it is usable)");
     let no_amd = "rocm: no device is visible";
     Machine::new("", "9.0").wavetest("run --build-only", &[]).says(&format!("target cuda ({no_amd})")).says("sm_90");
-    Machine::new("", "").wavetest("run", &[]).exits(0).says(&format!("target host ({no_amd}; cuda: no device"));
+}
+
+#[test]
+fn host_is_not_taken_where_a_gpu_is_meant() {
+    let machine = Machine::new("", "");
+    let refused = |arguments, sign| machine.wavetest(arguments, &[]).exits(2).says(sign).says("--target host");
+    refused("run", "rocgdb is installed");
+    // The machine that runs this test may have GPU debuggers of its own.
+    machine.0.write("wavetest.toml", "targets.rocm.debugger = 'no-rocgdb'");
+    refused("run", "cuda-gdb is installed");
+    machine.0.write("wavetest.toml", "targets.rocm.debugger = 'no-rocgdb'\ntargets.cuda.debugger = 'no-cuda-gdb'");
+    refused("run --arch gfx942", "--arch asks for gfx942");
+    refused("run --devices 0", "--devices asks for");
+    refused("run --debugger rocm/bin/rocgdb", "is a tool of `rocm`");
+    refused("run --compiler cuda/bin/nvcc", "is a tool of `cuda`");
+    machine.wavetest("run", &[]).exits(0).says("target host (rocm: no-rocgdb not found; cuda: ");
+}
+
+#[test]
+fn a_device_that_the_compiler_refuses_is_left_out() {
+    let output = Machine::new("", "6.1 9.0").wavetest("doctor --target cuda", &[]).exits(0);
+    output.says("devices   1\n").says("device 0 is left out").says("arch      sm_90\n");
+}
+
+#[test]
+fn rocm_knows_a_device_by_its_uuid() {
+    let machine = Machine::new("gfx90a gfx1036 gfx942", "");
+    machine.tool("rocm/bin/rocminfo", "printf '  Uuid:    %s   \\n' CPU-XX GPU-12ab GPU-XX GPU-34cd");
+    machine.wavetest("doctor --target rocm", &[("ROCR_VISIBLE_DEVICES", "GPU-34")]).says("arch      gfx942\n");
 }
 
 #[test]

@@ -85,7 +85,7 @@ impl Test for BoundScenario<'_> {
                 made.push((request.clone(), built));
                 outcome
             };
-            let target = builder.target.facts.vars(&builder.target.definition);
+            let target = builder.target.facts_for(&[], &test.unfit).vars(&builder.target.definition);
             outcomes = products::build_ahead(runner.context.suite, test, &target, &mut make);
         }
         Box::new(BuiltScenario { runner, test, made, outcomes })
@@ -143,6 +143,9 @@ impl BuiltTest for BuiltScenario<'_> {
                 None => return unstarted("replay", Verdict::because(Status::Untested, "there is no recording of it")),
             },
         };
+        if let Some(builder) = self.runner.backend.builder() {
+            crate::machine::check(&builder.target, &attempt, &folder.path)?;
+        }
         Ok(Attempt {
             folder: Some(folder.relative.clone()),
             started,
@@ -218,6 +221,7 @@ impl BuiltScenario<'_> {
             test: &self.test.name,
             scratch: scratch.path.clone(),
             devices: &lease.devices,
+            unfit: &self.test.unfit,
             locks: lease.locks().into_iter().chain(scratch.hold()).collect(),
             read_size,
             copies: Copies::new(builder, &self.made),

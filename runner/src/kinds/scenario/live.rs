@@ -23,6 +23,8 @@ pub struct Live<'a> {
     pub test: &'a str,
     pub scratch: PathBuf,
     pub devices: &'a [Device],
+    /// The architectures on which the test's `requires` is false.
+    pub unfit: &'a [String],
     /// The devices' lock files, which the test's processes keep held.
     pub locks: Vec<RawFd>,
     pub read_size: usize,
@@ -80,16 +82,9 @@ impl Live<'_> {
 impl World for Live<'_> {
     fn setting(&self) -> Setting {
         let target = &self.builder.target;
-        // In a mixed pool, `target.arch` and the features are those of the test's own device.
-        let facts = match self.devices {
-            [Device { arch: Some(arch), .. }] if target.facts.arch.contains(arch) => {
-                target.facts.on(&target.definition, arch)
-            }
-            _ => target.facts.clone(),
-        };
         Setting {
             test: self.test.to_string(),
-            target: facts,
+            target: target.facts_for(self.devices, self.unfit),
             scratch: text_of(&self.scratch),
             programs: text_of(&self.builder.programs),
         }
