@@ -3,7 +3,7 @@
 //! The signals and the environment of a test's processes are set afresh when each is started.
 
 use crate::process::cancel;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
 use nix::sys::stat::{Mode, umask};
@@ -13,6 +13,9 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 
+/// With less, the runner itself could overflow its stack.
+const LEAST_STACK_BYTES: u64 = 512 << 10;
+
 /// Call this first, while the process has one thread.
 pub fn reset() -> Result<()> {
     cancel::reset_inherited_signals();
@@ -21,6 +24,9 @@ pub fn reset() -> Result<()> {
     raise_soft_limit(Resource::RLIMIT_NOFILE, 4096);
     raise_soft_limit(Resource::RLIMIT_STACK, 8 << 20);
     raise_soft_limit(Resource::RLIMIT_NPROC, RLIM_INFINITY);
+    if getrlimit(Resource::RLIMIT_STACK).is_ok_and(|(soft, _)| soft < LEAST_STACK_BYTES) {
+        bail!("the limit on the stack is below {} KiB; raise `ulimit -s`", LEAST_STACK_BYTES >> 10);
+    }
     if let Some(blocking) = reopen_if_nonblocking(io::stdout().as_fd()) {
         let _ = unistd::dup2_stdout(blocking);
     }
