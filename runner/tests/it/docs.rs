@@ -44,3 +44,32 @@ fn the_known_failures_examples_are_read() {
         suite.write("known", list).run(&["--arch", "gfx1100", "--known-failures", "known"]).exits(0);
     }
 }
+
+#[test]
+fn each_stage_is_in_the_design_and_uses_only_those_above_it() {
+    let design = std::fs::read_to_string(project().join("docs/design.md")).unwrap();
+    let table = design.split("\n## ").find(|section| section.starts_with("Stages")).unwrap();
+    let first_cells = table.lines().filter_map(|row| row.strip_prefix("| ")?.split('|').next());
+    let stages: Vec<&str> = first_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+    let rank = |stage: &str| stages.iter().position(|listed| *listed == stage);
+
+    let (source, path_to_stage) = (project().join("runner/src"), regex::Regex::new(r"crate::(\w+)").unwrap());
+    for entry in walkdir::WalkDir::new(&source) {
+        let path = entry.unwrap().into_path();
+        let name = path.strip_prefix(&source).unwrap().to_str().unwrap();
+        let Some(module) = name.strip_suffix(".rs").filter(|module| !module.split('/').any(|part| part == "tests"))
+        else {
+            continue;
+        };
+        let stage = module.split('/').next().unwrap();
+        if ["lib", "main", "test_support"].contains(&stage) {
+            continue;
+        }
+        let own_rank = rank(stage).unwrap_or_else(|| panic!("docs/design.md lacks the stage `{stage}`"));
+        let text = std::fs::read_to_string(&path).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        for used in path_to_stage.captures_iter(code) {
+            assert!(rank(&used[1]).is_some_and(|rank| rank <= own_rank), "{name} uses the later stage `{}`", &used[1]);
+        }
+    }
+}
