@@ -17,7 +17,6 @@ mod build;
 mod debugger;
 mod devices;
 mod diagnostics;
-mod disk;
 mod execute;
 mod exit_code;
 mod expr;

@@ -1,6 +1,6 @@
 //! Telling a build that failed because of the machine from one whose source is wrong.
 
-use crate::disk;
+use crate::machine::disk;
 use crate::process::Exit;
 use std::path::Path;
 

@@ -4,7 +4,9 @@
 //! blames the machine only if the attempt shows a symptom and the machine itself confirms the cause,
 //! so a debugger that leaks descriptors or cannot start programs still fails its tests.
 
+pub mod disk;
 mod evidence;
+pub mod full_disk;
 pub mod inherited;
 mod shortage;
 mod tracing;

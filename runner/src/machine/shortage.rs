@@ -5,7 +5,7 @@ use crate::process::{Invocation, Keeper, Streams};
 use crate::results::{Details, FailureKind};
 use anyhow::Result;
 use nix::errno::Errno;
-use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use nix::sys::resource::{Resource, getrlimit};
 use std::sync::Mutex;
 use std::thread;
 
@@ -31,7 +31,7 @@ const OUT_OF_MEMORY: &[&str] = &[
 ];
 const OUT_OF_PROCESSES: &[&str] = &["Resource temporarily unavailable", "annot fork", "can't fork", "Can't fork"];
 
-const LIMITS: [Limit; 6] = [
+const LIMITS: [Limit; 5] = [
     Limit {
         resource: Resource::RLIMIT_NOFILE,
         option: "-n",
@@ -47,13 +47,6 @@ const LIMITS: [Limit; 6] = [
         what: "stack",
         ample: 1 << 20,
         symptoms: &["SIGSEGV", "Segmentation fault"],
-    },
-    Limit {
-        resource: Resource::RLIMIT_FSIZE,
-        option: "-f",
-        what: "file size",
-        ample: RLIM_INFINITY,
-        symptoms: &["SIGXFSZ", "File size limit exceeded", "File too large"],
     },
     Limit {
         resource: Resource::RLIMIT_CPU,

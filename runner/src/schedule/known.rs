@@ -77,7 +77,6 @@ impl KnownFailures {
     }
 
     /// Whether an entry without `steps` applies to the test on every architecture and compiler.
-    #[allow(dead_code)]
     pub fn lists_whole_test(&self, name: &str, scenario: &str) -> bool {
         let with = |vars: &Vars, is_clang| Listed::new(&self.entries, name, scenario, vars, is_clang).has_whole_test();
         self.target.is_some() && self.views().iter().all(|vars| with(vars, true) && with(vars, false))

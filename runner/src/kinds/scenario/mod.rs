@@ -2,7 +2,6 @@
 
 mod attempt;
 pub mod copies;
-mod full_disk;
 pub mod inputs;
 pub mod live;
 mod plain_programs;

@@ -1,6 +1,6 @@
 //! Whether an attempt ran out of disk space, so that its result says nothing about the debugger.
 
-use crate::disk;
+use super::disk;
 use anyhow::{Result, bail};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
