@@ -20,6 +20,8 @@ pub enum Input {
     /// A command that does nothing. Its prompt marks the end of earlier output.
     Sync,
     Interrupt,
+    /// A command-line command of the runner's own, which leaves no trace in the debugger.
+    Aside(String),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -62,6 +64,11 @@ pub trait Channel {
     fn send(&mut self, input: &Input, deadline: Instant) -> Result<(), SessionError>;
 
     fn next(&mut self, deadline: Instant) -> Result<Event, SessionError>;
+
+    /// False if this is a recording that does not go on with `input`.
+    fn accepts(&self, _input: &Input) -> bool {
+        true
+    }
 
     /// Ends the debugger, but not what it detached from. Tells whether anything is still alive.
     fn kill_debugger(&mut self) -> bool {

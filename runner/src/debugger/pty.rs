@@ -153,6 +153,8 @@ impl Channel for Pty {
             }
             (Input::Line(line), Some(token)) => format!("{token}{line}\n"),
             (Input::Line(line) | Input::Answer(line), _) => format!("{line}\n"),
+            (Input::Aside(command), Some(token)) => format!("{token}-interpreter-exec console {command:?}\n"),
+            (Input::Aside(command), None) => format!("server {command}\n"),
             (Input::Sync, Some(token)) => format!("{token}-list-features\n"),
             // `server` keeps it out of the history, and out of what an empty line repeats.
             (Input::Sync, None) => "server #\n".to_string(),

@@ -103,7 +103,7 @@ impl Replay {
 
 fn describe(input: &Input) -> String {
     match input {
-        Input::Line(text) | Input::Answer(text) => format!("`{text}`"),
+        Input::Line(text) | Input::Answer(text) | Input::Aside(text) => format!("`{text}`"),
         Input::Sync | Input::Interrupt => "Ctrl-C".to_string(),
     }
 }
@@ -130,6 +130,11 @@ impl Channel for Replay {
         }
         self.records.pop_front();
         Ok(())
+    }
+
+    fn accepts(&self, input: &Input) -> bool {
+        let next = self.records.iter().find(|numbered| matches!(numbered.record, Record::Input(_)));
+        next.is_some_and(|numbered| numbered.record == Record::Input(input.clone()))
     }
 
     fn next(&mut self, _: Instant) -> Result<Event, SessionError> {

@@ -134,6 +134,22 @@ impl Session {
         Ok(mi::console_text(&mi::without_echo(&self.text[..end], command)))
     }
 
+    /// Asks something that is no step's command. `None` if the debugger cannot be asked now.
+    pub fn aside(&mut self, command: &str, deadline: Instant) -> Result<Option<String>, SessionError> {
+        let input = Input::Aside(command.to_string());
+        if self.is_busy || self.exit.is_some() || !self.channel.accepts(&input) {
+            return Ok(None);
+        }
+        let consumed = self.consumed;
+        self.settle(deadline)?;
+        self.consumed = consumed;
+        let start = self.text.len();
+        self.send_input(input, deadline)?;
+        self.until_prompt(deadline, &mut |_| None)?;
+        let reply = self.text.split_off(start);
+        Ok(Some(if self.is_mi { mi::console_text(&reply) } else { reply }))
+    }
+
     /// Sends Ctrl-C and gives what follows, up to the prompt or MI's stop record.
     pub fn interrupt(&mut self, deadline: Instant) -> Result<String, SessionError> {
         if self.is_mi && self.is_busy {

@@ -37,10 +37,24 @@ impl<'a> Executor<'a> {
 
     /// What the old debugger detached from lives on, so that the new one can attach to it.
     pub(super) fn restart(&mut self, start: &'a Start) -> Flow {
+        if self.session.is_some() {
+            self.check_before_quit();
+        }
         self.retired.extend(self.session.take());
         self.retired.retain_mut(|session| session.channel.kill_debugger());
         self.restart = Some(start);
         Flow::Next
+    }
+
+    /// Asks the debugger a command-line command, such as `info breakpoints`, and gives its console text.
+    /// It is no step's reply, and changes neither the command history nor `$_`.
+    /// `None` if no debugger is at its prompt, or in a replay that did not record it.
+    #[allow(dead_code)]
+    pub(super) fn aside(&mut self, command: &str, limit: Duration) -> Result<Option<String>, Failure> {
+        if self.session.is_none() {
+            return Ok(None);
+        }
+        self.talk(limit, |session, deadline| session.aside(command, deadline))
     }
 
     /// Does one thing with the debugger, starting it first if need be.

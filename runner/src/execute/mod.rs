@@ -12,6 +12,7 @@ mod failures;
 mod flow;
 mod host;
 pub mod judge;
+mod late_checks;
 mod names;
 pub mod products;
 mod rewrite;
@@ -160,6 +161,9 @@ impl Executor<'_> {
     }
 
     fn clean_up(&mut self) {
+        if self.session.is_some() {
+            self.check_before_quit();
+        }
         let sessions = self.session.iter_mut().chain(&mut self.retired);
         let survivors = sessions.map(|session| session.channel.kill_all()).filter(|gone| !gone).count();
         if !self.world.finish() || survivors > 0 {
