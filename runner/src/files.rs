@@ -114,11 +114,20 @@ pub fn hash_of(path: &Path) -> String {
     }
 }
 
-/// The files in and below `folder` in order, behind links too.
-/// Hidden files are left out: they are editors' and version control's own.
+/// The same, and whether it can be executed.
+pub fn hash_with_mode(path: &Path) -> String {
+    let is_executable = path.metadata().is_ok_and(|file| file.permissions().mode() & 0o100 != 0);
+    hash_of(path) + if is_executable { "x" } else { "" }
+}
+
+/// The files in and below `folder` in order, behind links too, but for editors' and version control's own.
 pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
+    let counts = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_editors = name.starts_with(".#") || name.starts_with('.') && name.ends_with(".swp");
+        !is_editors && ![".git", ".DS_Store", "__pycache__"].contains(&&*name)
+    };
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(counts);
     walk.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
 }
 
@@ -127,7 +136,15 @@ pub fn hash_of_tree(folder: &Path) -> String {
     let mut hasher = blake3::Hasher::new();
     for path in files_below(folder) {
         let name = path.strip_prefix(folder).unwrap_or(&path);
-        hasher.update(format!("{name:?} {}", hash_of(&path)).as_bytes());
+        hasher.update(format!("{name:?} {}", hash_with_mode(&path)).as_bytes());
     }
     hasher.finalize().to_hex()[..24].to_string()
+}
+
+/// Paths go into commands and results as text.
+pub fn require_utf8(path: &Path) -> Result<()> {
+    if path.to_str().is_none() {
+        bail!("cannot use {}: the path is not UTF-8", path.display());
+    }
+    Ok(())
 }

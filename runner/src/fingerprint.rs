@@ -28,7 +28,7 @@ pub enum Part {
     KnownFailures,
     /// The variables that get through to tests, but for the search paths.
     Environment,
-    /// What may differ between the hosts of one run: search paths, and the debugger's libraries.
+    /// What may differ between the hosts of one run: search paths, the debugger's libraries, host commands.
     Machine,
     /// wavetest's version, and its built-in targets.
     Wavetest,
@@ -46,7 +46,7 @@ impl Part {
             Part::Options => "options",
             Part::KnownFailures => "known failures",
             Part::Environment => "environment",
-            Part::Machine => "search paths or system libraries",
+            Part::Machine => "system's programs, libraries or search paths",
             Part::Wavetest => "version of wavetest",
         }
     }

@@ -169,7 +169,9 @@ impl Slot<'_> {
             let folder = self.cache.root.join(BUILDS).join(name);
             let manifest: Manifest = read_json(&folder.join(MANIFEST))?;
             let is_current = manifest.fingerprint.differences(&now(&manifest.inputs), &PARTS).is_empty();
-            if !is_current || manifest.checksums.iter().any(|(file, sum)| files::hash_of(&folder.join(file)) != *sum) {
+            if !is_current
+                || manifest.checksums.iter().any(|(file, sum)| files::hash_with_mode(&folder.join(file)) != *sum)
+            {
                 return None;
             }
             let _ = File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now()));

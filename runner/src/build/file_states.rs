@@ -1,7 +1,7 @@
 //! What is at a path now. Most builds use the same tools and system headers, so answers are kept.
 
-use super::trace::Use;
 use crate::files;
+use crate::process::trace::Use;
 use crate::target::tools::{remembered, stamp};
 use std::collections::HashMap;
 use std::fs::{self, Metadata};

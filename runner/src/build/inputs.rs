@@ -1,10 +1,10 @@
 //! What a build depended on: the files that its tools read, and the places where they found nothing.
 
 use super::file_states::{FileState, FileStates, Kind};
-use super::trace::{self, Trace, Use};
 use crate::files::{self, text_of};
 use crate::fingerprint::{Fingerprint, Part};
 use crate::process::Environment;
+use crate::process::trace::{self, Trace, Use};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};

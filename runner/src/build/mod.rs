@@ -10,7 +10,6 @@ pub mod private_values;
 mod recipe;
 pub mod request;
 mod toolchain;
-mod trace;
 
 use crate::files::{self, text_of};
 use crate::fingerprint::{Fingerprint, Part};
@@ -210,6 +209,6 @@ impl Builder {
 
 fn checksums(folder: &Path) -> std::collections::BTreeMap<PathBuf, String> {
     let paths = walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
-    let checksum = |path: PathBuf| Some((path.strip_prefix(folder).ok()?.to_path_buf(), files::hash_of(&path)));
+    let checksum = |path: PathBuf| Some((path.strip_prefix(folder).ok()?.to_path_buf(), files::hash_with_mode(&path)));
     paths.filter(|path| path.is_file()).filter_map(checksum).collect()
 }

@@ -32,6 +32,13 @@ impl Recording {
         Self::parse(&path.display().to_string(), &text)
     }
 
+    /// Reads only the start of the file.
+    pub fn read_setting(path: &Path) -> Result<Setting> {
+        let lines = std::io::BufRead::lines(std::io::BufReader::new(std::fs::File::open(path).cannot("read", path)?));
+        let head: Vec<String> = lines.take(2).collect::<Result<_, _>>().cannot("read", path)?;
+        Ok(Self::parse(&path.display().to_string(), &head.join("\n"))?.setting)
+    }
+
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         let mut records = transcript::parse(text).map_err(|cause| anyhow!("{file}:{cause}"))?.into_iter();
         let Some(NumberedRecord { record: Record::Setting(setting), .. }) = records.next() else {

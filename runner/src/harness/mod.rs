@@ -32,6 +32,10 @@ pub fn main(words: impl Iterator<Item = OsString>) -> Result<u8> {
     };
     let prepared = prepare(&flags).inspect_err(note_refusal)?;
     let trials = Trials::new(&prepared, &flags);
+    if flags.libtest.list && !flags.libtest.ignored && flags::is_under_nextest() && trials.are_all_ignored() {
+        // nextest will start no process, so this is the only chance.
+        refusal::note(&OptionWords::default(), "every test is ignored");
+    }
     if flags.libtest.list || flags.libtest.bench || trials.selected.is_empty() && is_meant_for_others(&prepared, &flags)
     {
         let _ = libtest_mimic::run(&flags.without_filters(), trials.trials);

@@ -27,6 +27,10 @@ pub struct Answers {
 }
 
 impl Trials {
+    pub fn are_all_ignored(&self) -> bool {
+        self.trials.iter().all(Trial::has_ignored_flag)
+    }
+
     /// A broken file is one failing test, so that it hides no other.
     pub fn new(prepared: &Prepared, flags: &Flags) -> Self {
         let out = crate::files::shown_path(&prepared.out);

@@ -27,6 +27,7 @@ const OUT_OF_MEMORY: &[&str] = &[
     "bad_alloc",
     "MemoryError",
     "failed to map segment",
+    "the debugger was killed by SIG",
     "Resource temporarily unavailable",
 ];
 const OUT_OF_PROCESSES: &[&str] = &["Resource temporarily unavailable", "annot fork", "can't fork", "Can't fork"];

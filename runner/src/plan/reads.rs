@@ -1,9 +1,12 @@
 //! Which of the suite's files a scenario reads, other than through its builds.
 
 use super::suite::Suite;
+use super::walk::ProcScope;
+use crate::expr::template::Template;
 use crate::files;
-use crate::scenario::model::Scenario;
+use crate::scenario::model::{Action, Scenario};
 use regex::Regex;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -21,6 +24,10 @@ pub struct Reads {
     pub any_expected_file: bool,
     /// It uses `${programs}` or a computed marker, so any file there may be its own.
     pub any_program_file: bool,
+    /// It reaches outside `programs/` by way of `..`, so what it reads cannot be known.
+    pub unknown_files: bool,
+    /// The programs that its host commands name outright.
+    pub host_programs: BTreeSet<String>,
 }
 
 impl Reads {
@@ -29,11 +36,25 @@ impl Reads {
         let text = &scenario.span.source.text;
         let mut hasher = blake3::Hasher::new();
         hasher.update(text.as_bytes());
-        for path in named.iter().collect::<std::collections::BTreeSet<_>>() {
+        for path in named.iter().collect::<BTreeSet<_>>() {
             hasher.update(files::hash_of(path).as_bytes());
         }
         let is_found = |regex: &Regex| regex.is_match(text) || regex.is_match(&suite.config_text);
+        let mut host_programs = BTreeSet::new();
+        ProcScope::new(scenario, &suite.config.procs).for_each(
+            &scenario.steps,
+            |_| true,
+            |step| {
+                if let Action::Shell(shell) = &step.action {
+                    host_programs.extend(shell.argv.first().and_then(Template::constant));
+                } else if let Action::Spawn(spawn) = &step.action {
+                    host_programs.extend(spawn.argv.first().and_then(Template::constant));
+                }
+            },
+        );
         Self {
+            host_programs,
+            unknown_files: [text, &suite.config_text].iter().any(|text| text.contains("programs}/..")),
             digest: hasher.finalize().to_hex()[..24].to_string(),
             any_expected_file: is_found(&EXPECTED_FILE_WITH_HOLE),
             any_program_file: is_found(&USES_PROGRAMS),

@@ -50,6 +50,7 @@ impl Suite {
     /// The suite rooted at `folder`, whether or not it has any scenario yet.
     pub fn at(folder: &Path) -> Result<Self> {
         let root = folder.canonicalize().cannot("open", folder)?;
+        files::require_utf8(&root)?;
         let file = root.join("wavetest.toml");
         let source = match file.symlink_metadata() {
             Ok(_) => Some(Source::new("wavetest.toml", files::read_text(&file)?)),

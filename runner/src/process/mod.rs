@@ -5,6 +5,7 @@ mod child;
 mod exit;
 mod keeper;
 pub mod suspension;
+pub mod trace;
 
 pub use child::{Child, Finished, run};
 pub use exit::Exit;
@@ -27,8 +28,14 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    /// For a message that goes into the results. A target's arguments may hold the value of a
+    /// variable, so only the program and its plain options are shown.
     pub fn shown(&self) -> String {
-        shell_words(&self.argv)
+        let is_plain_option =
+            |word: &&String| word.starts_with("--") && word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+        let shown = 1 + self.argv.iter().skip(1).take_while(is_plain_option).count();
+        let rest = if shown < self.argv.len() { " ..." } else { "" };
+        shell_words(&self.argv[..shown.min(self.argv.len())]) + rest
     }
 }
 

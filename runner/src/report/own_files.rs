@@ -3,8 +3,10 @@
 //! A file is known by how it begins, not by a marker beside it: CI servers drop hidden files from
 //! artifacts, and a user may replace a file in a folder that wavetest made.
 
+use crate::debugger::replay::Recording;
+use crate::debugger::transcript;
 use crate::files::{self, Cannot};
-use crate::results::layout::{LOGS, SUPPORT};
+use crate::results::layout::{LOGS, SUPPORT, earlier_folder, test_folder};
 use anyhow::{Result, bail};
 use regex::Regex;
 use std::fs::{self, File};
@@ -90,6 +92,13 @@ pub fn make_room(folder: &Path) -> Result<()> {
     }
 }
 
+/// Whether the folder has the logs of a test that wavetest would keep under another name.
+fn is_copy(folder: &Path) -> bool {
+    let Ok(setting) = Recording::read_setting(&folder.join(transcript::FILE)) else { return false };
+    let relative = format!("{LOGS}/{}", name_of(folder));
+    relative != test_folder(&setting.test) && relative != earlier_folder(&setting.test)
+}
+
 /// Removes the logs of every test in the results folder `out`.
 pub fn remove_logs(out: &Path) -> Result<()> {
     let logs = out.join(LOGS);
@@ -99,7 +108,10 @@ pub fn remove_logs(out: &Path) -> Result<()> {
     crate::target::support::remove(&out.join(SUPPORT));
     for entry in fs::read_dir(&logs).cannot("list", &logs)? {
         let entry = entry.cannot("list", &logs)?;
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) && entry.path() != out.join(SUPPORT) {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && entry.path() != out.join(SUPPORT)
+            && !is_copy(&entry.path())
+        {
             remove_attempt(&entry.path())?;
         }
     }

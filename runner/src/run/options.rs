@@ -32,7 +32,10 @@ impl Places {
 }
 
 fn absolute_or(given: Option<&Path>, suite: &Path, default: &str) -> Result<PathBuf> {
-    given.map_or_else(|| Ok(suite.join("target").join(default)), |path| std::path::absolute(path).cannot("use", path))
+    let path = given
+        .map_or_else(|| Ok(suite.join("target").join(default)), |path| std::path::absolute(path).cannot("use", path))?;
+    crate::files::require_utf8(&path)?;
+    Ok(path)
 }
 
 /// A replay has a folder of its own, since it mostly reads the usual one.
@@ -115,6 +118,10 @@ impl Options {
         let conflicts = [
             (self.retries > 0 && self.repeat > 1, "--retries would hide what --repeat looks for; use one of them"),
             (self.build_only && self.replay.is_some(), "--build-only and --replay exclude each other"),
+            (
+                self.bless && self.selection.shard.is_some(),
+                "--bless needs all tests that share a file in one run, which shards do not give",
+            ),
             (self.build_only && self.bless, "--bless needs the debugger's output, which --build-only does not get"),
         ];
         conflicts.into_iter().find_map(|(holds, message)| holds.then_some(message))

@@ -80,7 +80,7 @@ impl Prepared {
             previous: None,
         };
         if let Some(results) = earlier {
-            let previous = Previous { results, reruns_failures: rerun_failed, asked: None, distrusts_all: bless };
+            let previous = Previous { results, reruns_failures: rerun_failed, asked: None };
             prepared.go_on_from(previous, &asked.options.selection)?;
         }
         Ok(prepared)

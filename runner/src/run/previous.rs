@@ -29,8 +29,6 @@ pub struct Previous {
     pub reruns_failures: bool,
     /// When filters narrow it: the only tests that may run now.
     pub asked: Option<HashSet<String>>,
-    /// Set when no earlier result can be trusted to stay true, as under `--bless`.
-    pub distrusts_all: bool,
 }
 
 /// What a run starts from.
@@ -113,7 +111,7 @@ impl Previous {
         let fingerprint = |test: &&'t dyn Test| {
             let name = &test.info().id.name;
             let has_result = finished.contains_key(name) || in_progress.contains_key(name);
-            if has_result && !self.distrusts_all { test::build(*test).fingerprint() } else { Fingerprint::default() }
+            if has_result { test::build(*test).fingerprint() } else { Fingerprint::default() }
         };
         let fingerprints: Vec<Fingerprint> = tests.par_iter().map(fingerprint).collect();
 

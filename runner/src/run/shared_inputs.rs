@@ -14,6 +14,10 @@ pub fn fingerprint(options: &Options, suite: &Suite, target: Option<&Target>) ->
     let mut fingerprint = Fingerprint::default();
     fingerprint.add(Part::Wavetest, &[env!("CARGO_PKG_VERSION"), &support::digest()]);
     fingerprint.add(Part::Scenario, &suite.config_text);
+    if options.bless {
+        // The expected files change under the tests.
+        fingerprint.add_unknown(Part::Scenario);
+    }
     fingerprint.add(Part::KnownFailures, &options.known_failures.as_deref().map(files::hash_of));
 
     let Options { timeout_factor, retries, repeat, read_size, build_only, .. } = options;

@@ -134,7 +134,7 @@ impl<'a> Listed<'a> {
     }
 
     fn has_whole_test(&self) -> bool {
-        self.entries.iter().any(|entry| entry.steps.is_empty())
+        self.entries.iter().any(|entry| entry.steps.is_none())
     }
 
     fn excuses(&self, step: &StepResult) -> bool {
@@ -145,8 +145,9 @@ impl<'a> Listed<'a> {
     /// what left the step unjudged, such as a crash.
     fn is_excused_by(&self, entry: &Entry, step: &StepResult) -> bool {
         let short_name = self.label.and_then(|label| step.name.strip_prefix(label)?.strip_prefix(": "));
-        let is_named = entry.steps.iter().any(|listed| *listed == step.name || Some(listed.as_str()) == short_name);
-        entry.steps.is_empty() || is_named && step.status != Status::Unresolved
+        let is_named =
+            entry.steps.iter().flatten().any(|listed| *listed == step.name || Some(listed.as_str()) == short_name);
+        entry.steps.is_none() || is_named && step.status != Status::Unresolved
     }
 }
 

@@ -20,8 +20,8 @@ pub struct KnownFile {
 pub struct Entry {
     /// A test's name, its scenario's, or its `.exp` name.
     pub test: String,
-    /// When there are any, only these may fail.
-    pub steps: Vec<String>,
+    /// If given, only these may fail.
+    pub steps: Option<Vec<String>>,
     pub reason: String,
     /// Whether the compiler must be Clang, or must not.
     pub with_clang: Option<bool>,
@@ -63,7 +63,7 @@ impl KnownFile {
                 }
             };
             let reason = format!("in the {list} ignore list");
-            let entry = |test| Entry { test, steps: Vec::new(), reason: reason.clone(), with_clang, when: None };
+            let entry = |test| Entry { test, steps: None, reason: reason.clone(), with_clang, when: None };
             known.entries.extend(tests.into_iter().map(entry));
         }
         Ok(known)
@@ -101,7 +101,7 @@ impl Parse for EntryTable {
         Some(Entry {
             test: self.test.required("test", place, errors).get().cloned().unwrap_or_default(),
             reason: self.reason.required("reason", place, errors).get().cloned().unwrap_or_default(),
-            steps: self.steps.get().map(|steps| steps.values().cloned().collect()).unwrap_or_default(),
+            steps: self.steps.get().map(|steps| steps.values().cloned().collect()),
             with_clang: None,
             when: self
                 .when

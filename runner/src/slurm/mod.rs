@@ -33,6 +33,9 @@ pub fn submit(submission: Submission) -> Result<u8> {
     if run.options.selection.shard.is_some() {
         bail!("`submit` gives each job its --shard; give only their number, with --shards");
     }
+    if run.options.bless {
+        bail!("--bless needs all tests that share a file in one run; use `wavetest run`");
+    }
     let out = run.options.out()?;
     let job = Job::new(&out, shards, site_options)?;
     let goes_on = run.options.resume || run.options.rerun_failed;

@@ -2,6 +2,8 @@
 
 use super::spec::Spec;
 use crate::diagnostics::source::{Located, Span};
+use crate::expr::data::Data;
+use crate::expr::template::Template;
 use crate::matching::pattern::Pattern;
 use crate::scenario::format::file::ProcTable;
 use crate::scenario::format::start::{EnvTable, check_env_name};
@@ -87,9 +89,12 @@ impl Parse for DefaultsTable {
         // Parsed only for their errors: they are merged as they were written.
         self.timeout.parse(errors);
         self.timeout_factor.parse(errors);
-        self.flags.parse(errors);
-        self.debugger_args.parse(errors);
-        self.env.parse(errors);
+        let flags = self.flags.parse(errors).unwrap_or_default();
+        check_variables("flags", &flags, errors);
+        let debugger_args = self.debugger_args.parse(errors).unwrap_or_default();
+        check_variables("debugger-args", &debugger_args, errors);
+        let env = self.env.parse(errors).unwrap_or_default();
+        check_variables("env", env.iter().flat_map(|(_, value)| value), errors);
         self.pass_env.parse(errors);
         Some(Defaults {
             target: self.target.parse(errors),
@@ -126,7 +131,8 @@ fn check_target_key(key: &str, item: &Item<Value>, errors: &mut Errors) {
             item.parse_with(errors, values::seconds);
         }
         "env" => {
-            parse_table(item, errors, values::env_value);
+            let env = parse_table(item, errors, values::env_value);
+            check_variables(key, env.iter().flat_map(|(_, value)| value), errors);
             if let Some(Value::Table(variables)) = &item.value {
                 variables.0.iter().for_each(|(name, item)| check_env_name(name, &item.place, errors));
             }
@@ -135,7 +141,32 @@ fn check_target_key(key: &str, item: &Item<Value>, errors: &mut Errors) {
             parse_table(item, errors, values::condition);
         }
         _ => {
-            item.parse_with(errors, values::any_value);
+            let value = item.parse_with(errors, values::any_value);
+            check_variables(key, value.iter().flat_map(Data::templates), errors);
+        }
+    }
+}
+
+/// A target is filled in before any test, so its holes cannot use a scenario's variables.
+fn check_variables<'t>(key: &str, templates: impl IntoIterator<Item = &'t Template>, errors: &mut Errors) {
+    let mut known = vec!["env", "suite", "machine", "support"];
+    match key {
+        "flags" | "languages" => known.extend(["compiler", "compiler_version", "arch"]),
+        "compiler" | "debugger" | "debugger-args" | "env" | "health-check" | "search" | "wrapper" => {}
+        // The others are no templates, or have variables of their own.
+        _ => return,
+    }
+    for template in templates {
+        for hole in template.holes() {
+            for (name, _) in hole.variables().filter(|(name, _)| !known.contains(name) && !hole.may_be_undefined(name))
+            {
+                let hint = format!("`{key}` can use: {}", known.join(", "));
+                errors.add_with_hint(
+                    &template.span.narrowed_to(name).range,
+                    format!("unknown variable `{name}`"),
+                    Some(hint),
+                );
+            }
         }
     }
 }

@@ -4,10 +4,18 @@ use super::tools::{self, stamp};
 use crate::files::{self, text_of};
 use crate::fingerprint::{Fingerprint, Part};
 use crate::process::Invocation;
+use crate::process::trace::{self, Trace, Use};
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+/// What is in these tells of the host, not of the debugger.
+const HOST_FOLDERS: [&str; 4] = ["/proc/", "/sys/", "/dev/", "/etc/"];
+/// The shell and the utilities that a script runs are here.
+const SYSTEM_FOLDERS: [&str; 3] = ["/usr/", "/bin/", "/lib"];
 
 #[derive(Default)]
 pub struct ToolIdentity {
@@ -29,27 +37,40 @@ impl ToolIdentity {
     }
 
     /// `debugger` starts it with no argument. `words` are its wrapper and its arguments.
-    pub fn add_debugger(&mut self, mut debugger: Invocation, banner: &str, words: &[String], memory: &Memory) {
-        let named = PathBuf::from(&debugger.argv[0]);
-        // rocgdb and cuda-gdb are scripts, so ask the debugger that they start which files it runs from.
-        debugger.argv.extend(["-nx", "-batch", "-ex", "shell cat /proc/$PPID/maps"].map(String::from));
-        let maps = tools::ask_once(&debugger, memory.cache, memory.scope).unwrap_or_default();
-        let mut mapped = executable_files(&maps).into_iter();
-
+    pub fn add_debugger(&mut self, debugger: Invocation, banner: &str, words: &[String], memory: &Memory) {
+        let start_up = StartUp::of(&debugger, memory);
         self.fingerprint.add(Part::Debugger, &banner);
-        for path in [named].into_iter().chain(mapped.next()).collect::<IndexSet<_>>() {
+        for path in [PathBuf::from(&debugger.argv[0])].into_iter().chain(start_up.programs).collect::<IndexSet<_>>() {
             self.fingerprint.add(Part::Debugger, &contents(&path, memory));
             self.stamps.push((path.clone(), stamp(&path)));
         }
         for word in words {
-            let is_file = word.starts_with('/') && Path::new(word).is_file();
-            let identity = if is_file { contents(Path::new(word), memory) } else { word.clone() };
-            self.fingerprint.add(Part::Debugger, &identity);
+            self.add_word(word, memory);
         }
-        for library in mapped.collect::<std::collections::BTreeSet<_>>() {
+        for path in start_up.other_files {
             // Unlike a stamp, these are the same on every host that has the same package.
-            let size_and_time = library.metadata().map(|file| (file.len(), file.mtime(), file.mtime_nsec()));
-            self.fingerprint.add(Part::Machine, &(text_of(&library), size_and_time.ok()));
+            let size_and_time = path.metadata().map(|file| (file.len(), file.mtime(), file.mtime_nsec()));
+            self.fingerprint.add(Part::Machine, &(text_of(&path), size_and_time.ok()));
+        }
+    }
+
+    /// A path in it, as in `--command=/x` or `source /x`, counts by what is there.
+    fn add_word(&mut self, word: &str, memory: &Memory) {
+        let starts = word.match_indices('/').map(|(at, _)| at);
+        let mut starts = starts.filter(|at| *at == 0 || word[..*at].ends_with([' ', '=']));
+        let found = starts.find(|at| Path::new(&word[*at..]).exists()).map(|at| word.split_at(at));
+        match found.map(|(before, path)| (before, Path::new(path))) {
+            Some((before, path)) if path.is_file() => {
+                self.fingerprint.add(Part::Debugger, &[before, &contents(path, memory)]);
+            }
+            Some((before, folder)) => {
+                // It may be a whole source tree or system root, so only the files directly in it are looked at.
+                let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+                let stamps: BTreeSet<String> = files.filter(|path| path.is_file()).map(|path| stamp(&path)).collect();
+                self.fingerprint.add(Part::Debugger, &before);
+                self.fingerprint.add(Part::Machine, &(folder, stamps));
+            }
+            None => self.fingerprint.add(Part::Debugger, &word),
         }
     }
 
@@ -62,11 +83,44 @@ impl ToolIdentity {
     }
 }
 
-/// The files that `/proc/PID/maps` shows code of. The first is the program.
-fn executable_files(maps: &str) -> Vec<PathBuf> {
-    let code = maps.lines().filter(|line| line.split(' ').nth(1) == Some("r-xp"));
-    let paths: IndexSet<&str> = code.filter_map(|line| Some(&line[line.find('/')?..])).collect();
-    paths.into_iter().map(PathBuf::from).collect()
+/// The files that the debugger uses as it starts. rocgdb and cuda-gdb are scripts that start another program.
+#[derive(Default, Serialize, Deserialize)]
+struct StartUp {
+    /// The debugger's own program, and the scripts that lead to it.
+    programs: Vec<PathBuf>,
+    /// Its libraries, its Python files and the like.
+    other_files: Vec<PathBuf>,
+}
+
+impl StartUp {
+    /// A debugger that cannot start has no files, and gets to fail its tests in its own words.
+    fn of(debugger: &Invocation, memory: &Memory) -> Self {
+        let trace = || Ok(serde_json::to_string(&Self::trace(debugger.clone())?)?);
+        let answer = tools::once(debugger, memory.cache, memory.scope, trace);
+        answer.ok().and_then(|answer| serde_json::from_str(&answer).ok()).unwrap_or_default()
+    }
+
+    fn trace(mut debugger: Invocation) -> Result<Self> {
+        debugger.argv.extend(["-nx", "-batch", "-ex", "shell readlink /proc/$PPID/exe"].map(String::from));
+        let mut trace = Trace::default();
+        let finished = trace::run(&debugger, Path::new("/proc"), tools::TIME_LIMIT, &mut trace)?;
+        let mut start_up = Self::default();
+        let last_line = finished.output.lines().last().map(PathBuf::from);
+        start_up.programs.extend(last_line.filter(|path| path.is_absolute() && path.is_file()));
+        for (path, access) in trace.accesses {
+            let is_under = |folders: &[&str]| folders.iter().any(|folder| path.starts_with(folder));
+            let is_transient = access.is_written || path.contains("/__pycache__/") || is_under(&HOST_FOLDERS);
+            if is_transient || !Path::new(&path).is_file() {
+                continue;
+            }
+            if access.used == Use::Executed && !is_under(&SYSTEM_FOLDERS) {
+                start_up.programs.push(path.into());
+            } else {
+                start_up.other_files.push(path.into());
+            }
+        }
+        Ok(start_up)
+    }
 }
 
 /// A hash of the file's contents. A debugger with its debug information is large, so it is remembered.

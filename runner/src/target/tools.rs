@@ -8,6 +8,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub const TIME_LIMIT: Duration = Duration::from_secs(60);
+
 /// The first candidate that is an executable. A path with a slash is relative to `base`; a bare
 /// name is looked for in `folders`, then on PATH.
 pub fn find(candidates: &[String], folders: &[String], base: &Path) -> Option<PathBuf> {
@@ -26,8 +28,7 @@ pub fn stamp(path: &Path) -> String {
 /// A command's output, or why there is none.
 pub fn ask(invocation: &Invocation) -> Result<String> {
     let failed = |cause: String| anyhow!("`{}` {cause}", invocation.shown());
-    let finished =
-        process::run(invocation, Duration::from_secs(60)).map_err(|cause| failed(format!("cannot start: {cause}")))?;
+    let finished = process::run(invocation, TIME_LIMIT).map_err(|cause| failed(format!("cannot start: {cause}")))?;
     match finished.failure() {
         Some(trouble) => {
             Err(failed(format!("{trouble}: {}", finished.output.trim().lines().last().unwrap_or("no output"))))
@@ -39,14 +40,24 @@ pub fn ask(invocation: &Invocation) -> Result<String> {
 /// `ask`, remembered in `cache` for as long as the program and `scope` are the same.
 /// With no scope, only a real binary is remembered: a script may stand for anything.
 pub fn ask_once(invocation: &Invocation, cache: &Path, scope: Option<&str>) -> Result<String> {
+    once(invocation, cache, scope, || ask(invocation))
+}
+
+/// The same for any way to `find` something out about the program.
+pub fn once(
+    invocation: &Invocation,
+    cache: &Path,
+    scope: Option<&str>,
+    find: impl FnOnce() -> Result<String>,
+) -> Result<String> {
     let program = Path::new(&invocation.argv[0]);
     let mut magic = [0; 4];
     let _ = std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut magic));
     if scope.is_none() && magic != *b"\x7fELF" {
-        return ask(invocation);
+        return find();
     }
     let key = format!("{} {:?} {:?} {scope:?}", stamp(program), invocation.argv, invocation.env);
-    remembered(cache, &key, || ask(invocation))
+    remembered(cache, &key, find)
 }
 
 /// The answer kept in `cache` under `key`, or else that of `find`.

@@ -95,3 +95,11 @@ fn build_only_needs_no_debugger() {
     assert_eq!(run(&suite, &arguments), (1, 2));
     assert_eq!(suite.sum(), ["UNRESOLVED: build"]);
 }
+
+#[test]
+fn an_entry_that_lost_its_execute_bit_is_built_again() {
+    let suite = counting_suite();
+    assert_eq!(run(&suite, &[]), (0, 1));
+    Output::of(suite.program("chmod").arg("-x").arg(cached(&suite)[0].join("value"))).exits(0);
+    assert_eq!(run(&suite, &[]), (0, 2));
+}

@@ -95,3 +95,10 @@ fn the_configuration_is_checked_too() {
     suite.write("wavetest.toml", "targets.a.extends = 'b'\ntargets.b.extends = 'a'").run(&[]).exits(2).says("circle");
     suite.write("wavetest.toml", "").run(&["--target", "hots"]).exits(2).says("did you mean `host`");
 }
+
+#[test]
+fn a_target_cannot_use_a_scenarios_variables() {
+    let suite = Suite::with("steps = [{ print = '1' }]");
+    suite.write("wavetest.toml", "defaults.env.D = '${programs}'\ntargets.host.wrapper = ['${suit}/x']");
+    suite.wavetest(&["check"]).exits(2).says("wavetest.toml:1:21").says("unknown variable `suit`");
+}

@@ -1,6 +1,7 @@
 //! wavetest deletes and replaces only what it wrote.
 
-use crate::support::Suite;
+use crate::support::{Output, Suite};
+use std::os::unix::ffi::OsStrExt;
 
 const PASSES: &str = "program = 'sample.c'\nsteps = [{ print = 'counter', value = '17' }]";
 
@@ -38,4 +39,32 @@ fn files_put_among_the_logs_stay() {
 
     suite.scenario("ci", PASSES).run(&[]).exits(2).says("logs/ci/build.log").says("did not make");
     assert_eq!(suite.out("logs/ci/build.log"), "mine");
+}
+
+#[test]
+fn a_copy_of_a_tests_logs_stays() {
+    let suite = Suite::with("steps = [{ assert = 'true' }]");
+    suite.run(&["--out", "out"]).exits(0);
+    std::fs::rename(suite.path("out/logs/t"), suite.path("out/logs/t.bak")).unwrap();
+    suite.run(&["--out", "out"]).exits(0);
+    assert!(suite.path("out/logs/t.bak/repro.sh").exists());
+}
+
+#[test]
+fn a_targets_command_that_fails_does_not_show_its_variables() {
+    for target in ["health-check = ['/no/probe', '${env.TOKEN}']", "devices.list = ['false', '${env.TOKEN}']"] {
+        let suite = Suite::with("gpu = 'exclusive'\nsteps = [{ assert = 'true' }]");
+        suite.write("wavetest.toml", format!("[targets.host]\narch = []\n{target}"));
+        let mut command = suite.command(&["run"]);
+        if target.starts_with("health") {
+            command.args(["--devices", "0", "--arch", "any"]);
+        }
+        Output::of(command.env("TOKEN", "made-up-secret")).exits(2).says(" ...").omits("made-up-secret");
+    }
+}
+
+#[test]
+fn a_path_that_is_not_text_is_refused() {
+    let cache = std::ffi::OsStr::from_bytes(b"caf\xe9");
+    Output::of(Suite::with(PASSES).command(&["run", "--cache"]).arg(cache)).exits(2).says("not UTF-8");
 }

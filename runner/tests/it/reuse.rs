@@ -212,3 +212,48 @@ fn a_name_that_refers_to_nothing_is_an_error() {
     suite.write("wavetest.toml", "defaults.pass-env = ['WAVETEST_DEBUGER']");
     misspelt().exits(0);
 }
+
+#[test]
+fn a_blessed_pass_is_not_kept() {
+    let suite = Suite::with("steps = [{ shell = ['echo', 'new'], expect-file = 'x.txt' }]");
+    suite.write("expected/x.txt", "old\n").run(&["--bless"]).exits(0);
+    suite.write("expected/x.txt", "old\n").run(&["--resume"]).exits(1);
+    suite.run(&["--bless", "--shard", "1/2"]).exits(2).says("one run");
+}
+
+#[test]
+fn files_and_programs_that_steps_use_count_as_inputs() {
+    let suite = Suite::new();
+    let tool = suite.script("tool", "true");
+    suite.script("programs/script", "true");
+    suite.write("programs/.hidden", "one").write("beside", "one");
+    suite.scenario("hidden", "steps = [{ shell = ['grep', 'one', '${programs}/.hidden'] }, { shell = ['test', '-x', '${programs}/script'] }]");
+    suite.scenario("beside", "steps = [{ shell = ['grep', 'one', '${programs}/../beside'] }]");
+    suite.scenario("tool", &format!("steps = [{{ shell = ['{tool}'] }}]")).run(&[]).exits(0);
+    suite.write("programs/.hidden", "two").write("beside", "two").script("tool", "false");
+    suite.run(&["--resume"]).exits(1).says("3 tests: 3 failed");
+    suite.write("programs/.hidden", "one").run(&["--resume"]).says("2 failed");
+    Output::of(suite.program("chmod").args(["-x", "programs/script"])).exits(0);
+    suite.run(&["--resume"]).says("3 failed");
+}
+
+#[test]
+fn what_the_debugger_reads_as_it_starts_counts_as_an_input() {
+    let suite = suite_of(&[("t", PASSES)]);
+    suite.write("wavetest.toml", "defaults.debugger-args = ['-ex', 'source ${suite}/settings']").write("settings", "");
+    let inner = suite.script("inner", r#"exec gdb "$@""#);
+    suite.script("outer", &format!("exec {inner} \"$@\""));
+    suite.run(&["--debugger", "./outer"]).exits(0);
+    suite.run(&["--resume"]).exits(0).omits("out of date");
+    suite.write("settings", "set output-radix 16\n").run(&["--resume"]).exits(1);
+    suite.write("settings", "").run(&["--resume"]).exits(0);
+    suite.script("inner", WRONG_GDB);
+    suite.run(&["--resume"]).exits(1).says("for a change in the debugger");
+}
+
+#[test]
+fn an_empty_list_of_known_steps_excuses_nothing() {
+    let suite = suite_of(&[("t", FAILS)]);
+    suite.write("known.toml", "[[failures]]\ntest = 't'\nreason = 'a bug'\nsteps = []\n");
+    suite.run(&["--known-failures", "known.toml"]).exits(1);
+}

@@ -4,6 +4,7 @@ use crate::files;
 use crate::fingerprint::{Fingerprint, Part};
 use crate::plan::suite::Suite;
 use crate::plan::test::ScenarioTest;
+use crate::target::tools;
 use std::sync::OnceLock;
 
 pub struct Inputs<'a> {
@@ -29,6 +30,15 @@ impl<'a> Inputs<'a> {
         if test.reads.any_program_file {
             let all = self.programs.get_or_init(|| files::hash_of_tree(&self.suite.programs()));
             fingerprint.add(Part::Program, all);
+        }
+        if test.reads.unknown_files {
+            fingerprint.add_unknown(Part::Program);
+        }
+        for name in &test.reads.host_programs {
+            let path = tools::find(std::slice::from_ref(name), &[], &self.suite.root);
+            let size_and_time =
+                path.and_then(|path| path.metadata().ok()).map(|file| (file.len(), file.modified().ok()));
+            fingerprint.add(Part::Machine, &size_and_time);
         }
         fingerprint
     }

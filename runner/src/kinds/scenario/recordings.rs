@@ -1,14 +1,12 @@
 //! The transcripts that `--replay` reads.
 
 use crate::debugger::replay::Recording;
-use crate::debugger::transcript::{self, Setting};
+use crate::debugger::transcript;
 use crate::files::Cannot;
 use crate::results::Results;
 use crate::target::facts::Facts;
 use anyhow::{Result, bail};
 use std::collections::{BTreeSet, HashMap};
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
@@ -35,7 +33,7 @@ impl Recordings {
     pub fn open(folder: &Path, transcripts: Vec<PathBuf>) -> Result<Self> {
         let (mut by_test, mut facts) = (HashMap::new(), None::<Facts>);
         for path in transcripts {
-            let setting = setting_of(&path)?;
+            let setting = Recording::read_setting(&path)?;
             let first = facts.get_or_insert(setting.target.clone());
             if first.name != setting.target.name {
                 let (one, other) = (&first.name, &setting.target.name);
@@ -71,10 +69,4 @@ impl Recordings {
     pub fn of(&self, test: &str) -> Option<&Path> {
         self.by_test.get(test).map(PathBuf::as_path)
     }
-}
-
-fn setting_of(path: &Path) -> Result<Setting> {
-    let lines = BufReader::new(File::open(path).cannot("read", path)?).lines();
-    let head: Vec<String> = lines.take(2).collect::<Result<_, _>>().cannot("read", path)?;
-    Ok(Recording::parse(&path.display().to_string(), &head.join("\n"))?.setting)
 }

@@ -1,4 +1,4 @@
-//! Runs a compiler and learns every path that it, or any program that it starts, looks at.
+//! Runs a tool, such as a compiler, and learns every path that it, or any program that it starts, looks at.
 //!
 //! The compiler runs under ptrace, with a seccomp filter that stops it only at system calls that
 //! take a path. So it needs no privilege and no help from the tools, which may be scripts or be
@@ -8,8 +8,8 @@
 mod calls;
 mod tracer;
 
+use super::{Exit, Finished, Invocation};
 use crate::files::text_of;
-use crate::process::{self, Exit, Finished, Invocation};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io;
@@ -89,7 +89,7 @@ pub fn run(invocation: &Invocation, own: &Path, limit: Duration, trace: &mut Tra
     let mut traced = invocation.clone();
     traced.argv.insert(0, "/proc/self/exe".to_string());
     traced.env.insert(MARKER.to_string(), text_of(own));
-    let finished = process::run(&traced, limit)?;
+    let finished = super::run(&traced, limit)?;
     match split_report(&finished.output) {
         Some((output, report)) if report.exit == Exit::Code(0) || !report.trace.is_incomplete => {
             trace.extend(report.trace);
@@ -99,7 +99,7 @@ pub fn run(invocation: &Invocation, own: &Path, limit: Duration, trace: &mut Tra
         // Tracing may be what broke it, as it does a set-user-ID program or one that traces others.
         _ => {
             trace.is_incomplete = true;
-            process::run(invocation, limit)
+            super::run(invocation, limit)
         }
     }
 }
