@@ -1,18 +1,35 @@
 //! Bytes to events. Pure.
 //!
 //! GDB's command line: readline is told to put a secret mark before every prompt it shows, so
-//! output can imitate neither `(gdb) ` nor a question. MI: every command carries a secret token.
+//! output can imitate neither `(gdb) ` nor a question. Its switching off of bracketed paste shows
+//! where it takes up a line. MI: every command carries a secret token, with a serial number.
 
 use super::Event;
 use memchr::memmem;
 use std::collections::VecDeque;
 
 const MARK_START: u8 = 0o36;
+/// Readline prints these when it begins to read a line, and when it has read one.
+const PASTE_ON: &str = "\x1b[?2004h";
+const PASTE_OFF: &str = "\x1b[?2004l";
+/// Some versions of readline add all of this to it, some the carriage return alone, and some nothing.
+const LINE_END: &str = "\r\n";
 /// Also that of a vendor's `(cuda-gdb) `.
 const PROMPT_END: &str = "gdb) ";
 const QUESTION_ENDS: [&str; 4] = ["(y or n) ", "(y or [n]) ", "([y] or n) ", "without paging--"];
 /// The first line of GDB's menu of overloads, whose prompt is `> `.
 const MENU_START: &[u8] = b"[0] cancel\n";
+
+/// Whether readline adds a newline to `PASTE_OFF`. A reply may begin with one too, so it has to be learnt.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum AddsNewline {
+    /// It has not used bracketed paste so far.
+    Unused,
+    Unknown,
+    /// The reply that comes next does not begin with a newline.
+    Learning,
+    Known(bool),
+}
 
 pub struct Framer {
     secret: Vec<u8>,
@@ -23,8 +40,13 @@ pub struct Framer {
     /// The text of the prompt that is being read.
     prompt: Option<Vec<u8>>,
     in_menu: bool,
+    pub adds_newline: AddsNewline,
     /// MI: the command's result record has come, so the next `(gdb) ` ends its reply.
     has_result: bool,
+    /// MI: the serial number of the last result. A resume that fails gets a second result.
+    answered: Option<String>,
+    /// MI: a `>` asks for the next line of a block.
+    pub expects_block: bool,
     events: VecDeque<Event>,
 }
 
@@ -33,7 +55,7 @@ pub fn inputrc(secret: &str) -> String {
     let settings = [
         "show-mode-in-prompt on",
         &format!(r#"emacs-mode-string "\{MARK_START:03o}[{secret}]""#),
-        "enable-bracketed-paste off",
+        "enable-bracketed-paste on",
         "disable-completion on",
         "bell-style none",
         "input-meta on",
@@ -57,7 +79,10 @@ impl Framer {
             scanned: 0,
             prompt: None,
             in_menu: false,
+            adds_newline: AddsNewline::Unused,
             has_result: false,
+            answered: None,
+            expects_block: false,
             events: VecDeque::new(),
         }
     }
@@ -66,13 +91,14 @@ impl Framer {
         self.events.pop_front()
     }
 
-    pub fn has_prompt(&self) -> bool {
-        self.events.iter().any(|event| !matches!(event, Event::Output(_)))
-    }
-
     /// How much is held back because its line has not ended.
     pub fn held_bytes(&self) -> usize {
         self.buffer.len() + self.prompt.as_ref().map_or(0, Vec::len)
+    }
+
+    /// MI: the line that is held back begins like a record, so its end is on the way.
+    pub fn holds_record(&self) -> bool {
+        self.buffer.first().is_some_and(|byte| b"~&@^*=+(".contains(byte) || byte.is_ascii_digit())
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -83,6 +109,10 @@ impl Framer {
             let Some(at) = mark else {
                 let last_line_end = memchr::memrchr(b'\n', &self.buffer[self.scanned..]);
                 self.emit(last_line_end.map_or(0, |at| self.scanned + at + 1));
+                if self.expects_block && is_block_prompt(&self.buffer) {
+                    self.buffer.clear();
+                    self.events.push_back(Event::Continuation);
+                }
                 self.scanned = self.buffer.len();
                 return;
             };
@@ -96,9 +126,20 @@ impl Framer {
     /// Gives up waiting for the end of the current line.
     pub fn flush(&mut self) {
         // What may be the beginning of a mark stays in the buffer.
-        let partial = (1..self.secret.len()).rfind(|&length| self.buffer.ends_with(&self.secret[..length]));
+        let begun = |mark: &[u8]| (1..mark.len()).rfind(|&length| self.buffer.ends_with(&mark[..length]));
+        let paste_off = [PASTE_OFF, LINE_END].concat();
+        let partial = [&self.secret, PASTE_ON.as_bytes(), paste_off.as_bytes()].into_iter().filter_map(begun).max();
         self.emit(self.buffer.len() - partial.unwrap_or(0));
         self.scanned = self.buffer.len();
+    }
+
+    /// The debugger has ended, so whatever is held back is output.
+    pub fn finish(&mut self) {
+        if let Some(prompt) = self.prompt.take() {
+            self.buffer = prompt;
+        }
+        self.emit(self.buffer.len());
+        self.scanned = 0;
     }
 
     /// Takes a prompt's text byte by byte, so that it ends in the same place whatever follows.
@@ -127,11 +168,35 @@ impl Framer {
         let rest = self.buffer.split_off(length);
         let bytes = std::mem::replace(&mut self.buffer, rest);
         self.in_menu |= memmem::find(&bytes, MENU_START).is_some();
-        let text = decode(&bytes);
-        drop(bytes);
-        match self.is_mi {
-            true => text.split_inclusive('\n').for_each(|line| self.mi_line(line)),
-            false => self.events.push_back(Event::Output(text)),
+        if self.is_mi {
+            return decode(&bytes).split_inclusive('\n').for_each(|line| self.mi_line(line));
+        }
+        let mut rest = bytes.as_slice();
+        while let Some(at) = memmem::find(rest, PASTE_OFF.as_bytes()) {
+            self.console_output(&rest[..at]);
+            self.events.push_back(Event::Accepted);
+            rest = &rest[at + PASTE_OFF.len()..];
+            rest = rest.strip_prefix(b"\r").unwrap_or(rest);
+            if self.adds_newline == AddsNewline::Learning {
+                self.adds_newline = AddsNewline::Known(rest.starts_with(b"\n"));
+            }
+            if self.adds_newline == AddsNewline::Known(true) {
+                rest = rest.strip_prefix(b"\n").unwrap_or(rest);
+            }
+        }
+        self.console_output(rest);
+    }
+
+    fn console_output(&mut self, bytes: &[u8]) {
+        let mut text = decode(bytes);
+        if memmem::find(bytes, PASTE_ON.as_bytes()).is_some() {
+            text = text.replace(PASTE_ON, "");
+            if self.adds_newline == AddsNewline::Unused {
+                self.adds_newline = AddsNewline::Unknown;
+            }
+        }
+        if !text.is_empty() {
+            self.events.push_back(Event::Output(text));
         }
     }
 
@@ -148,9 +213,19 @@ impl Framer {
             }
         } else if is_question {
             self.events.push_back(Event::Question(line.trim_end().to_string()));
+        } else if self.expects_block && console_text.is_some_and(|text| is_block_prompt(text.as_bytes())) {
+            self.events.push_back(Event::Continuation);
+        } else if let Some((before, numbered)) = line.split_once(&*token) {
+            let record = numbered.trim_start_matches(|c: char| c.is_ascii_digit());
+            let serial = Some(numbered[..numbered.len() - record.len()].to_string());
+            self.has_result |= serial != self.answered;
+            self.answered = serial;
+            if !before.is_empty() {
+                self.events.push_back(Event::Output(format!("{before}\n")));
+            }
+            self.events.push_back(Event::Output(record.to_string()));
         } else {
-            self.has_result |= line.contains(&*token);
-            self.events.push_back(Event::Output(line.replacen(&*token, "", 1)));
+            self.events.push_back(Event::Output(line.to_string()));
         }
     }
 }
@@ -164,9 +239,11 @@ fn complete_prompt(text: &[u8], in_menu: bool) -> Option<Event> {
     if is_question || (in_menu && text == b"> ") {
         return Some(Event::Question(decode(text)));
     }
-    let indent = text.strip_suffix(b">")?;
-    let is_continuation = !in_menu && indent.iter().all(|&byte| byte == b' ');
-    is_continuation.then_some(Event::Continuation)
+    (!in_menu && is_block_prompt(text)).then_some(Event::Continuation)
+}
+
+fn is_block_prompt(text: &[u8]) -> bool {
+    text.strip_suffix(b">").is_some_and(|indent| indent.iter().all(|&byte| byte == b' '))
 }
 
 fn decode(bytes: &[u8]) -> String {

@@ -1,16 +1,115 @@
-//! The console text inside GDB/MI records, so that short steps judge alike in both interpreters.
+//! GDB/MI's records: telling them from other output, their console text, and what they say of the program.
+
+/// A command that changes nothing, and how its result begins.
+pub const SYNC_COMMAND: &str = "-list-features";
+pub const SYNC_RESULT: &str = "^done,features=";
+
+/// Whether the program runs, as far as the records so far say.
+#[derive(Default)]
+pub struct Program {
+    pub is_running: bool,
+    /// The latest command answered `^running`.
+    pub was_resumed: bool,
+    /// How many stops have been reported.
+    pub stops: usize,
+    /// How often the debugger has answered Ctrl-C with "Quit".
+    pub quits: usize,
+    stopped_thread: Option<String>,
+}
+
+impl Program {
+    pub fn observe(&mut self, line: &str) {
+        let thread = || Some(line.split_once(",thread-id=\"")?.1.split('"').next()?.to_string());
+        if line.starts_with("^running") {
+            (self.is_running, self.was_resumed) = (true, true);
+        } else if line.starts_with("*running") {
+            // In non-stop mode another thread may start while this one stays stopped.
+            self.is_running |= thread().as_deref() == Some("all") || thread() == self.stopped_thread;
+        } else if line.starts_with("*stopped") {
+            self.is_running = false;
+            self.stops += 1;
+            self.stopped_thread = thread();
+        } else if line.starts_with("^error") && self.was_resumed {
+            // A resume that fails is answered `^running` first.
+            self.is_running = false;
+        } else if line.starts_with("&\"Quit") {
+            self.quits += 1;
+        }
+    }
+}
+
+/// `~"console"`, `&"log"` or `@"target"`.
+pub fn is_stream_record(line: &str) -> bool {
+    matches!(line.trim_end_matches('\n').as_bytes(), [b'~' | b'&' | b'@', b'"', .., b'"'])
+}
+
+/// Whether the line has the form of a record, or of the prompt.
+pub fn is_record(line: &str) -> bool {
+    let line = line.trim_end_matches('\n');
+    let is_class = |class: &str| !class.is_empty() && class.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'-'));
+    let has_class =
+        line.strip_prefix(['^', '*', '=', '+']).and_then(|rest| rest.split(',').next()).is_some_and(is_class);
+    has_class || is_stream_record(line) || line.trim_end() == "(gdb)"
+}
+
+/// The stream record, of the kind `sign`, that carries `text`.
+pub fn stream_record(sign: &str, text: &str) -> String {
+    let quoted = text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+    format!("{sign}\"{quoted}\"\n")
+}
 
 /// What the reply would have looked like on the command line.
 pub fn console_text(records: &str) -> String {
     let mut bytes = Vec::new();
     for line in records.lines() {
-        match line.as_bytes() {
-            [b'~' | b'&' | b'@', b'"', quoted @ .., b'"'] => unquote(quoted, &mut bytes),
-            [b'^' | b'*' | b'=' | b'+', b'a'..=b'z', ..] => {}
-            program_output => bytes.extend(program_output.iter().chain(b"\n")),
+        if is_stream_record(line) {
+            unquote(&line.as_bytes()[2..line.len() - 1], &mut bytes);
+        } else if !is_record(line) {
+            bytes.extend(line.bytes().chain([b'\n']));
         }
     }
     String::from_utf8_lossy(&bytes).into_owned()
+}
+
+fn lines_where(text: &str, is_kept: impl Fn(&str) -> bool) -> String {
+    text.split_inclusive('\n').filter(|line| is_kept(line)).collect()
+}
+
+/// The lines of a reply that are not the command's own: asynchronous records and the program's output.
+pub fn events_in(reply: &str) -> String {
+    lines_where(reply, |line| !(is_record(line) && line.starts_with(['^', '~', '&'])))
+}
+
+/// A reply without notices, and without a result that only says that the command worked.
+pub fn without_routine(reply: &str) -> String {
+    let is_routine = |line: &str| {
+        ["^done", "^running", "^connected", "^exit"].contains(&line.trim_end())
+            || is_record(line) && (line.starts_with('=') || line.starts_with("*running"))
+    };
+    lines_where(reply, |line| !is_routine(line))
+}
+
+pub fn without_sync_result(text: &str) -> String {
+    lines_where(text, |line| !line.starts_with(SYNC_RESULT))
+}
+
+/// Whether what the program has printed by now is to go before this record: it tells of a stop, or of
+/// the end of a command that may have called the program. `is_resumed`: the last result was `^running`.
+pub fn follows_program_output(line: &str, is_resumed: bool) -> bool {
+    match line.strip_prefix("~\"") {
+        Some(text) if text.starts_with('$') || text.starts_with("[Inferior") => true,
+        Some(text) => is_resumed && !["[", "Using ", "Reading "].iter().any(|notice| text.starts_with(notice)),
+        None => line.starts_with("*stopped") || line.starts_with('^') && !line.starts_with("^running"),
+    }
+}
+
+/// Whether the debugger may go on to read more lines of this command, up to an `end`.
+pub fn may_open_block(command: &str) -> bool {
+    let mut words = command.split_whitespace();
+    let Some(first) = words.next() else { return false };
+    let abbreviates = |name: &str| first.len() >= 2 && name.starts_with(first);
+    ["define", "document", "commands", "actions", "if", "while", "compile"].into_iter().any(abbreviates)
+        || ["python", "guile"].into_iter().any(abbreviates) && words.next().is_none()
 }
 
 /// A command-line command comes back in a log record; that is its echo.

@@ -1,11 +1,16 @@
 //! The pty, the prompt and whole replies, from a live process or a recording. Knows no scenario.
 
 pub mod framing;
+mod log;
 pub mod mi;
+mod program_terminal;
 pub mod pty;
 pub mod replay;
 pub mod session;
+pub mod start_up;
+mod sync;
 pub mod transcript;
+mod watch;
 
 use crate::process::Exit;
 use crate::process::cancel::Stopped;
@@ -22,16 +27,24 @@ pub enum Input {
     Interrupt,
     /// A command-line command of the runner's own, which leaves no trace in the debugger.
     Aside(String),
+    /// The runner's own `quit`.
+    Quit,
+    /// SIGTERM, for the debugger and its wrapper.
+    Terminate,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {
     /// Whole lines, except just before another event.
     Output(String),
+    /// The debugger has taken up the line that was sent. Only the command line says so.
+    Accepted,
     Prompt,
     /// The `>` inside `define`, `commands` or `python`.
     Continuation,
     Question(String),
+    /// Follows a line in which a sanitizer names the debugger's own process.
+    SanitizerReport(String),
     Exited(Exit),
 }
 
@@ -43,9 +56,18 @@ pub enum SessionError {
     TooLarge,
     Died(Exit),
     InternalError(String),
+    Sanitizer(String),
+    StartUpFailed(String),
+    WouldNotQuit(String),
     RecordingEnds(String),
     /// Anything else, in words.
     Broken(String),
+}
+
+impl SessionError {
+    pub fn is_crash(&self) -> bool {
+        matches!(self, Self::Died(_) | Self::InternalError(_) | Self::Sanitizer(_))
+    }
 }
 
 impl From<Stopped> for SessionError {
@@ -65,13 +87,24 @@ pub trait Channel {
 
     fn next(&mut self, deadline: Instant) -> Result<Event, SessionError>;
 
+    /// The events that have already come. It does not wait.
+    fn waiting(&mut self) -> Vec<Event>;
+
+    /// Waits until a Ctrl-C would reach the command that was sent, or that command has ended.
+    fn await_interruptible(&mut self, _deadline: Instant) -> Result<(), SessionError> {
+        Ok(())
+    }
+
     /// False if this is a recording that does not go on with `input`.
     fn accepts(&self, _input: &Input) -> bool {
         true
     }
 
-    /// Ends the debugger, but not what it detached from. Tells whether anything is still alive.
-    fn kill_debugger(&mut self) -> bool {
+    /// Kills the debugger and its wrapper, but not what it detached from.
+    fn kill_debugger(&mut self) {}
+
+    /// Whether the debugger, or anything that it started, is still there.
+    fn is_alive(&self) -> bool {
         false
     }
 

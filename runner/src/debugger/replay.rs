@@ -1,7 +1,7 @@
 //! A recorded debugger.
 
-use super::transcript::{self, Launch, NumberedRecord, Product, ProgramFiles, Record, Setting};
-use super::{Channel, Event, Input, SessionError};
+use super::transcript::{self, Launch, NumberedRecord, Product, ProgramFiles, Record, Setting, Spawned};
+use super::{Channel, Event, Input, SessionError, mi};
 use crate::files::Cannot;
 use anyhow::{Result, anyhow};
 use std::collections::VecDeque;
@@ -19,11 +19,13 @@ pub struct RecordedProcess {
 /// A transcript, sorted by process.
 pub struct Recording {
     pub file: String,
+    pub version: u32,
     pub setting: Setting,
     pub products: Vec<Product>,
     pub files: ProgramFiles,
     pub debuggers: VecDeque<RecordedProcess>,
     pub host_commands: VecDeque<RecordedProcess>,
+    pub spawned: Vec<Spawned>,
 }
 
 impl Recording {
@@ -49,7 +51,7 @@ impl Recording {
         let mut debuggers = VecDeque::new();
         let mut host_commands = VecDeque::new();
         let mut in_host_command = false;
-        let mut in_sync = false;
+        let mut spawned = Vec::new();
         for NumberedRecord { line, record } in records {
             let process = |launch| RecordedProcess { launch, line, records: VecDeque::new() };
             match record {
@@ -60,9 +62,7 @@ impl Recording {
                     host_commands.push_back(process(launch));
                     in_host_command = true;
                 }
-                // An edited scenario may sync in other places, so syncs are made up as it asks.
-                Record::Input(Input::Sync) => in_sync = true,
-                Record::Event(Event::Prompt) if in_sync => in_sync = false,
+                Record::Spawned(process) => spawned.push(process),
                 Record::Setting(_) | Record::Waited(_) | Record::Stop(_) | Record::Note(_) => {}
                 _ => {
                     let processes = if in_host_command { &mut host_commands } else { &mut debuggers };
@@ -76,7 +76,8 @@ impl Recording {
                 }
             }
         }
-        Ok(Self { file: file.to_string(), setting, products, files, debuggers, host_commands })
+        let version = transcript::version(text).unwrap_or_default();
+        Ok(Self { file: file.to_string(), version, setting, products, files, debuggers, host_commands, spawned })
     }
 }
 
@@ -106,45 +107,85 @@ impl Replay {
         self.line = line;
         Some(record)
     }
-}
 
-fn describe(input: &Input) -> String {
-    match input {
-        Input::Line(text) | Input::Answer(text) | Input::Aside(text) => format!("`{text}`"),
-        Input::Sync | Input::Interrupt => "Ctrl-C".to_string(),
+    fn next_input(&self) -> Option<&Input> {
+        match &self.records.front()?.record {
+            Record::Input(input) => Some(input),
+            _ => None,
+        }
     }
-}
 
-impl Channel for Replay {
-    fn send(&mut self, input: &Input, _: Instant) -> Result<(), SessionError> {
+    /// Moves the events before the next input to `overdue`.
+    fn skip_to_input(&mut self) {
         while let Some(record) = self.next_unless_input() {
             if let Record::Event(event) = record {
                 self.overdue.push_back(event);
             }
         }
-        if *input == Input::Sync {
+    }
+
+    /// An edited scenario may sync, and ask aside, in other places. This takes out the sync or the
+    /// aside that comes next, if one does, with its answer.
+    fn skip_own_input(&mut self) -> bool {
+        let keeps_output = match self.next_input() {
+            Some(Input::Sync) => true,
+            Some(Input::Aside(_)) => false,
+            _ => return false,
+        };
+        self.records.pop_front();
+        while let Some(Record::Event(event)) = self.next_unless_input() {
+            match event {
+                Event::Prompt => break,
+                Event::Accepted => {}
+                Event::Output(_) if !keeps_output => {}
+                Event::Output(text) => self.overdue.push_back(Event::Output(mi::without_sync_result(&text))),
+                other => self.overdue.push_back(other),
+            }
+        }
+        true
+    }
+}
+
+fn describe(input: &Input) -> String {
+    match input {
+        Input::Line(text) | Input::Answer(text) | Input::Aside(text) => format!("`{text}`"),
+        Input::Sync => "a sync".to_string(),
+        Input::Interrupt => "Ctrl-C".to_string(),
+        Input::Quit | Input::Terminate => "no more commands".to_string(),
+    }
+}
+
+impl Channel for Replay {
+    fn send(&mut self, input: &Input, _: Instant) -> Result<(), SessionError> {
+        self.skip_to_input();
+        if *input == Input::Sync && self.next_input() != Some(input) {
             self.overdue.push_back(Event::Prompt);
             return Ok(());
         }
-        let Some(NumberedRecord { record: Record::Input(recorded), .. }) = self.records.front() else {
-            return Err(
-                self.recording_ends(format!("it has no more commands, and the scenario sends {}", describe(input)))
-            );
-        };
-        if recorded != input {
-            let detail = format!("it has {} where the scenario sends {}", describe(recorded), describe(input));
-            return Err(self.recording_ends(detail));
+        while self.next_input() != Some(input) && self.skip_own_input() {
+            self.skip_to_input();
         }
-        self.records.pop_front();
-        Ok(())
-    }
-
-    fn accepts(&self, input: &Input) -> bool {
-        let next = self.records.iter().find(|numbered| matches!(numbered.record, Record::Input(_)));
-        next.is_some_and(|numbered| numbered.record == Record::Input(input.clone()))
+        let sent = describe(input);
+        match self.next_input() {
+            Some(recorded) if recorded == input => {
+                self.records.pop_front();
+                // What is overdue came before this input, so it is no part of the reply.
+                if !self.overdue.is_empty() && matches!(input, Input::Line(_) | Input::Aside(_)) {
+                    self.overdue.push_back(Event::Accepted);
+                }
+                Ok(())
+            }
+            None | Some(Input::Quit | Input::Terminate) => {
+                Err(self.recording_ends(format!("it has no more commands, and the scenario sends {sent}")))
+            }
+            Some(recorded) => {
+                Err(self.recording_ends(format!("it has {} where the scenario sends {sent}", describe(recorded))))
+            }
+        }
     }
 
     fn next(&mut self, _: Instant) -> Result<Event, SessionError> {
+        while self.overdue.is_empty() && self.skip_own_input() {}
         if let Some(event) = self.overdue.pop_front() {
             return Ok(event);
         }
@@ -153,5 +194,24 @@ impl Channel for Replay {
             Some(Record::TimedOut) => Err(SessionError::TimedOut),
             _ => Err(self.recording_ends("it holds no more output for this step".to_string())),
         }
+    }
+
+    fn waiting(&mut self) -> Vec<Event> {
+        self.skip_to_input();
+        self.overdue.drain(..).collect()
+    }
+
+    fn accepts(&self, input: &Input) -> bool {
+        for NumberedRecord { record, .. } in &self.records {
+            match record {
+                Record::Input(recorded) if recorded == input => return true,
+                Record::Event(_) => {}
+                // A later `quiet` or `wait` needs this record, and a sync would pass over it.
+                _ if *input == Input::Sync => return false,
+                Record::Input(Input::Sync | Input::Aside(_) | Input::Answer(_)) | Record::TimedOut => {}
+                _ => return false,
+            }
+        }
+        false
     }
 }

@@ -1,40 +1,85 @@
 //! Commands and their whole replies.
 //!
-//! Everything here is decided by positions in the stream of output, never by how much of it has
-//! been read so far.
+//! Every event passes through `read_event`, from the debugger's start to its exit. Everything is
+//! decided by positions in the stream of output, never by how much of it has been read so far.
 
+mod ending;
+
+use super::log::{Log, Owner};
+use super::start_up::StartUp;
 use super::transcript::{Record, Transcript};
+use super::watch::{Attachments, Watch};
 use super::{Channel, Event, Input, MAX_REPLY_BYTES, SessionError, mi};
+use crate::matching::line_search::LineSearch;
 use crate::matching::matcher::{Found, Matcher};
 use crate::process::Exit;
-use regex::Regex;
-use std::sync::LazyLock;
+use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
-
-static INTERNAL_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^(?:[~&]")?[^ \n]+:[0-9]+: internal-(?:error|warning): .*"#).expect("a valid regex")
-});
 
 /// Gives the answer to a question, if one is expected.
 pub type Answerer<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum State {
+    AtPrompt,
+    /// At the `>` inside `define`, `commands` or `python`.
+    InBlock,
+    /// A prompt is still to come.
+    Busy,
+    Exited(Exit),
+}
+
+/// What the debugger was last sent, and so what its output belongs to.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Request {
+    Command,
+    Sync,
+    /// Its reply begins at this place in the log.
+    Aside(usize),
+    Quit,
+}
+
+/// The reply of a command that was sent without waiting.
+pub struct LateReply {
+    pub command: String,
+    pub reply: String,
+}
+
+pub struct Interrupted {
+    pub reply: String,
+    /// False if the debugger was at its prompt, where Ctrl-C stops nothing.
+    pub stopped_something: bool,
+}
 
 pub struct Session {
     pub channel: Box<dyn Channel>,
     pub is_mi: bool,
     transcript: Transcript,
-    /// Output since the last command was sent, without prompts.
-    text: String,
-    /// Where in `text` the next `wait` starts looking.
-    wait_from: usize,
-    /// How much of `text` replies, waits and quiet periods have accounted for.
-    consumed: usize,
-    /// Where in `text` the last question ends.
+    /// Events that have left the channel and have not been looked at.
+    pending: VecDeque<Event>,
+    log: Log,
+    watch: Watch,
+    program: mi::Program,
+    state: State,
+    request: Request,
+    /// How many lines of the latest command have been sent.
+    lines_sent: usize,
+    /// Where in the latest reply its last question ends.
     question_end: usize,
-    /// A prompt is still to come.
-    is_busy: bool,
     /// Output has been read past the last prompt, so more of it may be on its way.
     needs_sync: bool,
-    exit: Option<Exit>,
+    /// Under MI, the latest reply is read as console text, and lasts until the program stops.
+    is_console: bool,
+    has_run_in_background: bool,
+    /// The scenario's latest command was `quit`.
+    was_told_to_quit: bool,
+    /// It has failed or been stopped, so its further output is only logged.
+    is_given_up: bool,
+    was_terminated: bool,
+    /// The `no-wait` command whose reply is still coming.
+    unanswered: Option<String>,
+    pub late_reply: Option<LateReply>,
     /// Questions that nobody expected. They were answered no.
     pub unexpected_questions: Vec<String>,
 }
@@ -45,82 +90,81 @@ impl Session {
             channel,
             is_mi,
             transcript,
-            text: String::new(),
-            wait_from: 0,
-            consumed: 0,
+            pending: VecDeque::new(),
+            log: Log::default(),
+            watch: Watch::new(is_mi),
+            program: mi::Program::default(),
+            state: State::Busy,
+            request: Request::Command,
+            lines_sent: 0,
             question_end: 0,
-            // MI's first prompt carries no token; the reply to a sync stands in for it.
-            is_busy: !is_mi,
-            needs_sync: is_mi,
-            exit: None,
+            needs_sync: false,
+            is_console: false,
+            has_run_in_background: false,
+            was_told_to_quit: false,
+            is_given_up: false,
+            was_terminated: false,
+            unanswered: None,
+            late_reply: None,
             unexpected_questions: Vec::new(),
         }
     }
 
+    /// Waits for the first prompt.
+    pub fn start(&mut self, deadline: Instant) -> Result<(), SessionError> {
+        match self.is_mi {
+            // MI's first prompt carries no token; the reply to a sync stands in for it.
+            true => self.sync(deadline)?,
+            false => self.until_prompt(deadline, &mut |_| None)?,
+        }
+        let start_up = StartUp::read(self.log.text(), self.is_mi);
+        self.log = Log::after_start(start_up.banner, &start_up.commands);
+        start_up.error.map_or(Ok(()), |message| Err(SessionError::StartUpFailed(message)))
+    }
+
     /// What has come since the last command was sent.
     pub fn text(&self) -> &str {
-        &self.text
+        self.log.since_command()
     }
 
-    /// Waits until the debugger is ready for a command.
-    pub fn settle(&mut self, deadline: Instant) -> Result<(), SessionError> {
-        if self.is_busy {
-            self.until_prompt(deadline, &mut |_| None)?;
-        }
-        if self.needs_sync {
-            self.send_input(Input::Sync, deadline)?;
-            self.until_prompt(deadline, &mut |_| None)?;
-            self.needs_sync = false;
-        }
-        self.consumed = self.text.len();
-        Ok(())
+    /// What came before the latest reply, and no `wait` or `quiet` has gone over.
+    pub fn unclaimed_before_reply(&self) -> Cow<'_, str> {
+        let text = self.log.unclaimed_before_reply();
+        if self.is_console { mi::console_text(text).into() } else { text.into() }
     }
 
-    /// Sends a command without waiting for its reply. Its lines go one prompt at a time.
-    pub fn send(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<(), SessionError> {
-        if let Some(control) = command.chars().find(|c| c.is_control() && !"\n\t".contains(*c)) {
-            return Err(SessionError::Broken(format!("the command holds the control character {control:?}")));
+    /// `reply`, which is the latest, without what every command that works may say: the questions
+    /// that were answered, and MI's bare result.
+    pub fn without_routine(&self, reply: &str) -> String {
+        match self.is_mi {
+            true => mi::without_routine(reply),
+            false => reply.get(self.question_end..).unwrap_or(reply).to_string(),
         }
-        self.settle(deadline)?;
-        self.text = String::new();
-        self.wait_from = 0;
-        self.consumed = 0;
-        self.question_end = 0;
-        let mut lines = command.trim_matches('\n').split('\n');
-        self.send_input(Input::Line(lines.next().unwrap_or_default().to_string()), deadline)?;
-        let mut is_nested = false;
-        for line in lines {
-            if self.is_busy {
-                is_nested = self.until_prompt(deadline, answerer)? == Event::Continuation;
-            }
-            // At the main prompt an empty line would repeat the one before.
-            if is_nested || !line.trim().is_empty() {
-                self.send_input(Input::Line(line.to_string()), deadline)?;
-            }
-        }
-        Ok(())
+    }
+
+    pub fn attachments(&self) -> &Attachments {
+        &self.watch.attachments
     }
 
     /// Sends a command and gives its whole reply.
     pub fn exchange(&mut self, command: &str, deadline: Instant, answerer: Answerer) -> Result<String, SessionError> {
-        self.send(command, deadline, answerer)?;
-        let quits = matches!(command.split_whitespace().next(), Some("quit" | "q" | "exit" | "-gdb-exit"));
-        if self.is_busy {
-            match self.until_prompt(deadline, answerer) {
-                Ok(Event::Continuation) => {
-                    let message = "the debugger wants more lines; give the whole block, with its `end`, in one command";
-                    return Err(SessionError::Broken(message.to_string()));
-                }
-                Ok(_) => {}
-                Err(SessionError::Died(Exit::Code(0))) if quits => {}
-                Err(error) => return Err(error),
-            }
+        self.send(command, true, deadline, answerer)?;
+        self.until_prompt(deadline, answerer)?;
+        if self.state == State::InBlock {
+            let message = "the debugger wants more lines; give the whole block, with its `end`, in one command";
+            return Err(SessionError::Broken(message.to_string()));
         }
-        self.consumed = self.text.len();
         Ok(match self.is_mi {
-            true => mi::without_echo(&self.text, command),
-            false => self.text.clone(),
+            true => mi::without_echo(self.log.reply(), command),
+            false => self.log.reply().to_string(),
         })
+    }
+
+    /// Its reply appears in `late_reply` once it has come.
+    pub fn send_without_waiting(&mut self, command: &str, deadline: Instant) -> Result<(), SessionError> {
+        self.send(command, false, deadline, &mut |_| None)?;
+        self.unanswered = Some(command.to_string());
+        Ok(())
     }
 
     /// A command-line command's reply as the command line would give it, in either interpreter.
@@ -129,101 +173,101 @@ impl Session {
         if !self.is_mi {
             return Ok(reply);
         }
-        let resumed = reply.lines().any(|line| line.ends_with("^running"));
-        let end = if resumed { self.until_stopped(0, deadline)? } else { self.text.len() };
-        Ok(mi::console_text(&mi::without_echo(&self.text[..end], command)))
+        self.is_console = true;
+        if self.program.was_resumed {
+            self.until_program_rests(deadline)?;
+        }
+        Ok(mi::console_text(&mi::without_echo(self.log.reply(), command)))
+    }
+
+    /// A breakpoint's commands may continue after a stop. Only the answer to a sync shows that none did.
+    fn until_program_rests(&mut self, deadline: Instant) -> Result<(), SessionError> {
+        while self.program.is_running {
+            self.read_event(deadline, &mut |_| None)?;
+            if !self.program.is_running && self.channel.accepts(&Input::Sync) {
+                self.sync(deadline)?;
+            }
+        }
+        Ok(())
     }
 
     /// Asks something that is no step's command. `None` if the debugger cannot be asked now.
     pub fn aside(&mut self, command: &str, deadline: Instant) -> Result<Option<String>, SessionError> {
         let input = Input::Aside(command.to_string());
-        if self.is_busy || self.exit.is_some() || !self.channel.accepts(&input) {
+        if self.is_at_work() || self.state != State::AtPrompt || self.is_given_up || !self.channel.accepts(&input) {
             return Ok(None);
         }
-        let consumed = self.consumed;
         self.settle(deadline)?;
-        self.consumed = consumed;
-        let start = self.text.len();
+        self.request = Request::Aside(self.log.text().len());
         self.send_input(input, deadline)?;
         self.until_prompt(deadline, &mut |_| None)?;
-        let reply = self.text.split_off(start);
-        Ok(Some(if self.is_mi { mi::console_text(&reply) } else { reply }))
+        let Request::Aside(start) = std::mem::replace(&mut self.request, Request::Command) else { return Ok(None) };
+        let reply = self.log.split_off(start);
+        if !self.is_mi {
+            return Ok(Some(reply));
+        }
+        self.log.append(&mi::events_in(&reply));
+        Ok(Some(mi::console_text(&reply)))
     }
 
     /// Sends Ctrl-C and gives what follows, up to the prompt or MI's stop record.
-    pub fn interrupt(&mut self, deadline: Instant) -> Result<String, SessionError> {
-        if self.is_mi && self.is_busy {
-            self.until_prompt(deadline, &mut |_| None)?;
-        }
-        let start = self.consumed;
+    pub fn interrupt(&mut self, deadline: Instant) -> Result<Interrupted, SessionError> {
+        self.until_interruptible(deadline)?;
+        let was_at_work = self.is_at_work();
+        self.finish_late_reply();
+        self.begin_reply(Owner::Step);
+        self.lines_sent = 0;
+        let (stops, quits) = (self.program.stops, self.program.quits);
         self.send_input(Input::Interrupt, deadline)?;
+        self.needs_sync = true;
         if self.is_mi {
-            self.until_stopped(start, deadline)?;
-        } else {
-            self.until_prompt(deadline, &mut |_| None)?;
-            self.consumed = self.text.len();
+            // Under MI no prompt with a token follows.
+            self.state = State::AtPrompt;
+            while self.program.stops == stops && self.program.quits == quits {
+                self.read_event(deadline, &mut |_| None)?;
+            }
+            self.log.end_reply();
         }
-        Ok(self.text[start..self.consumed].to_string())
+        self.until_prompt(deadline, &mut |_| None)?;
+        let stopped_something = if self.is_mi { self.program.stops != stops } else { was_at_work };
+        Ok(Interrupted { reply: self.log.reply().to_string(), stopped_something })
     }
 
-    fn until_stopped(&mut self, from: usize, deadline: Instant) -> Result<usize, SessionError> {
-        let stopped = Matcher::new(r"\*stopped(?:,|$)".to_string()).expect("a valid regex");
-        self.is_busy = false;
-        let found = self.wait_for_matches(&stopped, from, 1, deadline, &mut Vec::new())?;
-        self.consumed = line_end(&self.text, found);
-        Ok(self.consumed)
+    fn until_interruptible(&mut self, deadline: Instant) -> Result<(), SessionError> {
+        if self.is_mi {
+            self.until_prompt(deadline, &mut |_| None)?;
+        }
+        self.channel.await_interruptible(deadline)?;
+        self.take_waiting(deadline).map(drop)
     }
 
-    /// Waits for `count` matches in whole lines, adding each to `found`. Gives the lines gone over.
+    /// Waits for `count` matches in whole lines, adding each to `found`.
     pub fn wait(
         &mut self,
         matcher: &Matcher,
         count: usize,
         deadline: Instant,
         found: &mut Vec<Found>,
-    ) -> Result<&str, SessionError> {
-        let start = self.wait_from;
-        let began = Instant::now();
-        let end = self.wait_for_matches(matcher, start, count, deadline, found);
-        self.transcript.record(Record::Waited(began.elapsed().as_secs_f64()));
-        self.wait_from = end?;
-        let end = line_end(&self.text, self.wait_from);
-        self.consumed = self.consumed.max(end);
-        Ok(&self.text[start..end])
-    }
-
-    /// Gives the end of the last match.
-    fn wait_for_matches(
-        &mut self,
-        matcher: &Matcher,
-        mut from: usize,
-        count: usize,
-        deadline: Instant,
-        found: &mut Vec<Found>,
-    ) -> Result<usize, SessionError> {
+    ) -> Result<Waited<'_>, SessionError> {
         self.needs_sync = true;
-        let mut end = from;
-        // No match lies within the text before `searched`.
-        let mut searched = from;
-        while found.len() < count {
-            let unsearched = searched.min(self.text.len());
-            let lines_end = self.text[unsearched..].rfind('\n').map(|at| unsearched + at + 1);
-            let next = lines_end.and_then(|lines_end| earliest(matcher, &self.text[..lines_end], from, searched));
-            if let Some(next) = next {
-                end = next.range.end;
-                from = if next.range.is_empty() { line_end(&self.text, end + 1) } else { end };
-                searched = from;
-                found.push(next);
-            } else {
-                searched = lines_end.unwrap_or(searched);
-                self.read_event(deadline, &mut |_| None)?;
+        let began = Instant::now();
+        let mut search = LineSearch::new(matcher, self.log.wait_from());
+        let mut outcome = Ok(());
+        while found.len() < count && outcome.is_ok() {
+            match search.next(self.log.text()) {
+                Some(next) => found.push(next),
+                None => outcome = self.read_event(deadline, &mut |_| None),
             }
         }
-        Ok(end)
+        self.transcript.record(Record::Waited(began.elapsed().as_secs_f64()));
+        outcome?;
+        let end = found.last().map_or(self.log.wait_from(), |last| last.range.end);
+        let collected = found.iter().map(|found| found.collected(self.log.text())).collect();
+        Ok(Waited { lines: self.log.claim_to(end), collected })
     }
 
-    /// Lets time pass, and gives the output that nothing has accounted for yet.
-    pub fn quiet(&mut self, time: Duration) -> Result<&str, SessionError> {
+    /// Lets time pass.
+    pub fn quiet(&mut self, time: Duration) -> Result<(), SessionError> {
         self.needs_sync = true;
         let deadline = Instant::now() + time;
         loop {
@@ -233,99 +277,232 @@ impl Session {
             };
         }
         self.transcript.record(Record::Waited(time.as_secs_f64()));
-        let start = std::mem::replace(&mut self.consumed, self.text.len());
-        Ok(&self.text[start..])
+        Ok(())
+    }
+
+    /// Gives the output that nothing has accounted for yet, and accounts for it.
+    pub fn claim_all(&mut self) -> String {
+        self.log.claim_all()
+    }
+
+    /// Whether it is running a command, or under MI the program.
+    fn is_at_work(&self) -> bool {
+        self.state == State::Busy || self.program.is_running
+    }
+
+    /// Waits until the debugger is ready for a command, and all its earlier output is in the log.
+    fn settle(&mut self, deadline: Instant) -> Result<(), SessionError> {
+        self.until_prompt(deadline, &mut |_| None)?;
+        self.needs_sync |= self.take_waiting(deadline)? || self.program.is_running;
+        self.until_prompt(deadline, &mut |_| None)?;
+        if self.needs_sync && self.state == State::AtPrompt {
+            self.sync(deadline)?;
+        }
+        Ok(())
+    }
+
+    fn sync(&mut self, deadline: Instant) -> Result<(), SessionError> {
+        self.request = Request::Sync;
+        self.send_input(Input::Sync, deadline)?;
+        self.until_prompt(deadline, &mut |_| None)?;
+        self.request = Request::Command;
+        self.needs_sync = false;
+        Ok(())
+    }
+
+    /// Takes in what has already come, and tells whether anything had.
+    fn take_waiting(&mut self, deadline: Instant) -> Result<bool, SessionError> {
+        if !self.has_exited() {
+            self.pending.extend(self.channel.waiting());
+        }
+        let had_any = !self.pending.is_empty();
+        while !self.pending.is_empty() {
+            self.read_event(deadline, &mut |_| None)?;
+        }
+        Ok(had_any)
+    }
+
+    fn has_exited(&self) -> bool {
+        matches!(self.state, State::Exited(_))
+    }
+
+    fn begin_reply(&mut self, owner: Owner) {
+        self.log.begin_reply(owner);
+        self.question_end = 0;
+        self.is_console = false;
+    }
+
+    /// Sends a command's lines, one prompt at a time.
+    fn send(
+        &mut self,
+        command: &str,
+        is_awaited: bool,
+        deadline: Instant,
+        answerer: Answerer,
+    ) -> Result<(), SessionError> {
+        if let Some(control) = command.chars().find(|c| c.is_control() && !"\n\t".contains(*c)) {
+            return Err(SessionError::Broken(format!("the command holds the control character {control:?}")));
+        }
+        self.settle(deadline)?;
+        self.begin_reply(match (is_awaited, self.program.is_running) {
+            (false, _) => Owner::Nobody,
+            (true, false) => Owner::Step,
+            (true, true) => Owner::StepExceptEvents,
+        });
+        // Until something runs in the background, all that is unclaimed is left over from commands
+        // that have ended. A `wait` for this command must not take their stop for its own.
+        let is_background = command.trim_end().ends_with('&');
+        if !self.is_mi && !self.has_run_in_background && (is_background || !is_awaited) {
+            self.log.hide_from_wait();
+        }
+        self.has_run_in_background |= is_background;
+        self.program.was_resumed = false;
+        for (index, line) in command.trim_matches('\n').split('\n').enumerate() {
+            self.until_prompt(deadline, answerer)?;
+            // At the main prompt an empty line would repeat the one before.
+            if index == 0 || self.state == State::InBlock || !line.trim().is_empty() {
+                let first_word = line.split_whitespace().next();
+                self.was_told_to_quit = matches!(first_word, Some("quit" | "q" | "exit" | "-gdb-exit"));
+                self.send_input(Input::Line(line.to_string()), deadline)?;
+                self.lines_sent = index + 1;
+            }
+        }
+        Ok(())
     }
 
     fn send_input(&mut self, input: Input, deadline: Instant) -> Result<(), SessionError> {
-        if let Some(exit) = self.exit {
+        if let State::Exited(exit) = self.state {
             return Err(SessionError::Died(exit));
         }
         self.channel.send(&input, deadline)?;
         self.transcript.record(Record::Input(input));
-        self.is_busy = true;
+        self.state = State::Busy;
         Ok(())
     }
 
-    fn until_prompt(&mut self, deadline: Instant, answerer: Answerer) -> Result<Event, SessionError> {
-        loop {
-            if let Some(prompt) = self.read_event(deadline, answerer)? {
-                return Ok(prompt);
+    fn until_prompt(&mut self, deadline: Instant, answerer: Answerer) -> Result<(), SessionError> {
+        while self.state == State::Busy {
+            self.read_event(deadline, answerer)?;
+        }
+        Ok(())
+    }
+
+    fn next_event(&mut self, deadline: Instant) -> Result<Event, SessionError> {
+        let event = match (self.pending.pop_front(), self.state) {
+            (Some(event), _) => event,
+            (None, State::Exited(exit)) => return Err(SessionError::Died(exit)),
+            (None, _) => self.channel.next(deadline).inspect_err(|error| {
+                if *error == SessionError::TimedOut {
+                    self.transcript.record(Record::TimedOut);
+                }
+            })?,
+        };
+        // Under MI each record counts by itself, and a recording has joined them.
+        if let Event::Output(text) = &event
+            && self.is_mi
+            && text.trim_end_matches('\n').contains('\n')
+        {
+            text.split_inclusive('\n').rev().for_each(|line| self.pending.push_front(Event::Output(line.to_string())));
+            return self.next_event(deadline);
+        }
+        Ok(event)
+    }
+
+    /// Takes in one event.
+    fn read_event(&mut self, deadline: Instant, answerer: Answerer) -> Result<(), SessionError> {
+        let event = self.next_event(deadline)?;
+        if event != Event::Accepted {
+            self.transcript.event(&event);
+        }
+        match event {
+            Event::Output(text) => self.append(&text)?,
+            Event::Accepted => self.command_begins(),
+            Event::Prompt => self.reach(State::AtPrompt),
+            Event::Continuation => self.reach(State::InBlock),
+            Event::Question(question) => self.answer(question, deadline, answerer)?,
+            Event::SanitizerReport(line) if !self.is_given_up => return Err(SessionError::Sanitizer(line)),
+            Event::SanitizerReport(_) => {}
+            Event::Exited(exit) => {
+                self.reach(State::Exited(exit));
+                let was_asked = self.was_told_to_quit || self.request == Request::Quit;
+                if self.watch.has_crashed && exit == Exit::Code(0) {
+                    return Err(SessionError::InternalError("it reported a fatal signal".to_string()));
+                }
+                if !was_asked || exit != Exit::Code(0) {
+                    return Err(SessionError::Died(exit));
+                }
             }
+        }
+        Ok(())
+    }
+
+    /// What came between sending a line and the debugger's taking it up belongs to the gap.
+    fn command_begins(&mut self) {
+        let here = self.log.text().len();
+        match self.request {
+            Request::Aside(start) if start < here => self.request = Request::Aside(here),
+            Request::Command if self.lines_sent == 1 && self.log.is_reply_open() && !self.log.reply().is_empty() => {
+                if !self.is_given_up {
+                    self.log.restart_reply();
+                }
+            }
+            // Nothing came, so the transcript can do without the record.
+            _ => return,
+        }
+        self.transcript.event(&Event::Accepted);
+    }
+
+    fn reach(&mut self, state: State) {
+        let was_busy = std::mem::replace(&mut self.state, state) == State::Busy;
+        if was_busy && self.request == Request::Command {
+            self.log.end_reply();
+            self.finish_late_reply();
         }
     }
 
-    /// Takes in one event, and gives it back if it is a prompt.
-    fn read_event(&mut self, deadline: Instant, answerer: Answerer) -> Result<Option<Event>, SessionError> {
-        let event = self.channel.next(deadline);
-        if event == Err(SessionError::TimedOut) {
-            self.transcript.record(Record::TimedOut);
+    fn finish_late_reply(&mut self) {
+        if let Some(command) = self.unanswered.take() {
+            self.late_reply = Some(LateReply { command, reply: self.log.reply().to_string() });
         }
-        let event = event?;
-        self.transcript.event(&event);
-        match event {
-            Event::Output(text) => self.append(&text)?,
-            Event::Prompt | Event::Continuation => {
-                self.is_busy = false;
-                return Ok(Some(event));
-            }
-            Event::Question(question) => {
-                self.append(&format!("{question}\n"))?;
-                // Only a question's last line is a prompt, so an answerer gets what led up to it too.
-                let asked = self.text.get(self.question_end..).unwrap_or(&question);
-                let answer = answerer(asked);
-                self.question_end = self.text.len();
-                if answer.is_none() {
-                    self.unexpected_questions.push(question);
-                }
-                let answer = answer.unwrap_or_else(|| "n".to_string());
-                self.send_input(Input::Answer(answer), deadline)?;
-            }
-            Event::Exited(exit) => {
-                self.exit = Some(exit);
-                self.is_busy = false;
-                return Err(SessionError::Died(exit));
-            }
+    }
+
+    fn answer(&mut self, question: String, deadline: Instant, answerer: Answerer) -> Result<(), SessionError> {
+        let problem = self.append(&format!("{question}\n"));
+        // Only a question's last line is a prompt, so an answerer gets what led up to it too.
+        let answer = answerer(self.log.since_command().get(self.question_end..).unwrap_or(&question));
+        if self.request == Request::Command {
+            self.question_end = self.log.since_command().len();
         }
-        Ok(None)
+        if answer.is_none() {
+            self.unexpected_questions.push(question);
+        }
+        self.send_input(Input::Answer(answer.unwrap_or_else(|| "n".to_string())), deadline)?;
+        problem
     }
 
     fn append(&mut self, text: &str) -> Result<(), SessionError> {
-        if self.text.len() + text.len() > MAX_REPLY_BYTES {
+        if self.log.text().len() + text.len() > MAX_REPLY_BYTES {
             return Err(SessionError::TooLarge);
         }
-        self.text += text;
-        // The substring search is much cheaper than the regex, and rules out nearly all output.
-        if memchr::memmem::find(text.as_bytes(), b": internal-").is_some()
-            && let Some(line) = INTERNAL_ERROR.find(text)
-        {
-            return Err(SessionError::InternalError(line.as_str().to_string()));
+        let answers_sync = self.is_mi && self.request == Request::Sync && text.starts_with(mi::SYNC_RESULT);
+        if !answers_sync {
+            self.log.append(text);
         }
-        Ok(())
+        if self.is_mi {
+            let was_running = self.program.is_running;
+            self.program.observe(text);
+            if self.is_console && self.program.was_resumed && was_running && !self.program.is_running {
+                self.log.end_reply();
+            }
+        }
+        let problem = self.watch.scan(text);
+        if self.is_given_up { Ok(()) } else { problem }
     }
 }
 
-/// The end of the line that holds the byte before `at`.
-fn line_end(text: &str, at: usize) -> usize {
-    let Some(last) = at.checked_sub(1) else { return 0 };
-    let rest = text.as_bytes().get(last..).unwrap_or_default();
-    memchr::memchr(b'\n', rest).map_or(text.len(), |offset| last + offset + 1)
-}
-
-/// The match that would be found first if `lines` had arrived one at a time.
-fn earliest(matcher: &Matcher, lines: &str, mut from: usize, searched: usize) -> Option<Found> {
-    let find_before = |end: usize, from: usize| {
-        let found = matcher.find_at(&lines[..end], from)?;
-        (found.range.start < end).then_some(found)
-    };
-    if !matcher.spans_lines {
-        return find_before(lines.len(), searched);
-    }
-    // One search of everything rules out most waiting, unless `$` could match where a read ended.
-    if !matcher.looks_for_end {
-        from = find_before(lines.len(), from)?.range.start;
-    }
-    let first_line = if matcher.looks_for_end { searched } else { from.max(searched) };
-    let mut line_ends = lines[first_line..].match_indices('\n').map(|(at, _)| first_line + at + 1);
-    line_ends.find_map(|end| find_before(end, from))
+pub struct Waited<'a> {
+    /// The lines that the `wait` went over.
+    pub lines: &'a str,
+    /// Each match, as `collect` stores it.
+    pub collected: Vec<minijinja::Value>,
 }

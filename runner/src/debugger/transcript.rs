@@ -3,6 +3,7 @@
 //! One record a line. Output lines begin with `| `, so no output can pass for a record or a result.
 
 use super::{Event, Input};
+use crate::process::Exit;
 use crate::target::facts::Facts;
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
@@ -12,7 +13,7 @@ use std::rc::Rc;
 
 pub const FILE: &str = "transcript.log";
 const HEADER: &str = "wavetest transcript ";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
@@ -41,6 +42,16 @@ pub struct Launch {
     pub env: BTreeMap<String, Option<String>>,
 }
 
+/// What became of a spawned process by the time it was stopped, or the test ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Spawned {
+    pub pid: i32,
+    /// `None` if it was still running.
+    pub exit: Option<Exit>,
+    /// The end of what it printed after it was ready.
+    pub output: String,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Record {
     Setting(Setting),
@@ -59,6 +70,7 @@ pub enum Record {
     Spawn(Launch),
     Pid(i32),
     Stop(i32),
+    Spawned(Spawned),
     /// A result or a remark, which replay passes over.
     Note(String),
 }
@@ -191,6 +203,11 @@ fn line_of(record: &Record) -> String {
         Record::Input(Input::Aside(command)) => tagged("aside", command),
         Record::Input(Input::Sync) => "(sync)".to_string(),
         Record::Input(Input::Interrupt) => "(interrupt)".to_string(),
+        Record::Input(Input::Quit) => "(quit)".to_string(),
+        Record::Input(Input::Terminate) => "(terminate)".to_string(),
+        Record::Event(Event::Accepted) => "(reply begins)".to_string(),
+        Record::Event(Event::SanitizerReport(line)) => tagged("sanitizer", line),
+        Record::Spawned(spawned) => tagged("spawned", spawned),
         Record::Event(Event::Prompt) => "(gdb)".to_string(),
         Record::Event(Event::Continuation) => "(more)".to_string(),
         Record::Event(Event::Question(question)) => tagged("question", question),
@@ -205,11 +222,14 @@ fn line_of(record: &Record) -> String {
     }
 }
 
+pub fn version(text: &str) -> Option<u32> {
+    text.trim_start_matches('\u{feff}').lines().next()?.strip_prefix(HEADER)?.parse().ok()
+}
+
 /// Errors begin with a line number.
 pub fn parse(text: &str) -> Result<Vec<NumberedRecord>, String> {
-    let mut lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
-    let version = lines.next().and_then(|(_, line)| line.strip_prefix(HEADER)?.parse::<u32>().ok());
-    match version {
+    let lines = (1..).zip(text.lines()).skip(1);
+    match version(text) {
         Some(1..=VERSION) => {}
         Some(newer) => return Err(format!("1: transcript format {newer} needs a newer wavetest")),
         None => return Err("1: this is not a wavetest transcript".to_string()),
@@ -258,6 +278,11 @@ fn record_of(tag: &str, rest: &str) -> Result<Record, serde_json::Error> {
         "(aside)" => Record::Input(Input::Aside(from_str(rest)?)),
         "(sync)" => Record::Input(Input::Sync),
         "(interrupt)" => Record::Input(Input::Interrupt),
+        "(quit)" => Record::Input(Input::Quit),
+        "(terminate)" => Record::Input(Input::Terminate),
+        "(reply begins)" => Record::Event(Event::Accepted),
+        "(sanitizer)" => Record::Event(Event::SanitizerReport(from_str(rest)?)),
+        "(spawned)" => Record::Spawned(from_str(rest)?),
         "(gdb)" => Record::Event(Event::Prompt),
         "(more)" => Record::Event(Event::Continuation),
         "(question)" => Record::Event(Event::Question(from_str(rest)?)),

@@ -62,6 +62,7 @@ impl Executor<'_> {
     ) -> Result<Verdict, Failure> {
         let (Some(checks), Some(wanted)) = (step.checks.as_deref(), wanted) else { return Ok(Verdict::PASS) };
         let judgement = judge::judge(&wanted, reply)?;
+        self.forbid_earlier_output(&wanted.forbid)?;
         if judgement.case.is_none_or(|index| checks.cases[index].result == CaseResult::Pass) {
             self.bless(checks, reply)?;
         }

@@ -22,7 +22,7 @@ impl Executor<'_> {
             None => self.exchange(&text, command, limit)?,
         };
         if checks.is_none() && command.until.is_none() {
-            judge::empty(&reply)?;
+            judge::empty(&self.without_routine(&reply))?;
         }
         self.apply_checks(step, checks, &reply)
     }

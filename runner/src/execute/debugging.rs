@@ -3,47 +3,108 @@
 use super::completion::{Completion, Flow};
 use super::{Executor, judge, products};
 use crate::debugger::SessionError;
+use crate::debugger::pty::MI_ARGUMENT;
 use crate::debugger::session::Session;
 use crate::debugger::transcript::Record;
+use crate::diagnostics::source::Span;
 use crate::expr::template;
+use crate::matching::matcher::Matcher;
 use crate::matching::pattern::Pattern;
 use crate::results::{Failure, FailureKind, Verdict};
 use crate::scenario::format::actions::Command;
 use crate::scenario::model::{Interpreter, Load, Start, Step};
 use std::time::{Duration, Instant};
 
+/// The name of a failure that comes after a debugger's last step.
+const EXIT: &str = "debugger exit";
+
 impl<'a> Executor<'a> {
     pub(super) fn send_without_waiting(&mut self, command: &Command, limit: Duration) -> Result<(), Failure> {
         let text = self.command_text(command)?;
-        self.talk(limit, |session, deadline| session.send(&text, deadline, &mut |_| None))?;
-        Ok(())
+        self.talk(limit, |session, deadline| session.send_without_waiting(&text, deadline))
     }
 
     pub(super) fn interrupt(&mut self, step: &Step, limit: Duration) -> Result<Verdict, Failure> {
         let checks = self.compile_checks(step)?;
-        let reply = self.talk(limit, Session::interrupt)?;
-        self.apply_checks(step, checks, &reply)
+        let interrupted = self.talk(limit, Session::interrupt)?;
+        // A scenario may well test what Ctrl-C does at the prompt, but then it says what that is.
+        let says_what_follows = step.checks.as_ref().is_some_and(|checks| {
+            !checks.expect.is_empty() || !checks.cases.is_empty() || checks.expect_file.is_some()
+        });
+        if !interrupted.stopped_something && !says_what_follows {
+            let mut failure = FailureKind::Mismatch.failure("Ctrl-C stopped nothing: the debugger was at its prompt");
+            failure.notes.push(
+                "to stop a program in the background, send the command `interrupt` and `wait` for the stop".to_string(),
+            );
+            return Err(failure.actual(&interrupted.reply));
+        }
+        self.apply_checks(step, checks, &interrupted.reply)
     }
 
     pub(super) fn quiet(&mut self, step: &Step, seconds: f64, limit: Duration) -> Result<Completion, Failure> {
         let checks = self.compile_checks(step)?;
-        let pause = Duration::from_secs_f64(seconds);
-        let output = self.talk(limit, |session, _| session.quiet(pause).map(str::to_string))?;
+        self.talk(limit, |session, _| session.quiet(Duration::from_secs_f64(seconds)))?;
+        // With no `forbid` it only lets time pass, and leaves the output to a later step.
         if checks.is_none() {
             return Ok(Flow::Next.into());
         }
+        let output = self.session.as_mut().map(Session::claim_all).unwrap_or_default();
         Ok(self.apply_checks(step, checks, &output)?.into())
     }
 
+    /// A step's `forbid` also sees the unclaimed output from before its command.
+    pub(super) fn forbid_earlier_output(&self, forbidden: &[Matcher]) -> Result<(), Failure> {
+        let Some(session) = self.session.as_ref().filter(|_| self.has_talked && !forbidden.is_empty()) else {
+            return Ok(());
+        };
+        judge::forbid(forbidden, &session.unclaimed_before_reply()).map_err(|mut failure| {
+            failure.notes.push("it came before this step; if it is expected there, `wait` for it".to_string());
+            failure
+        })
+    }
+
+    /// What a command with no check must not have: all of `reply` but answered questions and MI's bare result.
+    pub(super) fn without_routine(&self, reply: &str) -> String {
+        self.session.as_ref().map_or_else(|| reply.to_string(), |session| session.without_routine(reply))
+    }
+
     /// What the old debugger detached from lives on, so that the new one can attach to it.
-    pub(super) fn restart(&mut self, start: &'a Start) -> Flow {
-        if self.session.is_some() {
-            self.check_before_quit();
-        }
-        self.retired.extend(self.session.take());
-        self.retired.retain_mut(|session| session.channel.kill_debugger());
+    pub(super) fn restart(&mut self, step: &Step, start: &'a Start) -> Flow {
+        self.end_debugger(&step.span);
+        self.retired.retain(|channel| channel.is_alive());
         self.restart = Some(start);
         Flow::Next
+    }
+
+    /// Asks the debugger to quit. What goes wrong is a result of its own, which no `xfail` covers.
+    pub(super) fn end_debugger(&mut self, span: &Span) {
+        let limit = self.life_limit(self.time_limit(None));
+        if self.session.as_ref().is_some_and(Session::is_in_use) {
+            self.step_line = self.transcript.next_line();
+            self.command = None;
+            if self.talk(limit, |session, _| session.come_to_prompt(limit)).is_ok() {
+                self.check_before_quit();
+            }
+        }
+        if let Some(mut session) = self.session.take() {
+            if session.is_in_use()
+                && let Err(error) = session.quit(limit)
+            {
+                self.unreported = Some(Failure::from(error).actual(session.text()));
+            }
+            self.spawned.iter_mut().for_each(|process| process.note(&session));
+            self.retired.push(session.channel);
+        }
+        let is_interrupted = |failure: &Failure| failure.kind == FailureKind::Interrupted;
+        let was_interrupted = self.results.last().and_then(|last| last.failure.as_ref()).is_some_and(is_interrupted);
+        if let Some(failure) = self.unreported.take().filter(|_| !was_interrupted) {
+            self.report(EXIT, span, failure.into());
+        }
+    }
+
+    /// For starting and quitting. A short timeout is meant for the steps, not for reading symbols.
+    fn life_limit(&self, step_limit: Duration) -> Duration {
+        step_limit.max(self.time_limit(Some(self.context.target.spec.timeout)))
     }
 
     /// Asks the debugger a command-line command, such as `info breakpoints`, and gives its console text.
@@ -51,13 +112,14 @@ impl<'a> Executor<'a> {
     /// `None` if no debugger is at its prompt, or in a replay that did not record it.
     #[allow(dead_code)]
     pub(super) fn aside(&mut self, command: &str, limit: Duration) -> Result<Option<String>, Failure> {
-        if self.session.is_none() {
+        if !self.session.as_ref().is_some_and(Session::is_in_use) {
             return Ok(None);
         }
         self.talk(limit, |session, deadline| session.aside(command, deadline))
     }
 
-    /// Does one thing with the debugger, starting it first if need be.
+    /// Does one thing with the debugger, starting it first if need be. After an error the debugger is
+    /// given up, since its next reply might belong to an earlier command.
     pub(super) fn talk<T>(
         &mut self,
         limit: Duration,
@@ -67,19 +129,36 @@ impl<'a> Executor<'a> {
             Some(session) => session,
             None => self.start_debugger(limit)?,
         };
+        let life_limit = self.life_limit(limit);
         let session = self.session.insert(session);
+        if !session.is_in_use() {
+            return Err(FailureKind::DebuggerDied.failure("the debugger was given up after an earlier failure"));
+        }
+        self.has_talked = true;
         let outcome = act(session, Instant::now() + limit);
         let question = std::mem::take(&mut session.unexpected_questions).into_iter().next();
-        let failure = match (outcome, question) {
-            (Ok(value), None) => return Ok(value),
-            (Ok(_), Some(question)) => FailureKind::Question.failure(format!(
-                "the debugger asked `{}`, and was told no; add `answer` if that is expected",
-                question.trim()
-            )),
-            (Err(SessionError::TimedOut), _) => timeout(limit, self.command.as_deref().unwrap_or_default()),
-            (Err(error), _) => error.into(),
+        let late_reply = session.late_reply.take();
+        let outcome = match (outcome, question) {
+            (Ok(value), None) => Ok(value),
+            (Ok(_), Some(question)) => {
+                let message = format!(
+                    "the debugger asked `{}`, and was told no; add `answer` if that is expected",
+                    question.trim()
+                );
+                Err(FailureKind::Question.failure(message).actual(session.text()))
+            }
+            (Err(error), _) => {
+                let failure = match session.give_up(&error, life_limit).unwrap_or(error) {
+                    SessionError::TimedOut => timeout(limit, self.command.as_deref().unwrap_or_default()),
+                    error => error.into(),
+                };
+                Err(failure.actual(session.text()))
+            }
         };
-        Err(failure.actual(session.text()))
+        if let Some(late_reply) = late_reply {
+            self.judge_late_reply(&late_reply);
+        }
+        outcome.inspect_err(|failure| self.unreported = Some(failure.clone()))
     }
 
     fn start_debugger(&mut self, step_limit: Duration) -> Result<Session, Failure> {
@@ -88,7 +167,7 @@ impl<'a> Executor<'a> {
         let interpreter = restart.and_then(|start| start.interpreter).or(scenario.start.interpreter);
         let is_mi = interpreter == Some(Interpreter::Mi);
         self.prepare(own_args.into_iter().flatten().chain(&scenario.args))?;
-        let mut args = Vec::from_iter(is_mi.then(|| "--interpreter=mi".to_string()));
+        let mut args = Vec::from_iter(is_mi.then(|| MI_ARGUMENT.to_string()));
         args.extend(template::words(own_args.map_or(&[], Vec::as_slice), &self.vars)?);
         let program = match restart.map_or(&Load::Program, |start| &start.load) {
             Load::Program => self.vars.get("binary").map(ToString::to_string),
@@ -110,18 +189,17 @@ impl<'a> Executor<'a> {
         let channel = self.world.start_debugger(&launch, is_mi)?;
         self.transcript.record(Record::Debugger(launch));
 
-        // A short timeout is meant for the step, not for reading symbols.
-        let limit = step_limit.max(self.time_limit(Some(self.context.target.spec.timeout)));
+        let limit = self.life_limit(step_limit);
         let mut session = Session::new(channel, is_mi, self.transcript.clone());
-        let failure = match session.settle(Instant::now() + limit) {
-            Ok(()) => return Ok(session),
-            Err(SessionError::TimedOut) => FailureKind::Environment.failure(format!(
+        let Err(error) = session.start(Instant::now() + limit) else { return Ok(session) };
+        let failure = match session.give_up(&error, limit).unwrap_or(error) {
+            SessionError::TimedOut => FailureKind::Environment.failure(format!(
                 "the debugger showed no prompt within {limit:?}; it needs readline, and a wrapper must pass INPUTRC on"
             )),
-            Err(error) => error.into(),
+            error => error.into(),
         };
         let failure = failure.actual(session.text());
-        self.retired.push(session);
+        self.retired.push(session.channel);
         Err(failure)
     }
 
@@ -136,8 +214,8 @@ impl<'a> Executor<'a> {
         }
         let mut found = Vec::new();
         let waited = self.talk(limit, |session, deadline| {
-            let forbidden = judge::forbid(&checks.forbid, session.wait(&matcher, count, deadline, &mut found)?);
-            Ok(forbidden.map(|()| found.iter().map(|found| found.collected(session.text())).collect()))
+            let waited = session.wait(&matcher, count, deadline, &mut found)?;
+            Ok(judge::forbid(&checks.forbid, waited.lines).map(|()| waited.collected))
         });
         let collected = waited.map_err(|mut failure| {
             failure.notes.push(format!("{} of {count} matches had come", found.len()));

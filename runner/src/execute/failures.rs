@@ -20,6 +20,15 @@ impl From<SessionError> for Failure {
             SessionError::InternalError(line) => {
                 FailureKind::InternalError.failure(format!("the debugger had an internal error: {line}"))
             }
+            SessionError::Sanitizer(line) => {
+                FailureKind::InternalError.failure(format!("a sanitizer reported on the debugger: {line}"))
+            }
+            SessionError::StartUpFailed(message) => {
+                FailureKind::StartUp.failure(format!("a start-up command of the debugger failed: {message}"))
+            }
+            SessionError::WouldNotQuit(how) => {
+                FailureKind::DebuggerDied.failure(format!("the debugger did not quit: {how}"))
+            }
             SessionError::RecordingEnds(place) => FailureKind::RecordingEnds.failure(place),
             SessionError::Broken(cause) => FailureKind::Environment.failure(cause),
         }

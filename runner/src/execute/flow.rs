@@ -4,13 +4,14 @@ use super::Executor;
 use super::completion::{Completion, Flow};
 use super::variables::Local;
 use crate::debugger::SessionError;
+use crate::debugger::session::LateReply;
 use crate::expr::data::Data;
 use crate::expr::show;
 use crate::plan::walk::ProcScope;
 use crate::process::cancel;
 use crate::results::{Failure, FailureKind, Status, Verdict};
 use crate::scenario::format::actions::{Call, Group};
-use crate::scenario::model::{Excuse, MAX_NESTING, MAX_STEPS, Step};
+use crate::scenario::model::{Action, Excuse, MAX_NESTING, MAX_STEPS, Step};
 use minijinja::value::ValueKind;
 use std::time::Duration;
 
@@ -42,6 +43,14 @@ impl ExpectedFailure {
     }
 }
 
+/// What it takes to report on a `no-wait` step after it is over.
+pub struct NoWait<'a> {
+    step: &'a Step,
+    name: String,
+    prefixes: Vec<String>,
+    expected_failure: Option<ExpectedFailure>,
+}
+
 impl<'a> Executor<'a> {
     pub(super) fn steps(&mut self, steps: &'a [Step], outer: &Inherited) -> Flow {
         for step in steps {
@@ -56,18 +65,54 @@ impl<'a> Executor<'a> {
     /// Runs a step and reports its result.
     fn step(&mut self, step: &'a Step, outer: &Inherited) -> Flow {
         self.command = None;
+        self.has_talked = false;
+        let was_cut_off = self.cut_off.is_some();
         self.step_line = self.transcript.next_line();
         // Named first: the step may change the variables in its name.
         let name = self.names.of(step, &self.vars);
         let mut inherited = Inherited { timeout: step.timeout.or(outer.timeout), ..outer.clone() };
         let completion = self.guarded(step, &mut inherited).unwrap_or_else(Completion::from);
-        if let Some(mut verdict) = completion.verdict {
-            if let Some(expected) = inherited.expected_failure {
-                expected.apply(&mut verdict);
+        let mut flow = completion.flow;
+        let Some(mut verdict) = completion.verdict else {
+            if self.has_talked && matches!(&step.action, Action::Command(command) if command.no_wait) {
+                let (prefixes, expected_failure) = (self.names.prefixes.clone(), inherited.expected_failure);
+                self.no_wait = Some(NoWait { step, name, prefixes, expected_failure });
             }
-            self.report(&name, &step.span, verdict);
+            return flow;
+        };
+        let kind = verdict.failure.as_ref().map(|failure| failure.kind);
+        if was_cut_off && self.cut_off.is_some() && kind != Some(FailureKind::Interrupted) {
+            if kind.is_some() {
+                self.cannot_follow(step);
+            }
+            return flow;
         }
-        completion.flow
+        if let Some(expected) = inherited.expected_failure {
+            expected.apply(&mut verdict);
+        }
+        if self.unreported.as_ref().is_some_and(|failure| Some(failure.kind) == kind || verdict.status.fails_test()) {
+            self.unreported = None;
+        }
+        if flow == Flow::End {
+            flow = self.cut_off_after(step, &name, &verdict);
+        }
+        self.report(&name, &step.span, verdict);
+        flow
+    }
+
+    /// A `no-wait` step gives a result only if its reply shows a failure.
+    pub(super) fn judge_late_reply(&mut self, late: &LateReply) {
+        let Some(NoWait { step, name, prefixes, expected_failure }) = self.no_wait.take() else { return };
+        let Err(failure) = self.check_late_reply(step, &late.command, &late.reply) else { return };
+        let mut verdict = Verdict::from(failure);
+        if let Some(expected) = expected_failure {
+            expected.apply(&mut verdict);
+        }
+        let current_prefixes = std::mem::replace(&mut self.names.prefixes, prefixes);
+        let current_command = self.command.replace(late.command.clone());
+        self.report(&name, &step.span, verdict);
+        self.names.prefixes = current_prefixes;
+        self.command = current_command;
     }
 
     /// Runs the step's action, if its conditions hold.
@@ -82,6 +127,9 @@ impl<'a> Executor<'a> {
             && !self.eval(requires)?.is_true()
         {
             return Ok(Verdict::because(Status::Unsupported, &format!("requires {}", requires.written())).into());
+        }
+        if self.is_cut_off(step) {
+            return Ok(Flow::Next.into());
         }
         if !self.test.scenario.builds.is_empty() {
             self.prepare(step.templates())?;

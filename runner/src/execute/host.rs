@@ -1,7 +1,8 @@
 //! The actions that run commands on the host.
 
 use super::Executor;
-use crate::debugger::transcript::{Launch, Record};
+use crate::debugger::session::Session;
+use crate::debugger::transcript::{Launch, Record, Spawned};
 use crate::debugger::{Event, SessionError};
 use crate::expr::show;
 use crate::expr::template::{self, Template};
@@ -10,9 +11,32 @@ use crate::results::{Failure, FailureKind, Verdict};
 use crate::scenario::format::actions::{Shell, Spawn};
 use crate::scenario::model::{Start, Step};
 use minijinja::context;
+use nix::sys::signal::Signal;
 use std::time::Duration;
 
-impl Executor<'_> {
+/// A spawned process, whose ending is judged when the test is over.
+pub struct Background<'a> {
+    step: &'a Step,
+    name: String,
+    pid: i32,
+    /// Whether it has been stopped, or the test has ended.
+    was_looked_at: bool,
+    /// There if it had died of a signal by then.
+    death: Option<Spawned>,
+    /// The signals that a debugger has killed it with, or reported its death by.
+    explained_signals: Vec<i32>,
+}
+
+impl Background<'_> {
+    /// Takes in what a debugger that has ended said about it.
+    pub fn note(&mut self, session: &Session) {
+        let is_explained = |signal: &Signal| session.attachments().explains_death(self.pid, signal.as_str());
+        let signals: Vec<_> = Signal::iterator().filter(is_explained).collect();
+        self.explained_signals.extend(signals.into_iter().map(|signal| signal as i32));
+    }
+}
+
+impl<'a> Executor<'a> {
     /// `args` in the scenario's environment, with a restart's laid over it.
     pub(super) fn launch(&mut self, args: Vec<String>, restart: Option<&Start>) -> Result<Launch, Failure> {
         let scenario = &self.test.scenario;
@@ -56,13 +80,15 @@ impl Executor<'_> {
         self.apply_checks(step, checks, &output)
     }
 
-    pub(super) fn spawn(&mut self, spawn: &Spawn, limit: Duration) -> Result<(), Failure> {
+    pub(super) fn spawn(&mut self, step: &'a Step, spawn: &Spawn, limit: Duration) -> Result<(), Failure> {
         let ready = spawn.ready.as_ref().map(|pattern| pattern.compile(&self.vars)).transpose()?;
         let launch = self.host_launch(&spawn.argv)?;
         self.transcript.record(Record::Spawn(launch.clone()));
         let (output, end) = self.world.spawn(&launch, ready.as_ref(), limit);
         let pid = self.log_host(&output, end, Record::Pid)?;
         self.set(&spawn.name, Some(context! { pid }), true);
+        let name = spawn.name.to_string();
+        self.spawned.push(Background { step, name, pid, was_looked_at: false, death: None, explained_signals: vec![] });
         if let Some(ready) = ready {
             let failure = || {
                 FailureKind::WrongStop
@@ -78,8 +104,34 @@ impl Executor<'_> {
     pub(super) fn stop(&mut self, name: &str) -> Result<(), Failure> {
         let pid = self.vars.get(name).and_then(|process| show(&process.get_attr("pid").ok()?).parse().ok());
         let pid = pid.ok_or_else(|| FailureKind::Expression.failure(format!("no process was spawned as `{name}`")))?;
+        self.look_at_spawned(Some(pid));
         self.transcript.record(Record::Stop(pid));
         self.world.stop(pid);
         Ok(())
+    }
+
+    /// Finds out what has become of one spawned process, or of all, before it is killed.
+    pub(super) fn look_at_spawned(&mut self, only: Option<i32>) {
+        for process in &mut self.spawned {
+            if only.is_some_and(|pid| pid != process.pid) || std::mem::replace(&mut process.was_looked_at, true) {
+                continue;
+            }
+            let Some(spawned) = self.world.spawned(process.pid) else { continue };
+            self.transcript.record(Record::Spawned(spawned.clone()));
+            process.death = Some(spawned).filter(|spawned| matches!(spawned.exit, Some(Exit::Signal(_))));
+        }
+    }
+
+    /// Comes after the last debugger has quit, so that all it had to say about them has been read.
+    pub(super) fn judge_spawned(&mut self) {
+        for process in std::mem::take(&mut self.spawned) {
+            if let Some(Spawned { exit: Some(exit @ Exit::Signal(signal)), output, .. }) = process.death
+                && !process.explained_signals.contains(&signal)
+            {
+                let mut failure = FailureKind::ProgramDied.failure(format!("`{}` {exit}", process.name));
+                failure.notes.push("to end a spawned program on purpose, use `stop`".to_string());
+                self.report(&format!("spawned {}", process.name), &process.step.span, failure.actual(&output).into());
+            }
+        }
     }
 }

@@ -7,7 +7,6 @@ use crate::scenario::model::Step;
 impl<'a> Executor<'a> {
     /// Called with the reply of a `no-wait` command once it has come. Under MI it is the raw records.
     /// A failure is reported under the name of `step`.
-    #[allow(dead_code)]
     pub(super) fn check_late_reply(&mut self, _step: &'a Step, _command: &str, _reply: &str) -> Result<(), Failure> {
         Ok(())
     }

@@ -6,6 +6,7 @@ pub mod bless;
 mod checks;
 mod commands;
 mod completion;
+mod cut_off;
 mod debugging;
 mod explain;
 mod failures;
@@ -22,7 +23,7 @@ mod variables;
 
 use crate::build::request::Request;
 use crate::debugger::session::Session;
-use crate::debugger::transcript::{Launch, Record, Setting, Transcript};
+use crate::debugger::transcript::{Launch, Record, Setting, Spawned, Transcript};
 use crate::debugger::{Channel, SessionError};
 use crate::diagnostics::source::Span;
 use crate::expr::Vars;
@@ -57,7 +58,17 @@ pub trait World {
         limit: Duration,
     ) -> (String, Result<i32, SessionError>);
 
+    /// What has become of a spawned process so far.
+    fn spawned(&mut self, _pid: i32) -> Option<Spawned> {
+        None
+    }
+
     fn stop(&mut self, pid: i32);
+
+    /// False for a transcript of version 1, which ends at the first hang or failed stop.
+    fn records_endings(&self) -> bool {
+        true
+    }
 
     /// Ends every host process. False if one would not die.
     fn finish(&mut self) -> bool;
@@ -72,6 +83,8 @@ pub struct Context<'a> {
     pub timeout_factor: f64,
     /// There under `--bless`.
     pub blessings: Option<&'a bless::Blessings>,
+    /// Whether a known-failures entry names single steps.
+    pub has_known_steps: bool,
 }
 
 struct Executor<'a> {
@@ -85,7 +98,16 @@ struct Executor<'a> {
     /// Started by the first step that needs it.
     session: Option<Session>,
     /// Earlier debuggers that left something running.
-    retired: Vec<Session>,
+    retired: Vec<Box<dyn Channel>>,
+    /// A failure of the debugger that is in no result yet.
+    unreported: Option<Failure>,
+    /// The latest `no-wait` step.
+    no_wait: Option<flow::NoWait<'a>>,
+    /// There from a failure that leaves the debugger unusable to the next `restart`.
+    cut_off: Option<cut_off::CutOff<'a>>,
+    spawned: Vec<host::Background<'a>>,
+    /// Whether the current step has talked to the debugger.
+    has_talked: bool,
     /// How the next debugger is to start, after a `restart`.
     restart: Option<&'a Start>,
     /// The `call` steps that led to the current step, outermost first.
@@ -117,6 +139,11 @@ pub fn run(context: Context, test: &ScenarioTest, world: &mut dyn World, transcr
         products: Products::default(),
         session: None,
         retired: Vec::new(),
+        unreported: None,
+        no_wait: None,
+        cut_off: None,
+        spawned: Vec::new(),
+        has_talked: false,
         restart: None,
         callers: Vec::new(),
         command: None,
@@ -140,6 +167,7 @@ impl Executor<'_> {
         }
         // An early end has been reported by the step that caused it.
         self.steps(&scenario.steps, &flow::Inherited::default());
+        self.report_cut_off();
         if self.results.is_empty() {
             let verdict = match self.test.skip_reason() {
                 Some(reason) => Verdict::because(Status::Unsupported, reason),
@@ -161,11 +189,11 @@ impl Executor<'_> {
     }
 
     fn clean_up(&mut self) {
-        if self.session.is_some() {
-            self.check_before_quit();
-        }
-        let sessions = self.session.iter_mut().chain(&mut self.retired);
-        let survivors = sessions.map(|session| session.channel.kill_all()).filter(|gone| !gone).count();
+        // First, since a debugger that quits may kill them or let them go on.
+        self.look_at_spawned(None);
+        self.end_debugger(&self.test.scenario.span);
+        self.judge_spawned();
+        let survivors = self.retired.iter_mut().map(|channel| channel.kill_all()).filter(|gone| !gone).count();
         if !self.world.finish() || survivors > 0 {
             let failure = FailureKind::Unkillable.failure("a process that the test started survived SIGKILL");
             self.report("clean-up", &self.test.scenario.span, failure.into());

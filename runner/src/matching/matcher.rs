@@ -137,8 +137,6 @@ impl Found {
 pub struct Matcher {
     pub regex: String,
     pub spans_lines: bool,
-    /// It has a `$` or a `\z`.
-    pub looks_for_end: bool,
     hir: Hir,
     /// For short ASCII text, which most replies are. It is slow to run and very quick to build.
     quick: OnceLock<Option<PikeVM>>,
@@ -149,10 +147,8 @@ pub struct Matcher {
 impl Matcher {
     pub fn new(regex: String) -> Result<Self, ExprError> {
         let hir = check(&regex).map_err(|(cause, _)| ExprError(format!("invalid pattern `{regex}`: {cause}")))?;
-        let looks = hir.properties().look_set();
         Ok(Self {
             spans_lines: can_match_newline(&hir),
-            looks_for_end: [Look::End, Look::EndLF, Look::EndCRLF].iter().any(|look| looks.contains(*look)),
             regex,
             hir,
             quick: OnceLock::new(),

@@ -7,6 +7,7 @@ use nix::poll::PollFlags;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 const MAX_OUTPUT_BYTES: usize = 256 << 20;
@@ -15,17 +16,40 @@ const EXCERPT_BYTES: usize = 1 << 20;
 /// No pipe holds more, so one read of this size takes all that was written before it.
 const MAX_READ_BYTES: u64 = 1 << 20;
 
+/// How much is kept of what a background process prints.
+const TAIL_BYTES: usize = 16 << 10;
+
 pub struct Child {
     keeper: Keeper,
     /// Its standard output and standard error, until they end.
     stream: Option<File>,
     output: Vec<u8>,
+    /// The end of what it printed after `stop_listening`.
+    tail: Arc<Mutex<Vec<u8>>>,
 }
 
 impl Child {
     pub fn spawn(invocation: &Invocation) -> io::Result<Self> {
-        let (keeper, stream) = Keeper::start(invocation, Streams::Pipe)?;
-        Ok(Self { keeper, stream: Some(stream), output: Vec::new() })
+        Self::start(invocation, Streams::Pipe)
+    }
+
+    /// On a terminal, stdio holds no line back.
+    pub fn spawn_on_terminal(invocation: &Invocation) -> io::Result<Self> {
+        Self::start(invocation, Streams::Terminal { is_canonical: true })
+    }
+
+    fn start(invocation: &Invocation, streams: Streams) -> io::Result<Self> {
+        let (keeper, stream) = Keeper::start(invocation, streams)?;
+        Ok(Self { keeper, stream: Some(stream), output: Vec::new(), tail: Arc::default() })
+    }
+
+    pub fn output_bytes(&self) -> &[u8] {
+        &self.output
+    }
+
+    /// How it ended, if it has.
+    pub fn exit(&mut self) -> Option<Exit> {
+        self.keeper.command_has_ended().then(|| self.keeper.wait_for_exit())
     }
 
     pub fn pid(&self) -> i32 {
@@ -83,14 +107,33 @@ impl Child {
         Finished { exit: exit.and_then(|exit| exit.ok_or(Stopped::TimedOut)), output: self.output() }
     }
 
-    /// Throws its further output away, so that what stays in the background never blocks on it.
+    /// Keeps only the end of its further output, so that what stays in the background never blocks on it.
     pub fn stop_listening(&mut self) {
         self.output = Vec::new();
         let Some(mut stream) = self.stream.take() else { return };
-        let is_blocking = fcntl(&stream, FcntlArg::F_SETFL(OFlag::empty())).is_ok();
-        if is_blocking {
-            let _ = std::thread::Builder::new().spawn(move || io::copy(&mut stream, &mut io::sink()));
+        if fcntl(&stream, FcntlArg::F_SETFL(OFlag::empty())).is_err() {
+            return;
         }
+        let tail = Arc::clone(&self.tail);
+        let _ = std::thread::Builder::new().spawn(move || {
+            let mut buffer = vec![0; TAIL_BYTES];
+            loop {
+                let length = match stream.read(&mut buffer) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                    Ok(0) | Err(_) => return,
+                    Ok(length) => length,
+                };
+                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+                tail.extend_from_slice(&buffer[..length]);
+                let excess = tail.len().saturating_sub(TAIL_BYTES);
+                tail.drain(..excess);
+            }
+        });
+    }
+
+    /// The end of what it has printed since `stop_listening`.
+    pub fn tail(&self) -> String {
+        String::from_utf8_lossy(&self.tail.lock().unwrap_or_else(PoisonError::into_inner)).into_owned()
     }
 
     /// Whether it, or anything it started, is still there.

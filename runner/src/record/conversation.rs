@@ -70,10 +70,13 @@ impl<'w> Conversation<'w> {
     fn list_inferiors(&mut self) -> Result<String, SessionError> {
         let (deadline, mut reply) = (Instant::now() + self.limit, String::new());
         self.debugger.send(&Input::Line("info inferiors".to_string()), deadline)?;
-        while let Event::Output(text) = self.debugger.next(deadline)? {
-            keep(&mut reply, &text)?;
+        loop {
+            match self.debugger.next(deadline)? {
+                Event::Output(text) => keep(&mut reply, &text)?,
+                Event::Accepted => {}
+                _ => return Ok(reply),
+            }
         }
-        Ok(reply)
     }
 
     fn take_turn(&mut self) -> Result<(), End> {
@@ -140,8 +143,8 @@ impl<'w> Conversation<'w> {
                 }
                 Some(Event::Question(question)) => (question, true),
                 Some(Event::Continuation) => (">".to_string(), false),
+                Some(Event::Accepted | Event::SanitizerReport(_)) | None => continue,
                 Some(_) => break,
-                None => continue,
             };
             self.respond(exchange, &prompt, is_question)?;
             began = Instant::now();
@@ -177,6 +180,7 @@ impl<'w> Conversation<'w> {
 
     fn interrupt(&mut self, exchange: &mut Exchange) -> Result<(), End> {
         exchange.interrupted_at.get_or_insert(exchange.reply.len());
+        self.debugger.await_interruptible(Instant::now() + self.limit)?;
         self.send(Input::Interrupt)
     }
 

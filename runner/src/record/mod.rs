@@ -85,7 +85,8 @@ impl Recorder<'_> {
     pub fn run_again(&self, text: &str) -> Result<Vec<StepResult>> {
         let test = self.load(text)?;
         let target = &self.builder.target.definition;
-        let context = Context { suite: self.suite, target, timeout_factor: 1.0, blessings: None };
+        let context =
+            Context { suite: self.suite, target, timeout_factor: 1.0, blessings: None, has_known_steps: false };
         self.with_processes(&test, |live| Ok(execute::run(context, &test, live, &Transcript::new(std::io::sink()))))
     }
 

@@ -121,11 +121,7 @@ fn painted(outcome: Outcome, width: usize) -> String {
 
 fn test_line(test: &TestResult) -> String {
     let skipped = test.steps().iter().filter(|step| step.status.is_skip()).count();
-    let last_failure = test.steps().last().and_then(|step| step.failure.as_ref());
     let remark = match test.outcome {
-        Outcome::Passed if last_failure.is_some_and(|failure| failure.kind.ends_test()) => {
-            " (an expected failure ended it early)".to_string()
-        }
         Outcome::Passed if skipped > 0 => format!(" ({skipped} of {} skipped)", counted(test.steps().len(), "step")),
         Outcome::Passed | Outcome::Failed => String::new(),
         _ => format!(" ({})", crate::text::visible(&failure::headline(test))),

@@ -20,7 +20,12 @@ pub enum FailureKind {
     Invalid,
     Build,
     DebuggerDied,
+    /// Also a sanitizer's report on the debugger.
     InternalError,
+    /// A command in the debugger's arguments failed.
+    StartUp,
+    /// A spawned program died of a signal.
+    ProgramDied,
     Limit,
     RecordingEnds,
     Unkillable,

@@ -135,6 +135,7 @@ impl Prepared {
             target: &self.chosen.definition,
             timeout_factor: self.options().timeout_factor,
             blessings: self.options().bless.then_some(&self.blessings),
+            has_known_steps: self.known.names_steps(),
         }
     }
 

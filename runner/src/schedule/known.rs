@@ -82,6 +82,11 @@ impl KnownFailures {
         self.target.is_some() && self.views().iter().all(|vars| with(vars, true) && with(vars, false))
     }
 
+    /// Whether some entry excuses only the steps that it names.
+    pub fn names_steps(&self) -> bool {
+        self.entries.iter().any(|entry| entry.steps.is_some())
+    }
+
     fn listed<'a>(&'a self, name: &'a str, scenario: &str, attempt: &Attempt) -> Listed<'a> {
         let vars = self.target.as_ref().map(|target| target.vars_in(attempt)).unwrap_or_default();
         Listed::new(&self.entries, name, scenario, &vars, attempt.compiler.contains("clang"))

@@ -441,7 +441,7 @@ fn timeouts() {
     judge("timeout = 0.001", &[("PASS", "{ command = 'shell sleep 0.1', timeout = 60 }")]);
     judge("", &[("FAIL", "{ shell = ['sleep', '1000'], timeout = 0.1 }")]);
     let excused = "steps = [{ command = 'shell sleep 1000', timeout = 0.1, kfail = 'hangs' }, { print = '1' }]";
-    Suite::with(excused).run(&[]).exits(0).says("ended it early").says("steps: 1 KFAIL");
+    Suite::with(excused).run(&[]).exits(1).says("1 step did not run").says("steps: 1 KFAIL, 1 UNRESOLVED");
     Suite::with("steps = [{ command = 'set editing off', timeout = 0.2 }]").run(&[]).exits(1).says("line editing");
     let suite = Suite::with(&format!("timeout = 0.125\nsteps = [{slow}]"));
     suite.run(&[]).exits(1).says("timed out after 125ms");

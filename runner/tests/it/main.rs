@@ -6,6 +6,7 @@ mod build_cache;
 mod build_inputs;
 mod check;
 mod compare;
+mod conversation;
 mod docs;
 mod explanations;
 mod expressions;

@@ -107,7 +107,7 @@ fn a_damaged_transcript_is_named_with_its_line() {
     let whole = suite.read(TRANSCRIPT);
     for (damaged, code, said) in [
         (String::new(), 2, "transcript.log:1: this is not a wavetest transcript"),
-        (whole.replace("transcript 1", "transcript 99"), 2, "needs a newer wavetest"),
+        (whole.replace("transcript 2", "transcript 99"), 2, "needs a newer wavetest"),
         (whole[..40].to_string(), 2, "transcript.log:2: "),
         (whole.replacen("(gdb)", "(gbd)", 1), 1, "transcript.log:4: unknown record (gbd)"),
         (whole[..whole.rfind("(gdb)").unwrap()].to_string(), 1, "it holds no more output for this step"),

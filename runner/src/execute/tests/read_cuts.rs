@@ -73,7 +73,9 @@ struct Script {
 struct Scripted {
     replies: VecDeque<(Vec<u8>, Vec<u8>)>,
     sizes: Box<dyn Iterator<Item = usize>>,
-    prompt: Vec<u8>,
+    is_mi: bool,
+    serial: usize,
+    has_quit: bool,
     unread: VecDeque<u8>,
     framer: Framer,
 }
@@ -82,8 +84,22 @@ impl Channel for Scripted {
     fn send(&mut self, input: &Input, _: Instant) -> Result<(), SessionError> {
         let reply = matches!(input, Input::Line(_)).then(|| self.replies.pop_front()).flatten();
         let (before, after) = reply.unwrap_or_default();
-        self.unread.extend([before, self.prompt.clone(), after].concat());
+        self.serial += 1;
+        self.has_quit |= matches!(input, Input::Quit | Input::Terminate);
+        let (accepted, prompt) = match self.is_mi {
+            true => ("", format!("\n{SECRET}{}^done\n(gdb) \n", self.serial)),
+            false => ("\x1b[?2004l\r", format!("\x1b[?2004h\x1e[{SECRET}](gdb) ")),
+        };
+        let accepted = if matches!(input, Input::Line(_)) { accepted } else { "" };
+        if !self.has_quit {
+            self.unread.extend([accepted.into(), before, prompt.into_bytes(), after].concat());
+        }
         Ok(())
+    }
+
+    fn waiting(&mut self) -> Vec<Event> {
+        self.framer.push(&self.unread.drain(..).collect::<Vec<_>>());
+        std::iter::from_fn(|| self.framer.pop()).collect()
     }
 
     fn next(&mut self, _: Instant) -> Result<Event, SessionError> {
@@ -93,7 +109,8 @@ impl Channel for Scripted {
             }
             if self.unread.is_empty() {
                 self.framer.flush();
-                return self.framer.pop().ok_or(SessionError::TimedOut);
+                let exit = self.has_quit.then_some(Event::Exited(Exit::Code(0)));
+                return self.framer.pop().or(exit).ok_or(SessionError::TimedOut);
             }
             let size = self.sizes.next().unwrap().min(self.unread.len());
             self.framer.push(&self.unread.drain(..size).collect::<Vec<_>>());
@@ -107,12 +124,14 @@ impl World for Script {
     }
 
     fn start_debugger(&mut self, _: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, SessionError> {
-        let prompt = if is_mi { format!("\n{SECRET}^done\n(gdb) \n") } else { format!("\x1e[{SECRET}](gdb) ") };
+        let prompt = if is_mi { "(gdb) \n".to_string() } else { format!("\x1e[{SECRET}](gdb) ") };
         Ok(Box::new(Scripted {
             replies: self.replies.clone().into(),
             sizes: Box::new(self.sizes.clone().into_iter().cycle()),
-            unread: if is_mi { "(gdb) \n" } else { &prompt }.bytes().collect(),
-            prompt: prompt.into_bytes(),
+            unread: prompt.bytes().collect(),
+            is_mi,
+            serial: 0,
+            has_quit: false,
             framer: Framer::new(SECRET, is_mi),
         }))
     }
@@ -141,8 +160,13 @@ fn verdicts(interpreter: &str, replies: &Replies, sizes: Vec<usize>) -> Vec<(Sta
         LazyLock::new(|| Suite { root: "/".into(), config_text: String::new(), config: Config::load(None).unwrap() });
     let file = load::scenario(&Source::new("t", format!("interpreter = '{interpreter}'\n{STEPS}")));
     let test = &expand("t", &Arc::new(file.whole().unwrap()), &[])[0];
-    let context =
-        Context { suite: &SUITE, target: &SUITE.config.targets["host"], timeout_factor: 1.0, blessings: None };
+    let context = Context {
+        suite: &SUITE,
+        target: &SUITE.config.targets["host"],
+        timeout_factor: 1.0,
+        blessings: None,
+        has_known_steps: false,
+    };
     let results = crate::execute::run(
         context,
         test,

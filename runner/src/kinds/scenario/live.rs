@@ -5,10 +5,11 @@ use super::plain_programs::PlainPrograms;
 use crate::build::Builder;
 use crate::build::request::Request;
 use crate::debugger::pty::{Pty, STANDARD_ARGUMENTS};
-use crate::debugger::transcript::{Launch, Setting};
-use crate::debugger::{Channel, SessionError};
+use crate::debugger::transcript::{Launch, Setting, Spawned};
+use crate::debugger::{Channel, SessionError, start_up};
 use crate::execute::World;
 use crate::files::text_of;
+use crate::matching::line_search::{LineSearch, line_end};
 use crate::matching::matcher::Matcher;
 use crate::process::cancel::Stopped;
 use crate::process::{Child, Environment, Exit, Invocation};
@@ -63,9 +64,10 @@ impl Live<'_> {
     fn start<T>(
         &mut self,
         launch: &Launch,
+        spawn: fn(&Invocation) -> std::io::Result<Child>,
         attend: impl FnOnce(&mut Child) -> (String, Result<T, Stopped>),
     ) -> (String, Result<T, SessionError>) {
-        let mut child = match Child::spawn(&self.invocation(launch.args.clone(), launch)) {
+        let mut child = match spawn(&self.invocation(launch.args.clone(), launch)) {
             Ok(child) => child,
             Err(cause) => {
                 let program = launch.args.first().map_or("", String::as_str);
@@ -95,8 +97,11 @@ impl World for Live<'_> {
     }
 
     fn start_debugger(&mut self, launch: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, SessionError> {
-        let started =
-            Pty::start(self.debugger_invocation(launch), is_mi, &self.scratch.join(".inputrc"), self.read_size);
+        let mut invocation = self.debugger_invocation(launch);
+        let own_args = self.builder.target.debugger_args.len() + launch.args.len();
+        let args = invocation.argv.split_off(invocation.argv.len() - own_args);
+        invocation.argv.extend(start_up::annotated(&args));
+        let started = Pty::start(invocation, is_mi, &self.scratch.join(".inputrc"), self.read_size);
         let debugger =
             Box::new(started.map_err(|cause| SessionError::Broken(format!("cannot start the debugger: {cause}")))?);
         Ok(match &self.programs_link {
@@ -109,8 +114,8 @@ impl World for Live<'_> {
 
     /// What the command leaves in the background lives until the test ends.
     fn shell(&mut self, launch: &Launch, limit: Duration) -> (String, Result<Exit, SessionError>) {
-        self.children.retain(Child::is_alive);
-        self.start(launch, |child| {
+        self.children.retain_mut(|child| child.is_alive() || matches!(child.exit(), Some(Exit::Signal(_))));
+        self.start(launch, Child::spawn, |child| {
             let finished = child.finish(limit);
             (finished.output, finished.exit)
         })
@@ -122,16 +127,26 @@ impl World for Live<'_> {
         ready: Option<&Matcher>,
         limit: Duration,
     ) -> (String, Result<i32, SessionError>) {
-        self.start(launch, |child| {
+        self.start(launch, Child::spawn_on_terminal, |child| {
             let Some(ready) = ready else { return (String::new(), Ok(child.pid())) };
-            let mut lines = String::new();
+            let (mut search, mut lines, mut decoded) = (LineSearch::new(ready, 0), String::new(), 0);
             let waited = child.wait(Instant::now() + limit, |child| {
-                lines = child.output();
-                lines.truncate(lines.rfind('\n').map_or(0, |at| at + 1));
-                ready.find(&lines).is_some()
+                let fresh = &child.output_bytes()[decoded..];
+                let length = memchr::memrchr(b'\n', fresh).map_or(0, |at| at + 1);
+                lines += &String::from_utf8_lossy(&fresh[..length]).replace("\r\n", "\n");
+                decoded += length;
+                let Some(found) = search.next(&lines) else { return false };
+                // How much more has come by now must not change what `ready` captures.
+                lines.truncate(line_end(&lines, found.range.end.max(found.range.start + 1)));
+                true
             });
             (lines, waited.map(|_| child.pid()))
         })
+    }
+
+    fn spawned(&mut self, pid: i32) -> Option<Spawned> {
+        let child = self.children.iter_mut().rfind(|child| child.pid() == pid)?;
+        Some(Spawned { pid, exit: child.exit(), output: child.tail() })
     }
 
     fn stop(&mut self, pid: i32) {

@@ -12,6 +12,16 @@ pub struct PlainPrograms {
     pub link: String,
 }
 
+impl PlainPrograms {
+    fn with_folder(&self, event: Event) -> Event {
+        match event {
+            Event::Output(text) => Event::Output(text.replace(&self.link, &self.folder)),
+            Event::Question(text) => Event::Question(text.replace(&self.link, &self.folder)),
+            other => other,
+        }
+    }
+}
+
 impl Channel for PlainPrograms {
     fn send(&mut self, input: &Input, deadline: Instant) -> Result<(), SessionError> {
         match input {
@@ -21,15 +31,23 @@ impl Channel for PlainPrograms {
     }
 
     fn next(&mut self, deadline: Instant) -> Result<Event, SessionError> {
-        Ok(match self.debugger.next(deadline)? {
-            Event::Output(text) => Event::Output(text.replace(&self.link, &self.folder)),
-            Event::Question(text) => Event::Question(text.replace(&self.link, &self.folder)),
-            other => other,
-        })
+        self.debugger.next(deadline).map(|event| self.with_folder(event))
     }
 
-    fn kill_debugger(&mut self) -> bool {
-        self.debugger.kill_debugger()
+    fn waiting(&mut self) -> Vec<Event> {
+        self.debugger.waiting().into_iter().map(|event| self.with_folder(event)).collect()
+    }
+
+    fn await_interruptible(&mut self, deadline: Instant) -> Result<(), SessionError> {
+        self.debugger.await_interruptible(deadline)
+    }
+
+    fn kill_debugger(&mut self) {
+        self.debugger.kill_debugger();
+    }
+
+    fn is_alive(&self) -> bool {
+        self.debugger.is_alive()
     }
 
     fn kill_all(&mut self) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::build::request::Request;
 use crate::debugger::replay::{RecordedProcess, Recording, Replay};
-use crate::debugger::transcript::{Launch, Record, Setting};
+use crate::debugger::transcript::{Launch, Record, Setting, Spawned};
 use crate::debugger::{Channel, Event, SessionError};
 use crate::execute::World;
 use crate::matching::matcher::Matcher;
@@ -86,7 +86,15 @@ impl World for Recording {
         })
     }
 
+    fn spawned(&mut self, pid: i32) -> Option<Spawned> {
+        self.spawned.iter().find(|process| process.pid == pid).cloned()
+    }
+
     fn stop(&mut self, _: i32) {}
+
+    fn records_endings(&self) -> bool {
+        self.version > 1
+    }
 
     fn finish(&mut self) -> bool {
         true

@@ -97,6 +97,14 @@ impl Keeper {
         poll(&mut fds, PollTimeout::ZERO) == Ok(1)
     }
 
+    /// Waits for the command to end, for at most `limit`, even when the run is being stopped.
+    pub fn wait_for_end(&self, limit: Duration) {
+        if self.command_exit.is_none() {
+            let timeout = PollTimeout::try_from(limit).unwrap_or(PollTimeout::MAX);
+            let _ = poll(&mut [PollFd::new(self.socket(), PollFlags::POLLIN)], timeout);
+        }
+    }
+
     /// Waits for the command to end.
     pub fn wait_for_exit(&mut self) -> Exit {
         // No report means that the keeper was killed, which kills the command.
@@ -104,8 +112,8 @@ impl Keeper {
         *self.command_exit.get_or_insert_with(receive)
     }
 
-    /// Signals the command's process group, unless the command has ended. The keeper sends the
-    /// signal, because only the parent knows that the pid has not been reused.
+    /// Signals the command's process group, if any of it is left. The keeper sends the signal,
+    /// because only the parent knows that the pid has not been reused.
     pub fn signal_group(&mut self, signal: Signal) {
         let _ = self.socket.write_all(&[signal as u8]);
     }

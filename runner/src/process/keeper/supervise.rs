@@ -24,11 +24,12 @@ struct Supervisor<'a> {
     socket: &'a UnixStream,
     /// `None` once the command has been reaped, after which its pid may be another process's.
     command: Option<Pid>,
+    group: Pid,
 }
 
 /// Returns when the command and everything that it started are dead.
 pub fn supervise(command: Pid, socket: &UnixStream) {
-    let mut supervisor = Supervisor { socket, command: Some(command) };
+    let mut supervisor = Supervisor { socket, command: Some(command), group: command };
     // Whatever ends the watch, nothing may be left running.
     let _ = supervisor.watch();
     kill_descendants(|child| supervisor.report_if_command(child));
@@ -51,8 +52,10 @@ impl Supervisor<'_> {
             } else if runner_has_written {
                 let mut number = [0];
                 self.socket.read_exact(&mut number)?;
-                if let Some(group) = self.command {
-                    let _ = signal::killpg(group, Signal::try_from(i32::from(number[0]))?);
+                // A wrapper may end before the debugger that it started, which then becomes a child here.
+                let is_in_group = |pid: i32| unistd::getpgid(Some(Pid::from_raw(pid))) == Ok(self.group);
+                if self.command.is_some() || children().into_iter().any(is_in_group) {
+                    let _ = signal::killpg(self.group, Signal::try_from(i32::from(number[0]))?);
                 }
             }
         }
