@@ -28,6 +28,7 @@ mod machine;
 mod matching;
 mod plan;
 mod process;
+mod regex_slips;
 mod report;
 mod results;
 mod run;

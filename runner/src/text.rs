@@ -43,3 +43,13 @@ pub fn visible(line: &str) -> String {
     let show = |c: char| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.to_string() };
     line.chars().map(show).collect()
 }
+
+/// Other words of the same shape: each ASCII letter is moved on by half the alphabet.
+pub fn scrambled(text: &str) -> String {
+    let moved = |c: char| match c {
+        'a'..='m' | 'A'..='M' => char::from(c as u8 + 13),
+        'n'..='z' | 'N'..='Z' => char::from(c as u8 - 13),
+        _ => c,
+    };
+    text.chars().map(moved).collect()
+}

@@ -1,5 +1,6 @@
-//! Questions about finished runs: `merge` and `compare`. Starts nothing.
+//! Questions about finished runs: `merge`, `compare` and `audit`. Starts nothing.
 
+pub mod audit;
 pub mod compare;
 pub mod merge;
 pub mod sum;

@@ -1,5 +1,6 @@
 //! The `wavetest` command: one file a subcommand. Each gives its exit code.
 
+mod audit;
 mod check;
 mod compare;
 mod completions;
@@ -40,6 +41,7 @@ enum Command {
     Run(Box<run::Arguments>),
     List(list::Arguments),
     Check(check::Arguments),
+    Audit(audit::Arguments),
     Init(init::Arguments),
     Record(Box<record::Arguments>),
     Import(import::Arguments),
@@ -57,6 +59,7 @@ pub fn main() -> Result<u8> {
         Command::Run(arguments) => run::main(*arguments),
         Command::List(arguments) => list::main(arguments),
         Command::Check(arguments) => check::main(arguments),
+        Command::Audit(arguments) => audit::main(arguments),
         Command::Init(arguments) => init::main(arguments),
         Command::Record(arguments) => record::main(*arguments),
         Command::Import(arguments) => import::main(arguments),

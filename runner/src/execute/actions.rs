@@ -4,7 +4,7 @@ use super::Executor;
 use super::completion::{Completion, Flow};
 use super::flow::Inherited;
 use crate::expr::data::Data;
-use crate::results::{Failure, FailureKind, Status, Verdict};
+use crate::results::{Failure, FailureKind, Verdict};
 use crate::scenario::model::{Action, Step};
 use minijinja::value::ValueKind;
 
@@ -32,7 +32,7 @@ impl<'a> Executor<'a> {
             Action::Assert(assert) => self.assert(&assert.condition)?.into(),
             Action::Group(group) => self.group(step, group, inherited)?.into(),
             Action::Call(call) => self.call(step, call, inherited)?.into(),
-            Action::Todo(todo) => Verdict::because(Status::Untested, &todo.reason.render(&self.vars)?).into(),
+            Action::Todo(todo) => Verdict::todo(&todo.reason.render(&self.vars)?).into(),
             Action::End(_) => Flow::End.into(),
         })
     }

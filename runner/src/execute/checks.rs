@@ -1,39 +1,60 @@
 //! Between a step's checks and the judge: filling them in, and keeping what they capture.
 
-use super::Executor;
-use super::judge::{self, Wanted};
+use super::judge::{self, Origin, Wanted};
+use super::observer::PassedReply;
+use super::{Executor, refusals};
+use crate::debugger::mi;
 use crate::expr::data::Data;
 use crate::expr::template::Template;
+use crate::expr::{ExprError, Vars};
 use crate::matching::expected::{self, ExpectedFile};
+use crate::matching::matcher::Matcher;
 use crate::matching::pattern::{Pattern, group_names};
 use crate::results::{Failure, FailureKind, Status, Verdict};
-use crate::scenario::model::{Case, CaseResult, Checks, Step};
+use crate::scenario::model::{Action, Case, CaseResult, Checks, Step};
 use minijinja::Value;
+use std::ops::RangeInclusive;
 use std::path::{Component, Path, PathBuf};
+
+/// Fills in a step's checks, all but its expected file.
+pub fn compile(checks: &Checks, vars: &Vars) -> Result<Wanted, ExprError> {
+    let positive = |patterns: &[Pattern]| patterns.iter().map(|it| it.compile(vars)).collect::<Result<Vec<_>, _>>();
+    let negative =
+        |patterns: &[Pattern]| Ok(positive(patterns)?.into_iter().map(Matcher::anywhere).collect::<Vec<_>>());
+    let bound = |bound: &Option<Data>, default| bound.as_ref().map_or(Ok(default), |bound| bound.whole_number(vars));
+    let count = match &checks.count {
+        Some(count) => Some(bound(&count.min, 0)?..=bound(&count.max, usize::MAX)?),
+        None => None,
+    };
+    // An exact count of 1 or more says what must be there, like any other positive check.
+    let is_limit = |count: &RangeInclusive<usize>| match (*count.start(), *count.end()) {
+        (_, usize::MAX) => false,
+        (min, max) => min < max || max == 0,
+    };
+    let case =
+        |case: &Case| if case.result == CaseResult::Fail { negative(&case.expect) } else { positive(&case.expect) };
+    Ok(Wanted {
+        expect: positive(&checks.expect)?,
+        forbid: negative(&checks.forbid)?,
+        value: checks.value.as_ref().map(|value| value.render(vars)).transpose()?,
+        limited: if count.as_ref().is_some_and(is_limit) { negative(&checks.expect)?.pop() } else { None },
+        count,
+        collects: checks.collect.is_some(),
+        cases: checks.cases.iter().map(case).collect::<Result<_, _>>()?,
+        ..Wanted::default()
+    })
+}
 
 impl Executor<'_> {
     /// Done before the command is sent, so that a bad expression leaves the debugger as it was.
     pub(super) fn compile_checks(&mut self, step: &Step) -> Result<Option<Wanted>, Failure> {
         let Some(checks) = step.checks.as_deref() else { return Ok(None) };
-        let compared = checks.expect_file.as_ref().filter(|_| self.blessings().is_none());
-        let file = compared.map(|name| self.expected_file(name)).transpose()?;
-        let vars = &self.vars;
-        let compile =
-            |patterns: &[Pattern]| patterns.iter().map(|pattern| pattern.compile(vars)).collect::<Result<Vec<_>, _>>();
-        let bound =
-            |bound: &Option<Data>, default| bound.as_ref().map_or(Ok(default), |bound| bound.whole_number(vars));
-        Ok(Some(Wanted {
-            expect: compile(&checks.expect)?,
-            forbid: compile(&checks.forbid)?,
-            value: checks.value.as_ref().map(|value| value.render(vars)).transpose()?,
-            count: match &checks.count {
-                Some(count) => Some(bound(&count.min, 0)?..=bound(&count.max, usize::MAX)?),
-                None => None,
-            },
-            collects: checks.collect.is_some(),
-            file,
-            cases: checks.cases.iter().map(|case| compile(&case.expect)).collect::<Result<_, _>>()?,
-        }))
+        let is_blessed = checks.expect_file.is_some() && self.blessings().is_some();
+        let file = match checks.expect_file.as_ref().map(|name| self.expected_file(name)) {
+            Some(file) if is_blessed => file.ok(),
+            file => file.transpose()?,
+        };
+        Ok(Some(Wanted { file, is_blessed, ..compile(checks, &self.vars)? }))
     }
 
     /// The file's path, and its name as people see it.
@@ -51,24 +72,60 @@ impl Executor<'_> {
         let (path, name) = self.locate_expected(name)?;
         let file = ExpectedFile::read(&path).map_err(|error| FailureKind::Expression.failure(error.message))?;
         self.prepare(file.lines.iter().flatten())?;
-        Ok(judge::File { name, lines: file.compile(&self.vars)? })
+        let holes = file.lines.iter().flatten().flat_map(Template::holes);
+        let variables = holes.flat_map(|hole| hole.variables()).map(|(name, _)| name.to_string()).collect();
+        Ok(judge::File { name, lines: file.compile(&self.vars)?, variables })
     }
 
+    /// For output that answers no command.
     pub(super) fn apply_checks(
         &mut self,
         step: &Step,
         wanted: Option<Wanted>,
         reply: &str,
     ) -> Result<Verdict, Failure> {
-        let (Some(checks), Some(wanted)) = (step.checks.as_deref(), wanted) else { return Ok(Verdict::PASS) };
+        let origin = if matches!(step.action, Action::Shell(_)) { Origin::Host } else { Origin::Events };
+        self.judge_reply(step, Wanted { origin, ..wanted.unwrap_or_default() }, reply)
+    }
+
+    pub(super) fn judge_reply(&mut self, step: &Step, wanted: Wanted, reply: &str) -> Result<Verdict, Failure> {
         let judgement = judge::judge(&wanted, reply)?;
         self.forbid_earlier_output(&wanted.forbid)?;
-        if judgement.case.is_none_or(|index| checks.cases[index].result == CaseResult::Pass) {
-            self.bless(checks, reply)?;
+        let passes = judgement.case.is_none_or(|index| step.cases()[index].result == CaseResult::Pass);
+        if passes {
+            refusals::check(&self.context.target.spec.wording, &wanted, judgement.case, reply)?;
+            step.checks.as_deref().map_or(Ok(()), |checks| self.bless(checks, reply))?;
+            self.note_pending(step, &wanted, reply);
+            self.show_observer(step, &wanted, reply);
         }
         self.capture(judgement.captures);
+        let Some(checks) = step.checks.as_deref() else { return Ok(Verdict::PASS) };
         self.collect(step, judgement.collected);
         judgement.case.map_or(Ok(Verdict::PASS), |index| self.decide(checks, index, reply))
+    }
+
+    /// What a `wait` has gone over, once its pattern has come `count` times.
+    pub(super) fn judge_awaited(
+        &mut self,
+        step: &Step,
+        matcher: Matcher,
+        count: usize,
+        text: &str,
+    ) -> Result<(), Failure> {
+        self.check_stops(&mi::console_text(text))?;
+        let collects = step.checks.as_ref().is_some_and(|checks| checks.collect.is_some());
+        let count = Some(count..=usize::MAX);
+        let wanted = Wanted { origin: Origin::Events, expect: vec![matcher], count, collects, ..Wanted::default() };
+        refusals::check(&self.context.target.spec.wording, &wanted, None, text)?;
+        self.show_observer(step, &wanted, text);
+        Ok(())
+    }
+
+    fn show_observer(&mut self, step: &Step, wanted: &Wanted, reply: &str) {
+        if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_excused) {
+            let name = &self.names.of(step, &self.vars);
+            observer.reply_passes(&PassedReply { step, name, wanted, reply }, &mut self.vars);
+        }
     }
 
     fn decide(&mut self, checks: &Checks, index: usize, reply: &str) -> Result<Verdict, Failure> {
@@ -89,7 +146,7 @@ impl Executor<'_> {
             let message = reason.clone().unwrap_or(format!("the reply matched case {}, which fails", index + 1));
             FailureKind::Mismatch.failure(message).actual(reply)
         });
-        Ok(Verdict { status, reason, failure, ends_test: *end })
+        Ok(Verdict { status, reason, failure, ends_test: *end, ..Verdict::PASS })
     }
 
     pub(super) fn capture(&mut self, groups: Vec<(String, String)>) {

@@ -1,11 +1,13 @@
 //! The actions that send a command and judge its reply.
 
 use super::answers::Answers;
+use super::judge::{Origin, Wanted};
 use super::{Executor, judge};
+use crate::debugger::mi;
 use crate::expr::data::Data;
 use crate::expr::template::Template;
 use crate::matching::matcher::Matcher;
-use crate::matching::pattern::{Fragment, Pattern};
+use crate::matching::pattern::Fragment;
 use crate::results::{Failure, FailureKind, Verdict};
 use crate::scenario::format::actions::Command;
 use crate::scenario::model::Step;
@@ -17,36 +19,43 @@ impl Executor<'_> {
     pub(super) fn command(&mut self, step: &Step, command: &Command, limit: Duration) -> Result<Verdict, Failure> {
         let checks = self.compile_checks(step)?;
         let text = self.command_text(command)?;
-        let reply = match &command.until {
+        let until = command.until.as_ref().map(|until| until.compile(&self.vars)).transpose()?;
+        let reply = match &until {
             Some(until) => self.exchange_until(&text, command, until, checks.as_ref(), limit)?,
             None => self.exchange(&text, command, limit)?,
         };
         if checks.is_none() && command.until.is_none() {
             judge::empty(&self.without_routine(&reply))?;
         }
-        self.apply_checks(step, checks, &reply)
+        let is_mi = self.is_mi();
+        let console_text = if is_mi { &mi::console_text(&reply) } else { &reply };
+        if let Some(("b" | "br" | "break" | "tbreak", location)) = text.split_once(' ') {
+            self.note_breakpoint(&command.text, location, console_text);
+        }
+        self.check_stops(console_text)?;
+        let origin = Origin::of_command(&text, is_mi);
+        self.judge_reply(step, Wanted { origin, awaited: Vec::from_iter(until), ..checks.unwrap_or_default() }, &reply)
     }
 
     pub(super) fn print(&mut self, step: &Step, expression: &Template, limit: Duration) -> Result<Verdict, Failure> {
-        let checks = self.compile_checks(step)?;
+        let mut checks = self.compile_checks(step)?.unwrap_or_default();
+        checks.needs_value = !checks.has_positive_check();
         let reply = self.console(&format!("print {}", expression.render(&self.vars)?), None, limit)?;
-        if checks.is_none() {
-            judge::shown_value(&reply)?;
-        }
-        self.apply_checks(step, checks, &reply)
+        self.judge_console_reply(step, Some(checks), &reply)
     }
 
     pub(super) fn break_at(&mut self, step: &Step, location: &Template, limit: Duration) -> Result<Verdict, Failure> {
         let checks = self.compile_checks(step)?;
-        let reply = self.set_breakpoint("break", &location.render(&self.vars)?, limit)?;
+        let reply = self.set_breakpoint("break", location, limit)?;
         judge::new_breakpoint(&reply)?;
-        self.apply_checks(step, checks, &reply)
+        self.judge_console_reply(step, checks, &reply)
     }
 
     pub(super) fn run_to(&mut self, step: &Step, location: &Template, limit: Duration) -> Result<Verdict, Failure> {
         let checks = self.compile_checks(step)?;
-        let reply = self.run_to_breakpoint(&location.render(&self.vars)?, limit).map_err(fatal)?;
-        self.apply_checks(step, checks, &reply)
+        let reply = self.run_to_breakpoint(location, limit).map_err(fatal)?;
+        self.check_stops(&reply)?;
+        self.judge_console_reply(step, checks, &reply)
     }
 
     pub(super) fn continue_to(
@@ -59,7 +68,8 @@ impl Executor<'_> {
         let function = function.render(&self.vars)?;
         let reply = self.console("continue", None, limit).map_err(fatal)?;
         judge::stop_in(self.breakpoint_hit()?, &reply, &function).map_err(fatal)?;
-        self.apply_checks(step, checks, &reply)
+        self.check_stops(&reply)?;
+        self.judge_console_reply(step, checks, &reply)
     }
 
     pub(super) fn continue_to_exit(&mut self, step: &Step, code: &Data, limit: Duration) -> Result<Verdict, Failure> {
@@ -67,7 +77,16 @@ impl Executor<'_> {
         let code = code.whole_number(&self.vars)?;
         let reply = self.console("continue", None, limit)?;
         judge::exit_code(&reply, code)?;
-        self.apply_checks(step, checks, &reply)
+        self.judge_console_reply(step, checks, &reply)
+    }
+
+    pub(super) fn is_mi(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.is_mi)
+    }
+
+    fn judge_console_reply(&mut self, step: &Step, checks: Option<Wanted>, reply: &str) -> Result<Verdict, Failure> {
+        let origin = Origin::Console(self.command.clone().unwrap_or_default());
+        self.judge_reply(step, Wanted { origin, ..checks.unwrap_or_default() }, reply)
     }
 
     /// A command-line command, in either interpreter. A question that holds `agree_to` gets a yes.
@@ -84,6 +103,7 @@ impl Executor<'_> {
             return Err(FailureKind::Expression
                 .failure(format!("`{}` came out empty, which would repeat the last command", command.text.written())));
         }
+        self.before_command(&text)?;
         self.command = Some(text.clone());
         Ok(text)
     }
@@ -93,11 +113,10 @@ impl Executor<'_> {
         &mut self,
         text: &str,
         command: &Command,
-        until: &Pattern,
-        checks: Option<&judge::Wanted>,
+        until: &Matcher,
+        checks: Option<&Wanted>,
         limit: Duration,
     ) -> Result<String, Failure> {
-        let until = until.compile(&self.vars)?;
         let tries = command.limit.as_ref().map_or(Ok(DEFAULT_UNTIL_LIMIT), |limit| limit.whole_number(&self.vars))?;
         let mut reply = String::new();
         for _ in 0..tries {
@@ -106,8 +125,7 @@ impl Executor<'_> {
             if let Some(checks) = checks {
                 judge::forbid(&checks.forbid, &reply)?;
             }
-            if let Some(found) = until.find(&reply) {
-                self.capture(found.groups);
+            if until.find(&reply).is_some() {
                 return Ok(reply);
             }
         }
@@ -127,11 +145,14 @@ impl Executor<'_> {
         Ok(reply)
     }
 
-    fn set_breakpoint(&mut self, command: &str, location: &str, limit: Duration) -> Result<String, Failure> {
-        self.console(&format!("{command} {location}"), Some("pending on future"), limit)
+    fn set_breakpoint(&mut self, command: &str, written: &Template, limit: Duration) -> Result<String, Failure> {
+        let location = written.render(&self.vars)?;
+        let reply = self.console(&format!("{command} {location}"), Some("pending on future"), limit)?;
+        self.note_breakpoint(written, &location, &reply);
+        Ok(reply)
     }
 
-    fn run_to_breakpoint(&mut self, location: &str, limit: Duration) -> Result<String, Failure> {
+    fn run_to_breakpoint(&mut self, location: &Template, limit: Duration) -> Result<String, Failure> {
         let number = judge::new_breakpoint(&self.set_breakpoint("tbreak", location, limit)?)?;
         let reply = self.console("run", Some("from the beginning"), limit)?;
         let hit = self.breakpoint_hit()?;
@@ -145,12 +166,12 @@ impl Executor<'_> {
             true => Ok(reply),
             false => Err(FailureKind::WrongStop
                 .failure("the program did not stop there")
-                .expected(&format!("a stop at {location}"))
+                .expected(&format!("a stop at {}", location.render(&self.vars)?))
                 .actual(&reply)),
         }
     }
 
-    fn breakpoint_hit(&self) -> Result<&Matcher, Failure> {
+    pub(super) fn breakpoint_hit(&self) -> Result<&Matcher, Failure> {
         let target = self.context.target;
         let compile = || {
             let pattern = target.patterns.get_attr("breakpoint_hit").unwrap_or_default();

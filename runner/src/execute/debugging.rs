@@ -21,7 +21,9 @@ const EXIT: &str = "debugger exit";
 impl<'a> Executor<'a> {
     pub(super) fn send_without_waiting(&mut self, command: &Command, limit: Duration) -> Result<(), Failure> {
         let text = self.command_text(command)?;
-        self.talk(limit, |session, deadline| session.send_without_waiting(&text, deadline))
+        self.talk(limit, |session, deadline| session.send_without_waiting(&text, deadline))?;
+        self.awaited.clear();
+        Ok(())
     }
 
     pub(super) fn interrupt(&mut self, step: &Step, limit: Duration) -> Result<Verdict, Failure> {
@@ -71,6 +73,8 @@ impl<'a> Executor<'a> {
     /// What the old debugger detached from lives on, so that the new one can attach to it.
     pub(super) fn restart(&mut self, step: &Step, start: &'a Start) -> Flow {
         self.end_debugger(&step.span);
+        self.marker_breakpoints.clear();
+        self.pending.clear();
         self.retired.retain(|channel| channel.is_alive());
         self.restart = Some(start);
         Flow::Next
@@ -110,7 +114,6 @@ impl<'a> Executor<'a> {
     /// Asks the debugger a command-line command, such as `info breakpoints`, and gives its console text.
     /// It is no step's reply, and changes neither the command history nor `$_`.
     /// `None` if no debugger is at its prompt, or in a replay that did not record it.
-    #[allow(dead_code)]
     pub(super) fn aside(&mut self, command: &str, limit: Duration) -> Result<Option<String>, Failure> {
         if !self.session.as_ref().is_some_and(Session::is_in_use) {
             return Ok(None);
@@ -212,15 +215,19 @@ impl<'a> Executor<'a> {
                 FailureKind::Expression.failure("a `wait` for 0 matches checks nothing; use `quiet` with `forbid`")
             );
         }
+        self.awaited.push(pattern.compile(&self.vars)?);
         let mut found = Vec::new();
+        let mut gone_over = String::new();
         let waited = self.talk(limit, |session, deadline| {
             let waited = session.wait(&matcher, count, deadline, &mut found)?;
+            gone_over = waited.lines.to_string();
             Ok(judge::forbid(&checks.forbid, waited.lines).map(|()| waited.collected))
         });
         let collected = waited.map_err(|mut failure| {
             failure.notes.push(format!("{} of {count} matches had come", found.len()));
             failure.expected(&matcher.regex)
         })??;
+        self.judge_awaited(step, matcher, count, &gone_over)?;
         self.collect(step, collected);
         self.capture(found.swap_remove(0).groups);
         Ok(Verdict::PASS)

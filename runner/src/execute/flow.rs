@@ -118,13 +118,16 @@ impl<'a> Executor<'a> {
     /// Runs the step's action, if its conditions hold.
     fn guarded(&mut self, step: &'a Step, inherited: &mut Inherited) -> Result<Completion, Failure> {
         self.count_step()?;
+        if let Some(observer) = &mut self.observer {
+            observer.step_begins(step, &mut self.vars);
+        }
         if let Some(when) = &step.when
-            && !self.eval(when)?.is_true()
+            && !self.holds(when)?
         {
             return Ok(Flow::Next.into());
         }
         if let Some(requires) = &step.requires
-            && !self.eval(requires)?.is_true()
+            && !self.holds(requires)?
         {
             return Ok(Verdict::because(Status::Unsupported, &format!("requires {}", requires.written())).into());
         }

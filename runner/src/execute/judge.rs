@@ -10,18 +10,75 @@ use std::ops::RangeInclusive;
 /// A step's checks with their holes filled.
 #[derive(Default)]
 pub struct Wanted {
+    pub origin: Origin,
     pub expect: Vec<Matcher>,
+    /// The patterns of `until` and `wait`.
+    pub awaited: Vec<Matcher>,
+    /// The step is a `print` with no positive check, so it must at least show a value.
+    pub needs_value: bool,
     pub value: Option<String>,
     pub forbid: Vec<Matcher>,
     pub count: Option<RangeInclusive<usize>>,
+    /// `expect` once more, to find matches inside words too when `count` is an upper limit.
+    pub limited: Option<Matcher>,
     pub collects: bool,
     pub file: Option<File>,
+    /// `--bless` makes the file fit the reply, so the two are not compared.
+    pub is_blessed: bool,
     pub cases: Vec<Vec<Matcher>>,
+}
+
+/// Where a reply comes from.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Origin {
+    /// A host command, whose exit code says how it went.
+    #[default]
+    Host,
+    /// The debugger's reply to this command, as the command line shows it.
+    Console(String),
+    /// The MI records that answer this command.
+    Records(String),
+    /// What the debugger printed by itself.
+    Events,
+}
+
+impl Origin {
+    pub fn of_command(command: &str, is_mi: bool) -> Self {
+        if is_mi { Origin::Records(command.to_string()) } else { Origin::Console(command.to_string()) }
+    }
+}
+
+impl Wanted {
+    /// The patterns that have to be found, with those of the case that matched.
+    pub fn positive_patterns(&self, case: Option<usize>) -> impl Iterator<Item = &Matcher> {
+        let expect = self.expect.iter().filter(|_| self.count.as_ref().is_none_or(|count| *count.end() > 0));
+        expect.chain(&self.awaited).chain(case.and_then(|index| self.cases.get(index)).into_iter().flatten())
+    }
+
+    pub fn has_positive_check(&self) -> bool {
+        let has_text = self.value.is_some() || self.file.is_some() || self.is_blessed;
+        has_text || !self.cases.is_empty() || self.positive_patterns(None).next().is_some()
+    }
+}
+
+/// Whether a failure gets near misses and diffs, which cost more than the judging.
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    Full,
+    Brief,
+}
+
+impl Detail {
+    fn add(self, failure: Failure, explain: impl FnOnce(Failure) -> Failure) -> Failure {
+        if self == Detail::Full { explain(failure) } else { failure }
+    }
 }
 
 pub struct File {
     pub name: String,
     pub lines: Expected,
+    /// Those that its holes read.
+    pub variables: Vec<String>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -47,25 +104,43 @@ fn with_diff(mut failure: Failure, diff: String) -> Failure {
 }
 
 pub fn judge(wanted: &Wanted, reply: &str) -> Result<Judgement, Failure> {
+    judge_in(Detail::Full, wanted, reply)
+}
+
+/// For a caller that only asks whether the reply passes.
+pub fn judge_quietly(wanted: &Wanted, reply: &str) -> Option<Judgement> {
+    judge_in(Detail::Brief, wanted, reply).ok()
+}
+
+fn judge_in(detail: Detail, wanted: &Wanted, reply: &str) -> Result<Judgement, Failure> {
     let mut judgement = Judgement::default();
+    for matcher in &wanted.awaited {
+        let found = matcher.find(reply).ok_or_else(|| mismatch("the pattern was not found", &matcher.regex, reply))?;
+        judgement.captures.extend(found.groups);
+    }
     match (wanted.expect.as_slice(), wanted.count.clone()) {
         ([matcher], count) if count.is_some() || wanted.collects => {
-            count_matches(matcher, count.unwrap_or(1..=usize::MAX), wanted.collects, reply, &mut judgement)?;
+            count_matches(detail, wanted, matcher, count.unwrap_or(1..=usize::MAX), reply, &mut judgement)?;
         }
         (matchers, _) => {
-            judgement.captures = in_order(matchers, reply).map_err(|missing| not_found(matchers, missing, reply))?;
+            let found = in_order(matchers, reply).map_err(|missing| not_found(detail, wanted, missing, reply))?;
+            judgement.captures.extend(found);
         }
+    }
+    if wanted.needs_value {
+        shown_value(reply)?;
     }
     if let Some(value) = &wanted.value {
         let shown = shown_value(reply).map_err(|failure| failure.expected(value))?;
         if shown != value {
-            return Err(with_diff(mismatch("the value is different", value, shown), explain::value_diff(value, shown)));
+            let failure = mismatch("the value is different", value, shown);
+            return Err(detail.add(failure, |failure| with_diff(failure, explain::value_diff(value, shown))));
         }
     }
     forbid(&wanted.forbid, reply)?;
-    if let Some(file) = wanted.file.as_ref().filter(|file| !file.lines.matches(reply)) {
+    if let Some(file) = wanted.file.as_ref().filter(|file| !wanted.is_blessed && !file.lines.matches(reply)) {
         let failure = mismatch(format!("the reply is different from {}", file.name), &file.lines.written(), reply);
-        return Err(with_diff(failure, explain::file_diff(&file.lines, reply)));
+        return Err(detail.add(failure, |failure| with_diff(failure, explain::file_diff(&file.lines, reply))));
     }
     if !wanted.cases.is_empty() {
         let mut cases = wanted.cases.iter().enumerate();
@@ -96,48 +171,53 @@ fn in_order(matchers: &[Matcher], reply: &str) -> Result<Vec<(String, String)>, 
     Ok(captures)
 }
 
-fn not_found(matchers: &[Matcher], Missing { index, from }: Missing, reply: &str) -> Failure {
-    let matcher = &matchers[index];
-    let message = match matchers.len() {
+fn not_found(detail: Detail, wanted: &Wanted, Missing { index, from }: Missing, reply: &str) -> Failure {
+    let matcher = &wanted.expect[index];
+    let message = match wanted.expect.len() {
         1 => "the pattern was not found".to_string(),
         count => format!("pattern {} of {count} was not found", index + 1),
     };
-    let mut failure = mismatch(message, &matcher.regex, reply);
-    failure.notes = match matcher.find(reply) {
-        Some(_) => vec!["it matches, but not after the pattern before it".to_string()],
-        None => explain::near_miss(&matcher.regex, &reply[from..]),
-    };
-    failure
+    detail.add(mismatch(message, &matcher.regex, reply), |mut failure| {
+        failure.notes = match matcher.find(reply) {
+            Some(_) => vec!["it matches, but not after the pattern before it".to_string()],
+            None => explain::near_miss(&matcher.regex, &reply[from..]),
+        };
+        failure
+    })
 }
 
 fn count_matches(
+    detail: Detail,
+    wanted: &Wanted,
     matcher: &Matcher,
     allowed: RangeInclusive<usize>,
-    collects: bool,
     reply: &str,
     judgement: &mut Judgement,
 ) -> Result<(), Failure> {
     let mut count = 0;
     for found in matcher.find_all(reply) {
-        if collects {
+        if wanted.collects {
             judgement.collected.push(found.collected(reply));
         }
         if count == 0 {
-            judgement.captures = found.groups;
+            judgement.captures.extend(found.groups);
         }
         count += 1;
     }
     if allowed.contains(&count) {
-        return Ok(());
+        match wanted.limited.as_ref().map(|anywhere| anywhere.find_all(reply).count()) {
+            Some(with_parts_of_words) if with_parts_of_words > *allowed.end() => count = with_parts_of_words,
+            _ => return Ok(()),
+        }
     }
     let (min, max) = allowed.into_inner();
-    let wanted = match (min, max) {
+    let allowed = match (min, max) {
         _ if min == max => min.to_string(),
         (_, usize::MAX) => format!("at least {min}"),
         _ => format!("{min} to {max}"),
     };
-    let mut failure = mismatch(format!("the pattern matched {count} times, not {wanted}"), &matcher.regex, reply);
-    if count == 0 {
+    let mut failure = mismatch(format!("the pattern matched {count} times, not {allowed}"), &matcher.regex, reply);
+    if count == 0 && detail == Detail::Full {
         failure.notes = explain::near_miss(&matcher.regex, reply);
     }
     Err(failure)
@@ -192,10 +272,10 @@ pub fn new_breakpoint(reply: &str) -> Result<String, Failure> {
 
 pub fn stop_in(breakpoint_hit: &Matcher, reply: &str, function: &str) -> Result<(), Failure> {
     let is_it = |shown: &str| {
-        // A name may be given without its namespace, template arguments or parameters.
-        let ends = shown.match_indices(['<', '(']).map(|(at, _)| at).chain([shown.len()]);
+        // A name may be given without its namespace, ABI tag, template arguments or parameters.
+        let ends = shown.match_indices(['<', '(', '[']).map(|(at, _)| at).chain([shown.len()]);
         let mut starts = ends
-            .filter(|&end| !shown[end..].contains(">::") && !shown[end..].contains(")::"))
+            .filter(|&end| [">::", ")::", "]::"].iter().all(|scope| !shown[end..].contains(scope)))
             .filter_map(|end| shown[..end].strip_suffix(function));
         starts.any(|start| {
             start.is_empty() || start.ends_with("::") && start.matches('<').count() == start.matches('>').count()
@@ -255,6 +335,7 @@ mod tests {
             ("ns::add<int>", "add<int>", true),
             ("add<ns::one<int> >", "one", false),
             ("add<int>::inner", "add", false),
+            ("label[abi:cxx11]", "label", true),
             ("(anonymous namespace)::add", "add", true),
         ] {
             let reply = format!("Thread 2 \"t\" hit Breakpoint 1.2, {shown} (add=1) at a.c:1\n");

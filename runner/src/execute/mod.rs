@@ -3,7 +3,7 @@
 mod actions;
 mod answers;
 pub mod bless;
-mod checks;
+pub mod checks;
 mod commands;
 mod completion;
 mod cut_off;
@@ -14,8 +14,12 @@ mod flow;
 mod host;
 pub mod judge;
 mod late_checks;
+mod marker_stops;
 mod names;
+pub mod observer;
+mod pending_breakpoints;
 pub mod products;
+pub mod refusals;
 mod rewrite;
 #[cfg(test)]
 mod tests;
@@ -35,7 +39,9 @@ use crate::results::{Failure, FailureKind, Status, StepResult, Verdict};
 use crate::scenario::model::Start;
 use crate::target::config::Definition;
 use names::Names;
+use observer::Observer;
 use products::Products;
+use std::collections::HashMap;
 use std::time::Duration;
 
 /// Where a test's processes come from: this machine, or a recording.
@@ -95,6 +101,13 @@ struct Executor<'a> {
     vars: Vars,
     names: Names,
     products: Products,
+    /// The current debugger's breakpoints at line markers, by number.
+    marker_breakpoints: HashMap<String, marker_stops::SourceLine>,
+    /// Those of its breakpoints that are not known to have resolved.
+    pending: Vec<pending_breakpoints::PendingBreakpoint>,
+    /// What steps have waited for since the last `no-wait` command.
+    awaited: Vec<Matcher>,
+    observer: Option<&'a mut dyn Observer>,
     /// Started by the first step that needs it.
     session: Option<Session>,
     /// Earlier debuggers that left something running.
@@ -124,6 +137,16 @@ struct Executor<'a> {
 
 /// Runs one test. When it returns, nothing that the test started is alive, or a result says so.
 pub fn run(context: Context, test: &ScenarioTest, world: &mut dyn World, transcript: &Transcript) -> Vec<StepResult> {
+    run_observed(context, test, world, transcript, None)
+}
+
+pub fn run_observed(
+    context: Context,
+    test: &ScenarioTest,
+    world: &mut dyn World,
+    transcript: &Transcript,
+    observer: Option<&mut dyn Observer>,
+) -> Vec<StepResult> {
     let setting = world.setting();
     let mut vars = setting.target.vars(context.target);
     vars.insert("scratch".to_string(), setting.scratch.as_str().into());
@@ -137,6 +160,11 @@ pub fn run(context: Context, test: &ScenarioTest, world: &mut dyn World, transcr
         world,
         transcript: transcript.clone(),
         products: Products::default(),
+        marker_breakpoints: HashMap::new(),
+        pending: Vec::new(),
+        awaited: Vec::new(),
+        // The cast shortens the observer's lifetime to the executor's.
+        observer: observer.map(|observer| observer as &mut dyn Observer),
         session: None,
         retired: Vec::new(),
         unreported: None,
@@ -166,7 +194,10 @@ impl Executor<'_> {
             return self.report(name, span, failure.into());
         }
         // An early end has been reported by the step that caused it.
-        self.steps(&scenario.steps, &flow::Inherited::default());
+        if self.steps(&scenario.steps, &flow::Inherited::default()) == completion::Flow::End {
+            // The steps that would have loaded their code did not run.
+            self.pending.clear();
+        }
         self.report_cut_off();
         if self.results.is_empty() {
             let verdict = match self.test.skip_reason() {

@@ -33,6 +33,13 @@ impl Executor<'_> {
     }
 
     pub(super) fn set(&mut self, name: &str, value: Option<Value>, volatile: bool) {
+        if let Some(observer) = &mut self.observer {
+            observer.variable_changes(name, None, &mut self.vars);
+        }
+        self.store(name, value, volatile);
+    }
+
+    fn store(&mut self, name: &str, value: Option<Value>, volatile: bool) {
         self.names.set_volatile(name, volatile);
         match value {
             Some(value) => self.vars.insert(name.to_string(), value),
@@ -43,7 +50,10 @@ impl Executor<'_> {
     /// After an error the variable is unset, so that no later step passes on its old value.
     pub(super) fn assign(&mut self, name: &str, data: &Data) -> Result<(), Failure> {
         let value = self.eval(data);
-        self.set(name, value.as_ref().ok().cloned(), self.is_volatile(data));
+        if let Some(observer) = &mut self.observer {
+            observer.variable_changes(name, Some(data), &mut self.vars);
+        }
+        self.store(name, value.as_ref().ok().cloned(), self.is_volatile(data));
         value.map(drop)
     }
 
@@ -58,6 +68,11 @@ impl Executor<'_> {
     pub(super) fn eval(&mut self, data: &Data) -> Result<Value, Failure> {
         self.prepare(data.templates())?;
         Ok(data.eval(&self.vars)?)
+    }
+
+    pub(super) fn holds(&mut self, condition: &Data) -> Result<bool, Failure> {
+        self.prepare(condition.templates())?;
+        Ok(condition.holds(&self.vars)?)
     }
 
     /// Builds the products that `templates` name.

@@ -10,7 +10,8 @@ use super::error::{Result, invalid};
 use super::syntax::tree::{
     ArgumentKind, Branch, Call, Comparison, Entry, Kind, Link, LinkKind, Node, Operand, Operator, Slice,
 };
-use super::value::compare::{Comparer, Subject, truth};
+use super::uses::reads;
+use super::value::compare::{Comparer, Subject, truth, version_like};
 use super::value::limits::{admit, charge_items, finish, items_of};
 use super::value::list::is_sequence;
 use super::value::text::{mention, spelt_number};
@@ -130,13 +131,18 @@ impl Evaluator<'_> {
             });
         let order = if compares_sorted_lists { Order::Any } else { Order::Matters };
         let mut left = self.operand(first, order)?;
+        let mut left_node = first;
         for Operand { operator, node } in rest {
             let right = self.operand(node, order)?;
+            let side = |node, value: &Value, other| match reads(node, "debugger", "version") {
+                true => version_like(value, *operator, other),
+                false => value.clone(),
+            };
             let comparer = Comparer { state: &self.state, subject: Subject::Value };
-            if !comparer.holds(&left, *operator, &right)? {
+            if !comparer.holds(&side(left_node, &left, &right), *operator, &side(node, &right, &left))? {
                 return Ok(false);
             }
-            left = right;
+            (left, left_node) = (right, node);
         }
         Ok(true)
     }

@@ -27,7 +27,7 @@ impl Expr {
     pub fn variables(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
         self.uses.iter().filter_map(|used| match used {
             Use::Variable { name, field, .. } => Some((name.as_str(), field.as_deref())),
-            Use::Marker { .. } => None,
+            Use::Marker { .. } | Use::Feature(_) | Use::Target(_) => None,
         })
     }
 

@@ -4,6 +4,7 @@ use super::builtins::functions::{AT_VARIABLE, LINE_VARIABLE};
 use super::error::invalid;
 use super::eval::Vars;
 use minijinja::Value;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone)]
@@ -14,28 +15,59 @@ pub struct Markers {
 }
 
 impl Markers {
-    /// The file name and line number of the one line that holds `marker`.
+    /// The one line that holds `marker`: its file, as a location names it, and its number.
     pub fn find(&self, marker: &str, file: Option<&str>) -> Result<(String, usize), String> {
         let source = match file {
-            Some(file) => self.resolve(file),
+            Some(file) => self.resolve(file)?,
             None => self.sources.first().ok_or("a line marker needs a `program`")?,
         };
-        let bytes = std::fs::read(self.programs.join(source))
-            .map_err(|cause| format!("cannot read programs/{source}: {cause}"))?;
-        let text = String::from_utf8_lossy(&bytes);
+        let text = self.read(source)?;
         let holding = (1..).zip(text.lines()).filter(|(_, line)| line.contains(marker));
         let numbers: Vec<usize> = holding.map(|(number, _)| number).take(10).collect();
         match numbers[..] {
-            [number] => Ok((file_name(source), number)),
+            [number] => Ok((self.unambiguous_name(source), number)),
             [] => Err(format!("no line of {source} holds the marker `{marker}`")),
             _ => Err(format!("several lines of {source} hold the marker `{marker}`: {numbers:?}")),
         }
     }
 
     /// A listed source may be named by its file name alone.
-    fn resolve<'a>(&'a self, file: &'a str) -> &'a str {
-        let listed = self.sources.iter().find(|source| Path::new(source).ends_with(file));
-        listed.map_or(file, String::as_str)
+    fn resolve<'a>(&'a self, file: &'a str) -> Result<&'a str, String> {
+        let listed: BTreeSet<&str> =
+            self.sources.iter().map(String::as_str).filter(|source| Path::new(source).ends_with(file)).collect();
+        match Vec::from_iter(listed)[..] {
+            [source] => Ok(source),
+            ref several @ [_, _, ..] if !several.contains(&file) => {
+                Err(format!("`{file}` may be {}; write one of those", several.join(" or ")))
+            }
+            _ => Ok(file),
+        }
+    }
+
+    pub fn read(&self, file: &str) -> Result<String, String> {
+        let source = self.resolve(file)?;
+        let bytes = std::fs::read(self.programs.join(source));
+        let bytes = bytes.map_err(|cause| format!("cannot read programs/{source}: {cause}"))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The debugger takes a name to mean every file whose path ends so. This is the file name
+    /// alone, unless another source has that too, or a file beside another source does.
+    fn unambiguous_name(&self, source: &str) -> String {
+        let name = file_name(source);
+        let is_listed = self.sources.iter().any(|other| other == source);
+        let namesake = |other: &String| match is_listed {
+            true => (file_name(other) == name).then(|| PathBuf::from(other)),
+            false => Some(Path::new(other).with_file_name(&name)).filter(|path| self.programs.join(path).is_file()),
+        };
+        let others: Vec<_> = self.sources.iter().filter_map(namesake).filter(|it| it != Path::new(source)).collect();
+        if others.is_empty() {
+            name
+        } else if others.iter().any(|other| other.ends_with(source)) {
+            crate::files::text_of(&self.programs.join(source))
+        } else {
+            source.to_string()
+        }
     }
 
     pub fn install(&self, vars: &mut Vars) {

@@ -14,7 +14,8 @@ use std::sync::Arc;
 /// else `x.txt`.
 pub fn locate(folder: &Path, name: &str, targets: &[String]) -> PathBuf {
     let mut variants = targets.iter().map(|target| variant(folder, name, target));
-    variants.find(|path| path.exists()).unwrap_or_else(|| folder.join(name))
+    // A dead link counts, so that it is reported and the common file does not stand in for it.
+    variants.find(|path| path.symlink_metadata().is_ok()).unwrap_or_else(|| folder.join(name))
 }
 
 pub fn variant(folder: &Path, name: &str, target: &str) -> PathBuf {

@@ -1,4 +1,6 @@
 //! Finding a regex in a reply, under the rule that a match never cuts a word or a number.
+//!
+//! That rule makes a search find less. So a search for what must not be there does without it.
 
 use crate::expr::ExprError;
 use minijinja::Value;
@@ -138,6 +140,7 @@ pub struct Matcher {
     pub regex: String,
     pub spans_lines: bool,
     hir: Hir,
+    may_cut_words: bool,
     /// For short ASCII text, which most replies are. It is slow to run and very quick to build.
     quick: OnceLock<Option<PikeVM>>,
     full: OnceLock<Option<Regex>>,
@@ -151,18 +154,30 @@ impl Matcher {
             spans_lines: can_match_newline(&hir),
             regex,
             hir,
+            may_cut_words: false,
             quick: OnceLock::new(),
             full: OnceLock::new(),
             careful: OnceLock::new(),
         })
     }
 
-    /// The first match between two `EDGE`s.
+    /// For a negative check: it also matches inside a word or a number.
+    pub fn anywhere(self) -> Self {
+        Self { may_cut_words: true, quick: OnceLock::new(), full: OnceLock::new(), ..self }
+    }
+
+    /// `.*` and the like.
+    pub fn matches_anything(&self) -> bool {
+        ["x", "~"].iter().all(|text| self.find(text).is_some())
+    }
+
+    /// The first match between two `EDGE`s, unless it may cut words.
     fn search(&self, text: &str, from: usize) -> Option<Found> {
         let is_short_ascii = text.len() <= 1024 && text.is_ascii();
-        let Some(quick) = is_short_ascii.then(|| self.quick.get_or_init(|| quick_engine(&self.hir)).as_ref()).flatten()
-        else {
-            return captures(self.full.get_or_init(|| compile(&with_edges(&self.regex)).ok()).as_ref()?, text, from, 0);
+        let quick = || self.quick.get_or_init(|| quick_engine(&self.hir, self.may_cut_words)).as_ref();
+        let Some(quick) = is_short_ascii.then(quick).flatten() else {
+            let full = || compile(&if self.may_cut_words { self.regex.clone() } else { with_edges(&self.regex) }).ok();
+            return captures(self.full.get_or_init(full).as_ref()?, text, from, 0);
         };
         let mut found = quick.create_captures();
         quick.search(&mut quick.create_cache(), &Input::new(text).range(from..), &mut found);
@@ -189,7 +204,7 @@ impl Matcher {
                 (None, _) => self.search(text, from)?,
             };
             let Range { start, end } = found.range;
-            if !cuts(text, start) && !cuts(text, end) {
+            if self.may_cut_words || !cuts(text, start) && !cuts(text, end) {
                 return Some(found);
             }
             if cuts(text, end) && careful.is_none() && !is_literal(&self.hir) {
@@ -215,8 +230,11 @@ impl Matcher {
     }
 }
 
-fn quick_engine(hir: &Hir) -> Option<PikeVM> {
-    let edge = || Hir::alternation(vec![Hir::look(Look::WordStartHalfAscii), Hir::look(Look::WordEndHalfAscii)]);
+fn quick_engine(hir: &Hir, may_cut_words: bool) -> Option<PikeVM> {
+    let edge = || match may_cut_words {
+        true => Hir::empty(),
+        false => Hir::alternation(vec![Hir::look(Look::WordStartHalfAscii), Hir::look(Look::WordEndHalfAscii)]),
+    };
     let hir = (unrolled_size(hir) <= SURELY_COMPILES).then(|| Hir::concat(vec![edge(), ascii_only(hir), edge()]))?;
     PikeVM::new_from_nfa(thompson::Compiler::new().build_from_hir(&hir).ok()?).ok()
 }

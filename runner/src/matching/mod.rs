@@ -2,6 +2,7 @@
 
 pub mod alignment;
 pub mod expected;
+pub mod functions;
 pub mod line_search;
 pub mod matcher;
 pub mod pattern;

@@ -5,6 +5,7 @@ use crate::diagnostics::Diagnostic;
 use crate::expr::ExprError;
 use crate::expr::template::{Part, Template};
 use crate::expr::{Expr, Vars, show};
+use crate::regex_slips::{self, Slip};
 use minijinja::value::{Object, ObjectRepr};
 use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
@@ -57,6 +58,8 @@ pub struct Pattern {
     /// The named groups written in it; those inside `re.*` are known only with a target.
     pub groups: Vec<String>,
     pub matches_anything: bool,
+    /// Why no text can match it, if that is plain from how it is written.
+    pub never_matches: Option<Slip>,
 }
 
 impl Pattern {
@@ -74,11 +77,16 @@ impl Pattern {
         let sample = assemble(&template, |hole| Ok(if hole.text == "re.any" { "(?:.*)" } else { "1" }.to_string()))
             .unwrap_or_default();
         let hir = matcher::check(&sample).map_err(error)?;
+        if let Some(slip) = regex_slips::empty_alternative(&sample).or(regex_slips::array_read_as_repeat(&sample)) {
+            return Err(error((slip.message, Some(slip.advice))));
+        }
         let properties = hir.properties();
         Ok(Self {
             groups: group_names(&sample),
             matches_anything: properties.minimum_len() == Some(0) && properties.look_set().len() < 2
                 || is_wildcard(&hir),
+            // A hole may begin or end with a newline.
+            never_matches: regex_slips::impossible_anchor(&hir).filter(|_| !has_anchor_beside_hole(&template)),
             template,
         })
     }
@@ -100,8 +108,20 @@ impl Pattern {
         if regex.is_empty() && !self.template.parts.is_empty() {
             return Err(ExprError(format!("the pattern `{}` came out empty", self.template.written())));
         }
+        if self.template.holes().next().is_some() && regex_slips::empty_alternative(&regex).is_some() {
+            let written = self.template.written();
+            return Err(ExprError(format!("an alternative of `{written}` came out empty, so it matches any text")));
+        }
         Matcher::new(regex)
     }
+}
+
+fn has_anchor_beside_hole(template: &Template) -> bool {
+    template.parts.windows(2).any(|pair| match pair {
+        [Part::Text(text), Part::Hole(_)] => text.ends_with('$'),
+        [Part::Hole(_), Part::Text(text)] => text.starts_with('^'),
+        _ => false,
+    })
 }
 
 fn assemble(

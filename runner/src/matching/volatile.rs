@@ -168,6 +168,8 @@ mod tests {
         for line in [
             "{mask = 0xdeadbeef, wide = 0x1122334455667788, next = 0x0, pid = 42}",
             "(int *) 0x0",
+            "= {0xdeadbeef <repeats 64 times>}",
+            "  0x0000000000000005,",
             "= {0x0000000000000005, 0x0000000000000006}",
             r#"= "process 12 at 0x7ffe3a4b5c6d in /etc/passwd""#,
             "thread 3 wrote 1/2/3",

@@ -1,4 +1,4 @@
-//! How a target's debugger words its notices, stops and ids: the table `wording` of a target.
+//! How a target's debugger words its notices, stops, errors and ids: the table `wording` of a target.
 
 use regex::{Captures, Regex};
 use serde::Deserialize;
@@ -19,6 +19,48 @@ pub struct Wording {
     /// Each named group is text that differs between runs, and is named after the pattern that
     /// stands for it. `_2` tells two groups of one name apart. An earlier mask wins.
     masks: Vec<LineRegex>,
+    /// The command does not exist.
+    unknown_commands: Messages,
+    /// What a command that is refused ends with, on the command line.
+    refusals: Messages,
+    /// Errors after which the command goes on.
+    errors: Messages,
+    /// A part of a value could not be read, or a call in it did not return.
+    value_errors: Messages,
+    /// The value of a convenience variable that was never set.
+    void_values: Messages,
+}
+
+/// Regexes that are searched for as one, in a whole reply. `^` and `$` are line anchors.
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<LineRegex>")]
+struct Messages {
+    regex: String,
+    compiled: OnceLock<Option<regex::bytes::Regex>>,
+}
+
+impl TryFrom<Vec<LineRegex>> for Messages {
+    type Error = String;
+
+    fn try_from(list: Vec<LineRegex>) -> Result<Self, String> {
+        let groups: Vec<_> = list.iter().map(|regex| format!("(?:{})", regex.text)).collect();
+        let regex = groups.join("|");
+        let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
+        parser.parse(&regex).map_err(|_| "the patterns need ASCII classes, and distinct group names".to_string())?;
+        Ok(Self { regex, compiled: OnceLock::new() })
+    }
+}
+
+impl Messages {
+    fn find_all(&self, text: &str) -> Vec<Range<usize>> {
+        if self.regex.is_empty() {
+            return Vec::new();
+        }
+        // Every run needs these, and without Unicode they compile much faster.
+        let compile = || regex::bytes::RegexBuilder::new(&self.regex).unicode(false).multi_line(true).build().ok();
+        let matches = self.compiled.get_or_init(compile).iter().flat_map(|regex| regex.find_iter(text.as_bytes()));
+        matches.map(|found| found.range()).filter(|range| text.get(range.clone()).is_some()).collect()
+    }
 }
 
 /// Checked when it is read, and compiled on first use: most runs need none of them.
@@ -68,6 +110,26 @@ pub struct SharedLine<'a> {
 }
 
 impl Wording {
+    pub fn unknown_commands_in(&self, reply: &str) -> Vec<Range<usize>> {
+        self.unknown_commands.find_all(reply)
+    }
+
+    pub fn refusals_in(&self, reply: &str) -> Vec<Range<usize>> {
+        self.refusals.find_all(reply)
+    }
+
+    pub fn errors_in(&self, reply: &str) -> Vec<Range<usize>> {
+        self.errors.find_all(reply)
+    }
+
+    pub fn value_errors_in(&self, reply: &str) -> Vec<Range<usize>> {
+        self.value_errors.find_all(reply)
+    }
+
+    pub fn void_values_in(&self, reply: &str) -> Vec<Range<usize>> {
+        self.void_values.find_all(reply)
+    }
+
     pub fn is_notice(&self, line: &str) -> bool {
         compiled(&self.notices).any(|regex| regex.is_match(line))
     }

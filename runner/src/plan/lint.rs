@@ -225,6 +225,7 @@ impl<'a> Pass<'a> {
                 self.expected_file(name, &runs);
             }
             self.warn_of_empty_checks(step);
+            self.refuse_checks_that_cannot_fail(step);
             self.action(step, &runs, depth);
             self.learn_captures(step);
             for case in step.cases() {
@@ -259,6 +260,24 @@ impl<'a> Pass<'a> {
         let awaited = outline.captures.filter(|_| outline.checks_by_capturing);
         for pattern in expected.chain(awaited).filter(|pattern| pattern.matches_anything) {
             self.findings.warnings.push(Diagnostic::warning(&pattern.template.span, "this pattern matches anything"));
+        }
+    }
+
+    fn refuse_checks_that_cannot_fail(&mut self, step: &Step) {
+        let Some(checks) = &step.checks else { return };
+        let is_zero = |bound: &Option<Data>| bound.as_ref().is_none_or(|it| it.whole_number(&Vars::new()) == Ok(0));
+        let may_be_none = checks.count.as_ref().filter(|count| is_zero(&count.min));
+        let unwanted = checks.expect.iter().filter(|_| may_be_none.is_some());
+        for pattern in checks.forbid.iter().chain(unwanted) {
+            if let Some(slip) = &pattern.never_matches {
+                let message = format!("this check cannot fail: {}", slip.message);
+                self.error(&pattern.template.span, message, Some(slip.advice.to_string()));
+            }
+        }
+        let keeps_matches = checks.collect.is_some() || checks.expect.iter().any(|it| !it.groups.is_empty());
+        if may_be_none.is_some_and(|count| count.max.is_none()) && !keeps_matches {
+            let hint = "give `count` a `max`, or a `min` of 1 or more".to_string();
+            self.error(&step.span, "this check cannot fail: every count is at least 0".to_string(), Some(hint));
         }
     }
 
@@ -363,8 +382,28 @@ impl<'a> Pass<'a> {
                             self.error(&span(), cause, None);
                         }
                     }
+                    Use::Feature(name) => self.feature(name, &span().narrowed_to(name)),
+                    Use::Target(name) => self.target(name, &span().narrowed_to(name)),
                 }
             }
+        }
+    }
+
+    fn feature(&mut self, name: &str, span: &Span) {
+        let specs = self.linter.suite.config.targets.values().map(|target| &target.spec);
+        let listed = specs.flat_map(|spec| spec.features.iter().chain(spec.features_when.keys()));
+        let known: Vec<_> = listed.map(|feature| feature.trim_start_matches('-')).collect();
+        if !known.contains(&name) {
+            let hint = suggest(name, known).or(Some("add it to a target's `features` in wavetest.toml".to_string()));
+            self.error(span, format!("no target has the feature `{name}`"), hint);
+        }
+    }
+
+    fn target(&mut self, name: &str, span: &Span) {
+        let targets = &self.linter.suite.config.targets;
+        if !targets.contains_key(name) {
+            let hint = suggest(name, targets.keys()).or(Some("define it in wavetest.toml".to_string()));
+            self.error(span, format!("there is no target `{name}`"), hint);
         }
     }
 
@@ -408,7 +447,7 @@ impl<'a> Pass<'a> {
         }
         for (index, view) in self.linter.views.iter().enumerate().filter(|(index, _)| runs[*index] != Runs::Never) {
             let path = expected::locate(&self.linter.suite.expected(), &text, &view.definition.lineage);
-            if path.exists() {
+            if path.symlink_metadata().is_ok() {
                 let mut only_here = vec![Runs::Never; runs.len()];
                 only_here[index] = runs[index];
                 match ExpectedFile::read(&path) {

@@ -80,10 +80,17 @@ impl Suite {
             let path = match entry {
                 Ok(entry) if entry.file_type().is_dir() || !is_scenario(entry.path()) => continue,
                 Ok(entry) => entry.into_path(),
-                // A link back up the tree holds nothing that the walk does not find anyway.
+                // A link to itself or back up the tree holds nothing that the walk does not find anyway.
                 Err(error) if error.loop_ancestor().is_some() => continue,
-                Err(error) if error.path().is_some_and(|path| path.is_symlink() && !is_scenario(path)) => continue,
-                Err(error) => return Err(error).cannot("list", &folder),
+                Err(error) => match error.path() {
+                    Some(path) if is_hidden(path) => continue,
+                    // It may have led to a whole folder of scenarios.
+                    Some(path) if path.is_symlink() && path.try_exists().is_ok_and(|exists| !exists) => {
+                        bail!("{} is a dead link\n  help: mend it or remove it", path.display())
+                    }
+                    Some(path) if path.read_link().is_ok_and(|to| path.ends_with(to)) && !is_scenario(path) => continue,
+                    _ => return Err(error).cannot("list", &folder),
+                },
             };
             match path.strip_prefix(&folder).unwrap_or(&path).with_extension("").to_str() {
                 Some(id) if !id.contains(char::is_control) => ids.push(id.to_string()),

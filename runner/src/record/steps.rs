@@ -122,7 +122,10 @@ impl Writer<'_> {
             (("break", location), _) if !location.is_empty() && said_yes => {
                 judge::new_breakpoint(&exchange.reply).ok()?;
                 let location = self.located(location, 0, &exchange.reply);
-                return Some(StepTable { break_at: Field::new(location), ..StepTable::default() });
+                let step = StepTable { break_at: Field::new(location), ..StepTable::default() };
+                // It may never resolve, which is an error unless the step says that it is pending.
+                let is_pending = exchange.reply.contains(") pending.");
+                return Some(if is_pending { expecting(step, vec!["pending".to_string()]) } else { step });
             }
             (("start", ""), Some((function, _))) if function == "main" && said_yes => {
                 return Some(StepTable { run_to: Field::new("main"), ..StepTable::default() });

@@ -184,6 +184,7 @@ pub fn totals(results: &Results) -> String {
         Outcome::Inconsistent => "inconsistent",
         Outcome::Flaky => "flaky",
         Outcome::KnownFailure => "failed as known",
+        Outcome::Incomplete => "incomplete",
         Outcome::Passed => "passed",
         Outcome::Skipped => "skipped",
     };

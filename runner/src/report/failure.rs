@@ -18,6 +18,11 @@ pub fn headline(test: &TestResult) -> String {
     match (test.outcome, &test.known_failure) {
         (Outcome::Passed, _) => String::new(),
         (Outcome::Skipped, _) => test.skip_reason().to_string(),
+        (Outcome::Incomplete, _) => {
+            let todos: Vec<_> = test.steps().iter().filter(|step| step.is_todo).collect();
+            let first = todos.first().and_then(|step| step.reason.as_deref()).unwrap_or_default();
+            format!("incomplete, with {}: {}", counted(todos.len(), "todo"), crate::text::one_line(first))
+        }
         (Outcome::Flaky, _) => format!("passed on attempt {}", test.counted().count()),
         (Outcome::KnownFailure, Some(listing)) => format!("known failure: {}", listing.reason),
         (Outcome::Inconsistent, _) => {

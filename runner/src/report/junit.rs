@@ -72,7 +72,7 @@ fn kind(attempt: &Attempt) -> NonSuccessKind {
 fn case(test: &TestResult, results: &Results) -> TestCase {
     let mut status = match test.outcome {
         Outcome::Passed | Outcome::Flaky => TestCaseStatus::success(),
-        Outcome::Skipped | Outcome::KnownFailure => TestCaseStatus::skipped(),
+        Outcome::Skipped | Outcome::Incomplete | Outcome::KnownFailure => TestCaseStatus::skipped(),
         _ => TestCaseStatus::non_success(test.deciding().map_or(NonSuccessKind::Error, kind)),
     };
     status.set_message(text(&failure::headline(test)));

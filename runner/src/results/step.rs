@@ -78,13 +78,18 @@ pub struct Verdict {
     pub reason: Option<String>,
     pub failure: Option<Failure>,
     pub ends_test: bool,
+    pub is_todo: bool,
 }
 
 impl Verdict {
-    pub const PASS: Self = Self { status: Status::Pass, reason: None, failure: None, ends_test: false };
+    pub const PASS: Self = Self { status: Status::Pass, reason: None, failure: None, ends_test: false, is_todo: false };
 
     pub fn because(status: Status, reason: &str) -> Self {
         Self { status, reason: Some(reason.to_string()), ..Self::PASS }
+    }
+
+    pub fn todo(reason: &str) -> Self {
+        Self { is_todo: true, ..Self::because(Status::Untested, reason) }
     }
 }
 
@@ -95,6 +100,7 @@ impl From<Failure> for Verdict {
             reason: None,
             ends_test: failure.kind.ends_test(),
             failure: Some(failure),
+            is_todo: false,
         }
     }
 }
@@ -107,6 +113,9 @@ pub struct StepResult {
     /// Why it was skipped or expected to fail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// It stands for a check that is still to be written.
+    #[serde(default, rename = "todo", skip_serializing_if = "std::ops::Not::not")]
+    pub is_todo: bool,
     pub file: String,
     pub line: usize,
     /// The first and last of its lines in the transcript.
@@ -136,6 +145,7 @@ impl StepResult {
             name,
             status: verdict.status,
             reason: verdict.reason,
+            is_todo: verdict.is_todo,
             file: span.source.path.clone(),
             line: span.line(),
             log_lines: (0, 0),

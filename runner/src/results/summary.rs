@@ -97,7 +97,8 @@ impl Results {
         let mut all_passed = BTreeMap::new();
         for test in self.tests.iter().filter(|test| test.outcome != Outcome::Skipped) {
             if let Some(listing) = &test.known_failure {
-                *all_passed.entry(listing.entry.as_str()).or_insert(true) &= test.outcome == Outcome::Passed;
+                *all_passed.entry(listing.entry.as_str()).or_insert(true) &=
+                    matches!(test.outcome, Outcome::Passed | Outcome::Incomplete);
             }
         }
         all_passed.into_iter().filter(|(_, passed)| *passed).map(|(entry, _)| entry).collect()

@@ -17,6 +17,8 @@ pub enum Outcome {
     /// It passed on a retry.
     Flaky,
     KnownFailure,
+    /// Nothing failed, but it reached a `todo`, so some of its checks are missing.
+    Incomplete,
     Passed,
     /// Every result is UNSUPPORTED or UNTESTED.
     Skipped,
@@ -33,6 +35,7 @@ impl Outcome {
             Outcome::Inconsistent => "INCONSISTENT",
             Outcome::Flaky => "FLAKY",
             Outcome::KnownFailure => "KNOWN",
+            Outcome::Incomplete => "TODO",
             Outcome::Passed => "PASS",
             Outcome::Skipped => "SKIP",
         }
@@ -107,6 +110,7 @@ impl Attempt {
         match self.failed() {
             true => Outcome::Failed,
             false if self.steps.iter().all(|step| step.status.is_skip()) => Outcome::Skipped,
+            false if self.steps.iter().any(|step| step.is_todo) => Outcome::Incomplete,
             false => Outcome::Passed,
         }
     }
@@ -136,6 +140,7 @@ impl TestResult {
         self.outcome = match outcomes.last() {
             _ if is_repeated && (differ || !self.disagreements().is_empty()) => Outcome::Inconsistent,
             Some(Outcome::Passed) if differ => Outcome::Flaky,
+            Some(Outcome::Incomplete) => Outcome::Incomplete,
             // A retry that checked nothing does not undo a failure.
             Some(&last) if !differ => last,
             _ => Outcome::Failed,
@@ -155,7 +160,7 @@ impl TestResult {
     /// The attempt whose steps stand for the test.
     pub fn deciding(&self) -> Option<&Attempt> {
         let failing = self.counted().rfind(|attempt| attempt.failed());
-        failing.filter(|_| self.outcome != Outcome::Flaky).or(self.counted().next_back())
+        failing.filter(|_| !matches!(self.outcome, Outcome::Flaky | Outcome::Incomplete)).or(self.counted().next_back())
     }
 
     pub fn steps(&self) -> &[StepResult] {

@@ -164,7 +164,7 @@ impl Checks {
         self.expect.iter().chain(self.cases.iter().flat_map(|case| &case.expect))
     }
 
-    fn templates(&self) -> impl Iterator<Item = &Template> {
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let patterns = self.capturing_patterns().chain(&self.forbid).map(|pattern| &pattern.template);
         let bounds = self.count.iter().flat_map(|count| count.min.iter().chain(&count.max));
         self.value.iter().chain(&self.expect_file).chain(patterns).chain(bounds.flat_map(Data::templates))

@@ -61,9 +61,16 @@ impl Facts {
             features => self.features.clone(),
             lane => &definition.spec.lane,
         };
+        // A version that could not be read is undefined. As an empty list it would be older than any.
+        let is_unread = self.debugger_version.is_empty() && !self.debugger.is_empty();
+        let debugger = if is_unread {
+            context! {}
+        } else {
+            context! { version => self.debugger_version.clone() }
+        };
         Vars::from([
             ("target".to_string(), target),
-            ("debugger".to_string(), context! { version => self.debugger_version.clone() }),
+            ("debugger".to_string(), debugger),
             ("re".to_string(), definition.patterns.clone()),
         ])
     }
@@ -92,7 +99,9 @@ pub fn debugger_version(output: &str) -> (String, Vec<u64>) {
     let gnu = output.lines().find(|line| line.contains("GNU gdb")).unwrap_or(banner);
     let after_vendor = gnu.rsplit(')').next().unwrap_or_default();
     let word = after_vendor.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    let numbers = word.unwrap_or_default().split(['.', '-']).take(2).map_while(|part| part.parse().ok());
+    // What follows a dash is a packager's number.
+    let dotted = word.unwrap_or_default().split(|c: char| c != '.' && !c.is_ascii_digit()).next();
+    let numbers = dotted.unwrap_or_default().split('.').take(3).map_while(|part| part.parse().ok());
     (banner.to_string(), numbers.collect())
 }
 
@@ -103,11 +112,11 @@ mod tests {
     #[test]
     fn reads_versions_from_banners() {
         for (output, version) in [
-            ("GNU gdb (Debian 13.1-3) 13.1\nCopyright", [13, 1]),
-            ("GNU gdb (rocm-rel-7.1-38) 16.3", [16, 3]),
-            ("GNU gdb (GDB) Red Hat Enterprise Linux 8.2-20.el8", [8, 2]),
-            ("GNU gdb (GDB) 17.0.50.20250101-git", [17, 0]),
-            ("NVIDIA (R) cuda-gdb 13.0\nPortions\nBased on GNU gdb 14.2", [14, 2]),
+            ("GNU gdb (Debian 13.1-3) 13.1\nCopyright", &[13, 1][..]),
+            ("GNU gdb (rocm-rel-7.1-38) 16.3", &[16, 3]),
+            ("GNU gdb (GDB) Red Hat Enterprise Linux 8.2-20.el8", &[8, 2]),
+            ("GNU gdb (GDB) 17.0.50.20250101-git", &[17, 0, 50]),
+            ("NVIDIA (R) cuda-gdb 13.0\nPortions\nBased on GNU gdb 14.2", &[14, 2]),
         ] {
             assert_eq!(debugger_version(output).1, version, "{output}");
         }

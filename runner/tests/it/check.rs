@@ -33,7 +33,7 @@ fn warns_of_checks_that_cannot_fail_and_steps_that_never_run() {
           { print = "2", expect = '^.+$' },
           { print = "2", expect = '^.+$', count = 1 },
           { print = "3", expect-file = "dots.txt" },
-          { print = "4", when = "target.name == 'rocn'" },
+          { print = "4", when = "'amdgpu' in target.features and target.name == 'cuda'" },
           { print = "5", requires = "target.name == 'rocm'", expect = '= ${re.any}' },
         ]"#,
     );

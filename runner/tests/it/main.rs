@@ -1,10 +1,12 @@
 //! wavetest as its users meet it: the real binary, with real compilers and a real gdb.
 
 mod attempt_files;
+mod audit;
 mod bless;
 mod build_cache;
 mod build_inputs;
 mod check;
+mod checks;
 mod compare;
 mod conversation;
 mod docs;

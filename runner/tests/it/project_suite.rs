@@ -75,11 +75,12 @@ fn the_vector_add_needs_its_defines() {
 }
 
 #[test]
-fn all_pass_a_byte_at_a_time_in_an_awkward_folder() {
+fn all_pass_a_byte_at_a_time_in_an_awkward_folder_and_no_step_is_weak() {
     let suite = Suite::copy_of_project("c++ (x)");
     let mut command = suite.command(&["run", "--read-size", "1", "--timeout-factor", "12"]);
     Output::of(command.env_remove("WAVETEST_CACHE")).exits(0);
     assert!(suite.out("gdb.log").contains("c++ (x)/target/wavetest-cache"));
+    suite.wavetest(&["audit", "target/wavetest"]).exits(0).says(": 0 weak");
 }
 
 const REPLAY: [&str; 7] = [
@@ -102,6 +103,11 @@ fn the_cuda_gdb_recordings_pass() {
     let suite = Suite::copy_of_project("suite");
     let output = replay(&suite).exits(0).says("cuda-gdb 13.0").says("8 tests: 8 passed").says("replayed");
     output.says("steps: 311 PASS, 1 XFAIL, 30 UNSUPPORTED");
+}
+
+#[test]
+fn no_step_is_weak_against_the_cuda_gdb_recordings() {
+    Suite::copy_of_project("suite").wavetest(&["audit", "expected/recordings/cuda"]).exits(0).says("8 tests: 0 weak");
 }
 
 #[test]

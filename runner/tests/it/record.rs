@@ -92,7 +92,7 @@ fn questions_and_blocks_are_kept_with_their_commands() {
         &suite,
         &[
             r#"command = "break nosuch", answer = "n""#,
-            r#"{ break = "later" }"#,
+            r#"break = "later", expect = "pending""#,
             "define twice\nprint 2 * $arg0\nend",
             r#"command = "twice 21", value = "42""#,
             r#"command = "delete", answer = "y""#,

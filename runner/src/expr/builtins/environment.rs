@@ -5,6 +5,7 @@ use crate::diagnostics::with_suggestion;
 use crate::expr::error::{Result, invalid};
 use crate::expr::value::limits::FUEL;
 use crate::expr::value::text::show;
+use crate::regex_slips;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use std::sync::LazyLock;
 
@@ -44,6 +45,9 @@ fn check_name(kind: &str, name: &str, known: &str) -> Result<()> {
 }
 
 fn matching(value: Value, pattern: &str) -> Result<bool> {
+    if let Some(slip) = regex_slips::empty_alternative(pattern).or(regex_slips::array_read_as_repeat(pattern)) {
+        return Err(invalid(format!("invalid pattern: {}; {}", slip.message, slip.advice)));
+    }
     let regex = regex::RegexBuilder::new(pattern).multi_line(true).build().map_err(invalid)?;
     Ok(regex.is_match(&show(&value)))
 }

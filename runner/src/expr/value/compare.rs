@@ -142,6 +142,22 @@ impl Comparer<'_> {
     }
 }
 
+/// A version with as many parts as the one it is compared with: 13.1 is `[13, 1, 0]`, and 13.0.50
+/// is `[13, 0]`. Only equality cuts it to one part, so 13.1 is greater than `[13]`.
+pub fn version_like(version: &Value, comparison: Comparison, other: &Value) -> Value {
+    let fewest_parts = match comparison {
+        Comparison::In | Comparison::NotIn => return version.clone(),
+        Comparison::Equal | Comparison::NotEqual => 1,
+        _ => 2,
+    };
+    match (version.try_iter(), other.len()) {
+        (Ok(parts), Some(length)) if is_sequence(other) => {
+            parts.chain(std::iter::repeat(Value::from(0))).take(length.max(fewest_parts)).collect()
+        }
+        _ => version.clone(),
+    }
+}
+
 fn cannot_compare(left: &Value, right: &Value, reason: &str) -> Error {
     invalid(format!("cannot compare {} with {}{reason}", mention(left), mention(right)))
 }
@@ -177,6 +193,9 @@ pub fn truth(value: &Value, subject: Subject) -> Result<bool> {
     if spelt_number(value).is_some_and(|number| !number.is_true()) {
         let (text, advice) = (mention(value), subject.advice());
         return Err(invalid(format!("the text {text} would count as true; {advice}, or compare it with ''")));
+    }
+    if value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("false")) {
+        return Err(invalid(format!("the text {} would count as true; write `x == 'true'`", mention(value))));
     }
     Ok(value.is_true())
 }

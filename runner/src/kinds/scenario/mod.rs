@@ -6,7 +6,7 @@ pub mod inputs;
 pub mod live;
 mod plain_programs;
 mod private_folder;
-mod program_files;
+pub mod program_files;
 mod recorded;
 pub mod recordings;
 mod repro;

@@ -114,6 +114,7 @@ pub fn kind(outcome: Outcome) -> &'static str {
         Outcome::Inconsistent => "inconsistent",
         Outcome::Flaky => "flaky",
         Outcome::KnownFailure => "known",
+        Outcome::Incomplete => "incomplete",
         Outcome::Passed => "passed",
         Outcome::Skipped => "skipped",
     }

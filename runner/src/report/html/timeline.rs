@@ -131,7 +131,7 @@ fn tracks(uses: &[Use], scale: &Scale) -> Vec<Vec<Bar>> {
 impl Bar {
     fn new(test: &TestResult, attempt: &Attempt, scale: &Scale) -> Self {
         let outcome = match test.outcome {
-            Outcome::KnownFailure | Outcome::Skipped => test.outcome,
+            Outcome::KnownFailure | Outcome::Incomplete | Outcome::Skipped => test.outcome,
             _ if !attempt.failed() => Outcome::Passed,
             // The failure was made good by a later attempt.
             Outcome::Flaky | Outcome::Passed => Outcome::Flaky,

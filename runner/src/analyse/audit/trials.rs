@@ -1,0 +1,133 @@
+//! Which damages a reply gets. Pure.
+//!
+//! A step may ignore most of a reply on purpose, so one accepted damage does not make it weak.
+//! Damages come in trials, and a step is weak if it notices none of those in some trial.
+
+use super::damage::{self, Damage};
+use crate::execute::judge::{self, Judgement, Origin};
+use crate::execute::observer::PassedReply;
+use crate::execute::refusals;
+use crate::expr::{Vars, show};
+use crate::matching::volatile::Masker;
+use crate::matching::wording::Wording;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+
+/// The most words, and the most lines, that one trial damages.
+const MAX_PLACES: usize = 64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Trial {
+    Error,
+    Nothing,
+    /// The numbers and names in the value that the reply shows, if the step looks at that.
+    Value,
+    /// Those that the step captures under a name of its own.
+    Captures,
+    /// Any number, name or line.
+    Content,
+}
+
+pub struct Subject<'a> {
+    pub passed: &'a PassedReply<'a>,
+    /// Of the real reply.
+    pub judgement: &'a Judgement,
+    pub wording: &'a Wording,
+}
+
+impl Trial {
+    pub const ALL: [Trial; 5] = [Trial::Error, Trial::Nothing, Trial::Value, Trial::Captures, Trial::Content];
+}
+
+impl Subject<'_> {
+    /// Empty if the trial does not apply to this step.
+    pub fn damages(&self, trial: Trial) -> Vec<Damage> {
+        let PassedReply { wanted, reply, .. } = *self.passed;
+        match trial {
+            Trial::Error if refusals::has_complaint(self.wording, &wanted.origin, reply) => Vec::new(),
+            Trial::Error => damage::errors(reply, matches!(wanted.origin, Origin::Records(_))),
+            Trial::Nothing if reply.trim().is_empty() => Vec::new(),
+            Trial::Nothing => vec![damage::nothing(reply)],
+            Trial::Value => self.changed(self.words_of_value()),
+            Trial::Captures => match self.captured_words() {
+                words if words.is_empty() => Vec::new(),
+                words if wanted.collects => [self.changed(words), sample(damage::missing_lines(reply))].concat(),
+                words => self.changed(words),
+            },
+            Trial::Content => {
+                let lines = sample(damage::missing_lines(reply));
+                [self.changed(damage::words(reply)), self.changed_everywhere(), lines].concat()
+            }
+        }
+    }
+
+    /// Whether the damage is to an address, a pid or the like, which no test can know.
+    pub fn hits_volatile_text(&self, damage: &Damage, vars: &Vars) -> bool {
+        let reply = self.passed.reply;
+        if damage.range.len() == reply.len() || damage.text.is_empty() {
+            return false;
+        }
+        let mut start = reply[..damage.range.start].rfind('\n').map_or(0, |at| at + 1);
+        let line = reply[start..].lines().next().unwrap_or_default();
+        Masker::new(self.wording, vars, [line]).mask(line, Vec::new()).iter().any(|piece| {
+            let range = start..start + piece.text.len();
+            start = range.end;
+            piece.hole.is_some() && range.contains(&damage.range.start)
+        })
+    }
+
+    fn changed(&self, mut words: Vec<Range<usize>>) -> Vec<Damage> {
+        let PassedReply { wanted, reply, .. } = *self.passed;
+        // The words that a pattern spells out are the likeliest to be noticed, which ends the trial.
+        let patterns: Vec<_> = wanted.positive_patterns(self.judgement.case).collect();
+        let (mut chosen, others): (Vec<_>, Vec<_>) =
+            words.drain(..).partition(|word| patterns.iter().any(|it| it.regex.contains(&reply[word.clone()])));
+        chosen.sort_by_key(|word| std::cmp::Reverse(word.len()));
+        let chosen = sample(chosen).into_iter().chain(sample(others));
+        chosen.flat_map(|word| damage::changed_word(reply, &word)).collect()
+    }
+
+    /// For the words that a pattern spells out and the reply has more than once.
+    fn changed_everywhere(&self) -> Vec<Damage> {
+        let PassedReply { wanted, reply, .. } = *self.passed;
+        let patterns: Vec<_> = wanted.positive_patterns(self.judgement.case).collect();
+        let words: BTreeSet<&str> = damage::words(reply).into_iter().map(|word| &reply[word]).collect();
+        let spelt = words.into_iter().filter(|word| patterns.iter().any(|it| it.regex.contains(word)));
+        sample(spelt.collect()).into_iter().filter_map(|word| damage::changed_everywhere(reply, word)).collect()
+    }
+
+    /// Leaves out the names of fields: that `a` is in `{a = 1}` says nothing of its value.
+    fn words_of_value(&self) -> Vec<Range<usize>> {
+        let PassedReply { wanted, reply, .. } = *self.passed;
+        let value = judge::shown_value(reply).ok().filter(|_| matches!(wanted.origin, Origin::Console(_)));
+        let Some((start, value)) = value.and_then(|value| Some((reply.rfind(value)?, value))) else {
+            return Vec::new();
+        };
+        let line_start = reply[..start].rfind('\n').map_or(0, |at| at + 1);
+        let mut patterns = wanted.positive_patterns(self.judgement.case);
+        if !wanted.needs_value && !patterns.any(|it| it.find_at(reply, line_start).is_some()) {
+            return Vec::new();
+        }
+        let words = damage::words(value).into_iter().filter(|word| !value[word.end..].starts_with(" = "));
+        words.map(|word| start + word.start..start + word.end).collect()
+    }
+
+    /// The groups inside `re.*` come with the pattern, whether or not the step wants them.
+    fn captured_words(&self) -> Vec<Range<usize>> {
+        let PassedReply { step, reply, .. } = *self.passed;
+        let is_own = |name: &String| step.capturing_patterns().any(|pattern| pattern.groups.contains(name));
+        let own = self.judgement.captures.iter().filter(|(name, _)| is_own(name)).map(|(_, text)| text.clone());
+        let texts: Vec<String> = own.chain(self.judgement.collected.iter().map(show)).collect();
+        let captured: HashSet<&str> =
+            texts.iter().flat_map(|text| damage::words(text).into_iter().map(|word| &text[word])).collect();
+        damage::words(reply).into_iter().filter(|word| captured.contains(&reply[word.clone()])).collect()
+    }
+}
+
+/// The first and the last, if there are too many.
+fn sample<T>(mut places: Vec<T>) -> Vec<T> {
+    if places.len() > MAX_PLACES {
+        places.drain(MAX_PLACES / 2..places.len() - MAX_PLACES / 2);
+    }
+    places
+}

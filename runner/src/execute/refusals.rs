@@ -1,0 +1,193 @@
+//! Whether a reply shows that the debugger did not do what it was told, and no check asked for that. Pure.
+//!
+//! MI marks a refused command with `^error`. The command line has no such mark short of annotations,
+//! which change the replies themselves. So there the messages come from the target's `wording`.
+
+use super::judge::{self, Origin, Wanted};
+use crate::matching::matcher::Matcher;
+use crate::matching::wording::Wording;
+use crate::results::{Failure, FailureKind};
+use crate::text::{scrambled, shorten};
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    UnknownCommand,
+    VoidVariable,
+    /// The command went on after it, as when a breakpoint's condition cannot be evaluated.
+    Error,
+    /// The command ended with it.
+    Refusal,
+    /// A part of a value could not be read, or a call in it did not return.
+    ValueError,
+}
+
+struct Complaint {
+    kind: Kind,
+    /// Whole lines.
+    lines: Range<usize>,
+}
+
+/// Fails if the debugger complains in `reply`, unless a positive check matched the complaint.
+pub fn check(wording: &Wording, wanted: &Wanted, case: Option<usize>, reply: &str) -> Result<(), Failure> {
+    let complaints = complaints(wording, &wanted.origin, reply);
+    if complaints.is_empty() {
+        return Ok(());
+    }
+    let checks = PositiveChecks { wanted, patterns: wanted.positive_patterns(case).collect() };
+    // One failure may take several lines to tell, and it is enough to match one of them.
+    let is_any_matched = complaints.iter().any(|complaint| checks.touch(reply, &complaint.lines));
+    let is_excused = |complaint: &&Complaint| match complaint.kind {
+        Kind::UnknownCommand | Kind::VoidVariable => checks.ask_for(reply, &complaint.lines),
+        Kind::Error | Kind::Refusal => is_any_matched || checks.accept_anything(),
+        Kind::ValueError => wanted.has_positive_check(),
+    };
+    match complaints.iter().find(|complaint| !is_excused(complaint)) {
+        Some(complaint) => Err(failure(complaint, reply)),
+        None => Ok(()),
+    }
+}
+
+pub fn has_complaint(wording: &Wording, origin: &Origin, reply: &str) -> bool {
+    !complaints(wording, origin, reply).is_empty()
+}
+
+fn failure(complaint: &Complaint, reply: &str) -> Failure {
+    let (what, advice) = match complaint.kind {
+        Kind::UnknownCommand => ("the debugger has no such command", "if that is meant, `expect` this message"),
+        Kind::VoidVariable => ("the convenience variable is not set", "if that is meant, write `value = \"void\"`"),
+        Kind::Error => ("the debugger reported an error", "if that is meant, `expect` this message"),
+        Kind::Refusal => ("the debugger refused the command", "if that is meant, `expect` this message"),
+        Kind::ValueError => {
+            ("the value could not be shown in full", "if that is meant, say what it shows in `value` or `expect`")
+        }
+    };
+    let said = reply[complaint.lines.clone()].lines().next().unwrap_or_default();
+    let mut failure = FailureKind::Mismatch.failure(format!("{what}: {}", shorten(said)));
+    failure.notes.push(advice.to_string());
+    failure.actual(reply)
+}
+
+fn complaints(wording: &Wording, origin: &Origin, reply: &str) -> Vec<Complaint> {
+    let mut found = Vec::new();
+    let mut add = |kind, ranges: Vec<Range<usize>>| {
+        found.extend(ranges.into_iter().map(|range| Complaint { kind, lines: whole_lines(reply, range) }));
+    };
+    let command = match origin {
+        _ if reply.is_empty() => return Vec::new(),
+        Origin::Host => return Vec::new(),
+        Origin::Events => "",
+        Origin::Console(command) => {
+            add(Kind::UnknownCommand, wording.unknown_commands_in(reply));
+            add(Kind::Refusal, console_refusals(wording, command, reply));
+            command
+        }
+        Origin::Records(command) => {
+            if let Some(record) = error_record(reply) {
+                let unknown = wording.unknown_commands_in(reply);
+                // The message also comes in a log record, which a check may match instead.
+                let lines = first_log_record(&reply[..record.start]).unwrap_or(record.start)..record.end;
+                add(if unknown.is_empty() { Kind::Refusal } else { Kind::UnknownCommand }, vec![lines]);
+            }
+            command
+        }
+    };
+    add(Kind::Error, wording.errors_in(reply));
+    if command.contains('$') {
+        add(Kind::VoidVariable, wording.void_values_in(reply));
+    }
+    if !command.is_empty() {
+        add(Kind::ValueError, wording.value_errors_in(reply));
+    }
+    found
+}
+
+/// A refusal is the last thing that a command prints. Earlier lines that look like one are the
+/// program's output or help text, unless the step sends several commands.
+fn console_refusals(wording: &Wording, command: &str, reply: &str) -> Vec<Range<usize>> {
+    if command.trim().contains('\n') {
+        return wording.refusals_in(reply);
+    }
+    // That a new breakpoint cannot be inserted yet is only a warning.
+    if judge::new_breakpoint(reply).is_ok() {
+        return Vec::new();
+    }
+    let mut end = reply.len();
+    for line in reply.split_inclusive('\n').rev() {
+        let is_notice = line.starts_with('[') && wording.is_notice(line.trim_end());
+        if !is_notice && !line.trim().is_empty() {
+            break;
+        }
+        end -= line.len();
+    }
+    let last_line = reply[..end].trim_end().rfind('\n').map_or(0, |at| at + 1);
+    if wording.refusals_in(&reply[last_line..end]).is_empty() {
+        return Vec::new();
+    }
+    wording.refusals_in(reply)
+}
+
+/// The command's result record, if that is `^error`. One that follows `^running` is an event.
+fn error_record(reply: &str) -> Option<Range<usize>> {
+    let mut start = 0;
+    for line in reply.split_inclusive('\n') {
+        if let Some(class) = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix('^') {
+            return class.starts_with("error").then_some(start..start + line.trim_end().len());
+        }
+        start += line.len();
+    }
+    None
+}
+
+/// Where the log records at the end of `records` begin.
+fn first_log_record(records: &str) -> Option<usize> {
+    let logs = records.split_inclusive('\n').rev().take_while(|line| line.starts_with("&\""));
+    let length: usize = logs.map(str::len).sum();
+    (length > 0).then(|| records.len() - length)
+}
+
+fn whole_lines(text: &str, range: Range<usize>) -> Range<usize> {
+    let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+    start..text[range.end..].find('\n').map_or(text.len(), |at| range.end + at)
+}
+
+/// The checks that passed because they found something.
+struct PositiveChecks<'a> {
+    wanted: &'a Wanted,
+    patterns: Vec<&'a Matcher>,
+}
+
+impl PositiveChecks<'_> {
+    /// Whether one of them matched a part of these lines.
+    fn touch(&self, reply: &str, lines: &Range<usize>) -> bool {
+        self.patterns.iter().any(|pattern| matches_within(pattern, reply, lines))
+            || reply[lines.clone()].lines().any(|line| self.spell_out(line))
+    }
+
+    /// Whether one of them matched these lines, and would not with other words in their place.
+    fn ask_for(&self, reply: &str, lines: &Range<usize>) -> bool {
+        let mut other = reply.to_string();
+        other.replace_range(lines.clone(), &scrambled(&reply[lines.clone()]));
+        let asks =
+            |pattern: &&Matcher| matches_within(pattern, reply, lines) && !matches_within(pattern, &other, lines);
+        self.patterns.iter().any(asks)
+            || reply[lines.clone()].lines().any(|line| self.spell_out(line) && !self.spell_out(&scrambled(line)))
+    }
+
+    /// Whether `value` or the expected file holds this line.
+    fn spell_out(&self, line: &str) -> bool {
+        let is_value = |value: &String| value.lines().any(|part| !part.is_empty() && line.ends_with(part));
+        let mut file_lines = self.wanted.file.iter().flat_map(|file| &file.lines.lines);
+        self.wanted.value.as_ref().is_some_and(is_value) || file_lines.any(|expected| expected.accepts(line))
+    }
+
+    /// `.*` and the like say that the reply does not matter. `--bless` shows its user what it takes.
+    fn accept_anything(&self) -> bool {
+        self.wanted.is_blessed || !self.patterns.is_empty() && self.patterns.iter().all(|it| it.matches_anything())
+    }
+}
+
+fn matches_within(pattern: &Matcher, text: &str, lines: &Range<usize>) -> bool {
+    let mut matches = pattern.find_all(text).take_while(|found| found.range.start < lines.end);
+    matches.any(|found| found.range.end > lines.start && !found.range.is_empty())
+}
