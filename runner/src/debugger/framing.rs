@@ -8,6 +8,7 @@ use super::Event;
 use memchr::memmem;
 use std::collections::VecDeque;
 
+pub const SERIAL_DIGITS: usize = 8;
 const MARK_START: u8 = 0o36;
 /// Readline prints these when it begins to read a line, and when it has read one.
 const PASTE_ON: &str = "\x1b[?2004h";
@@ -216,8 +217,9 @@ impl Framer {
         } else if self.expects_block && console_text.is_some_and(|text| is_block_prompt(text.as_bytes())) {
             self.events.push_back(Event::Continuation);
         } else if let Some((before, numbered)) = line.split_once(&*token) {
-            let record = numbered.trim_start_matches(|c: char| c.is_ascii_digit());
-            let serial = Some(numbered[..numbered.len() - record.len()].to_string());
+            // Further digits are a token of the scenario's own.
+            let (serial, record) = numbered.split_at_checked(SERIAL_DIGITS).unwrap_or(("", numbered));
+            let serial = Some(serial.to_string());
             self.has_result |= serial != self.answered;
             self.answered = serial;
             if !before.is_empty() {

@@ -125,7 +125,7 @@ impl Log {
 
     /// A `wait` has matched up to `end`. Gives the lines that it went over.
     pub fn claim_to(&mut self, end: usize) -> &str {
-        let start = std::mem::replace(&mut self.wait_from, end);
+        let start = std::mem::replace(&mut self.wait_from, end).min(self.claimed);
         let end = line_end(&self.text, end).max(start);
         self.claimed = self.claimed.max(end);
         &self.text[start..end]

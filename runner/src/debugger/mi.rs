@@ -19,6 +19,7 @@ pub struct Program {
 
 impl Program {
     pub fn observe(&mut self, line: &str) {
+        let line = without_token(line);
         let thread = || Some(line.split_once(",thread-id=\"")?.1.split('"').next()?.to_string());
         if line.starts_with("^running") {
             (self.is_running, self.was_resumed) = (true, true);
@@ -38,6 +39,12 @@ impl Program {
     }
 }
 
+/// A result begins with its command's token, if the scenario gave it one.
+pub fn without_token(line: &str) -> &str {
+    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    if rest.starts_with('^') { rest } else { line }
+}
+
 /// `~"console"`, `&"log"` or `@"target"`.
 pub fn is_stream_record(line: &str) -> bool {
     matches!(line.trim_end_matches('\n').as_bytes(), [b'~' | b'&' | b'@', b'"', .., b'"'])
@@ -45,7 +52,7 @@ pub fn is_stream_record(line: &str) -> bool {
 
 /// Whether the line has the form of a record, or of the prompt.
 pub fn is_record(line: &str) -> bool {
-    let line = line.trim_end_matches('\n');
+    let line = without_token(line).trim_end_matches('\n');
     let is_class = |class: &str| !class.is_empty() && class.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'-'));
     let has_class =
         line.strip_prefix(['^', '*', '=', '+']).and_then(|rest| rest.split(',').next()).is_some_and(is_class);
@@ -77,13 +84,13 @@ fn lines_where(text: &str, is_kept: impl Fn(&str) -> bool) -> String {
 
 /// The lines of a reply that are not the command's own: asynchronous records and the program's output.
 pub fn events_in(reply: &str) -> String {
-    lines_where(reply, |line| !(is_record(line) && line.starts_with(['^', '~', '&'])))
+    lines_where(reply, |line| !(is_record(line) && without_token(line).starts_with(['^', '~', '&'])))
 }
 
 /// A reply without notices, and without a result that only says that the command worked.
 pub fn without_routine(reply: &str) -> String {
     let is_routine = |line: &str| {
-        ["^done", "^running", "^connected", "^exit"].contains(&line.trim_end())
+        ["^done", "^running", "^connected", "^exit"].contains(&without_token(line).trim_end())
             || is_record(line) && (line.starts_with('=') || line.starts_with("*running"))
     };
     lines_where(reply, |line| !is_routine(line))
@@ -96,6 +103,7 @@ pub fn without_sync_result(text: &str) -> String {
 /// Whether what the program has printed by now is to go before this record: it tells of a stop, or of
 /// the end of a command that may have called the program. `is_resumed`: the last result was `^running`.
 pub fn follows_program_output(line: &str, is_resumed: bool) -> bool {
+    let line = without_token(line);
     match line.strip_prefix("~\"") {
         Some(text) if text.starts_with('$') || text.starts_with("[Inferior") => true,
         Some(text) => is_resumed && !["[", "Using ", "Reading "].iter().any(|notice| text.starts_with(notice)),

@@ -2,7 +2,7 @@
 //!
 //! rexpect starts it, inside its keeper. Reading is done here with poll(2): rexpect's reader sleeps between looks.
 
-use super::framing::{self, AddsNewline, Framer};
+use super::framing::{self, AddsNewline, Framer, SERIAL_DIGITS};
 use super::program_terminal::ProgramTerminal;
 use super::sync::{AtPrompt, Sync};
 use super::{Channel, Event, Input, MAX_REPLY_BYTES, SessionError, mi, watch};
@@ -45,7 +45,7 @@ struct Mi {
 impl Mi {
     fn with_token(&mut self, command: &str) -> String {
         self.serial += 1;
-        format!("{}{}{command}\n", self.token, self.serial)
+        format!("{}{:0SERIAL_DIGITS$}{command}\n", self.token, self.serial)
     }
 }
 
@@ -177,8 +177,8 @@ impl Pty {
                 before = mi.program.take_all();
             }
             before += mi.program.end_line();
-            if text.starts_with('^') {
-                mi.is_resumed = text.starts_with("^running");
+            if let Some(result) = mi::without_token(&text).strip_prefix('^') {
+                mi.is_resumed = result.starts_with("running");
             }
             self.push_output(before);
         }

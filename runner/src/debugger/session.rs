@@ -363,6 +363,7 @@ impl Session {
             if index == 0 || self.state == State::InBlock || !line.trim().is_empty() {
                 let first_word = line.split_whitespace().next();
                 self.was_told_to_quit = matches!(first_word, Some("quit" | "q" | "exit" | "-gdb-exit"));
+                self.watch.program_may_print &= !self.was_told_to_quit;
                 self.send_input(Input::Line(line.to_string()), deadline)?;
                 self.lines_sent = index + 1;
             }

@@ -182,6 +182,13 @@ fn under_mi_the_programs_output_is_never_a_record() {
 }
 
 #[test]
+fn under_mi_a_command_keeps_its_own_token() {
+    let steps =
+        r"{ command = '41-gdb-set width 0', expect = '^41\^done$' }, { command = '42-exec-run' }, { wait = 'exited' }";
+    gives(&running("", "mi"), steps, "PASS PASS PASS");
+}
+
+#[test]
 fn under_mi_a_forked_child_outlives_its_parent() {
     let steps = format!("{{ run-to = 'main' }}, {{ continue-to-exit = 9 }}, {UNTIL_PRINTED}");
     gives(&running("fork", "mi"), &steps, "PASS PASS PASS");

@@ -12,6 +12,7 @@ mod conversation;
 mod docs;
 mod explanations;
 mod expressions;
+mod fault_injection;
 mod harness;
 mod hazards;
 mod help;

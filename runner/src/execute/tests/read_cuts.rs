@@ -87,7 +87,7 @@ impl Channel for Scripted {
         self.serial += 1;
         self.has_quit |= matches!(input, Input::Quit | Input::Terminate);
         let (accepted, prompt) = match self.is_mi {
-            true => ("", format!("\n{SECRET}{}^done\n(gdb) \n", self.serial)),
+            true => ("", format!("\n{SECRET}{:08}^done\n(gdb) \n", self.serial)),
             false => ("\x1b[?2004l\r", format!("\x1b[?2004h\x1e[{SECRET}](gdb) ")),
         };
         let accepted = if matches!(input, Input::Line(_)) { accepted } else { "" };
