@@ -41,6 +41,7 @@ fn is_quiet_about_sound_checks_and_steps_that_only_act() {
         "{ run-to = 'f' }",
         "{ command = 'next', expect = '.*' }",
         "{ print = 'n = 7' }",
+        r"{ command = 'delete', expect = '\A(Deleted.*\n)?\z' }",
         "{ shell = ['echo', 'made'] }",
         "{ print = 'n', value = '7' }",
         "{ print = 'pair', expect = 'b = 4' }",

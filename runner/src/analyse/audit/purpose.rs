@@ -1,16 +1,18 @@
 //! Tells the steps that are there to check something from those that only act. Pure.
 
-use crate::execute::judge::{Origin, Wanted};
+use crate::execute::judge::{self, Origin, Wanted};
 use crate::scenario::model::{Action, Step};
 
 /// Commands that are sent for their effect. Their replies are not empty, so a step needs some check
 /// to send them, and `.*` is how it says that the reply does not matter.
-const ACTING_COMMANDS: &str = "add-inferior add-symbol-file advance attach awatch b break c call catch cd clear \
-    commands condition cont continue core-file d define delete detach dir directory disable display document down \
-    dprintf enable exec-file f file fin finish frame gcore generate-core-file handle hbreak ignore inferior interrupt \
-    jump kill lane load maint n next nexti ni python r record return reverse-continue reverse-next reverse-step run \
-    rwatch s set shell si signal source start starti step stepi symbol-file target tbreak tcatch thread u undisplay \
-    unset until up watch";
+const ACTING_COMMANDS: &str = "\
+    add-inferior add-symbol-file advance alias attach awatch b break c call catch cd checkpoint clear clone-inferior \
+    commands condition cont continue core-file d define delete detach dir directory disable disconnect display \
+    document down dprintf dump enable exec-file f file fin finish frame gcore generate-core-file handle hbreak \
+    ignore inferior interrupt jump kill lane load maint n next nexti ni python queue-signal r record \
+    remove-inferiors restart restore return reverse-continue reverse-next reverse-step run rwatch s save \
+    select-frame set sharedlibrary shell si signal skip source start starti step stepi symbol-file target tbreak \
+    tcatch thread u undisplay unset until up watch";
 const ACTING_MI_COMMANDS: [&str; 9] = [
     "-exec-",
     "-break-insert",
@@ -32,7 +34,10 @@ pub fn only_acts(step: &Step, wanted: &Wanted) -> bool {
     let keeps_captures = wanted.collects || step.capturing_patterns().any(|pattern| !pattern.groups.is_empty());
     let says_something =
         wanted.value.is_some() || wanted.file.is_some() || keeps_captures || patterns.any(|it| !it.matches_anything());
+    // Such a check only allows for the chatter that a command may or may not print.
+    let allows_silence = || !keeps_captures && judge::judge_quietly(wanted, "").is_some();
     match &step.action {
+        Action::Command(_) if is_acting_command(command) && allows_silence() => true,
         _ if says_something => false,
         Action::Command(_) => step.checks.is_none() || is_acting_command(command),
         Action::Print(_) => has_side_effect(command),

@@ -15,6 +15,9 @@ use std::ops::Range;
 
 /// The most words, and the most lines, that one trial damages.
 const MAX_PLACES: usize = 64;
+/// The whole reply is judged again for each, so a huge reply is damaged in fewer places.
+const MAX_JUDGED_BYTES: usize = 1 << 20;
+const MIN_PLACES: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Trial {
@@ -51,11 +54,11 @@ impl Subject<'_> {
             Trial::Value => self.changed(self.words_of_value()),
             Trial::Captures => match self.captured_words() {
                 words if words.is_empty() => Vec::new(),
-                words if wanted.collects => [self.changed(words), sample(damage::missing_lines(reply))].concat(),
+                words if wanted.collects => [self.changed(words), self.sample(damage::missing_lines(reply))].concat(),
                 words => self.changed(words),
             },
             Trial::Content => {
-                let lines = sample(damage::missing_lines(reply));
+                let lines = self.sample(damage::missing_lines(reply));
                 [self.changed(damage::words(reply)), self.changed_everywhere(), lines].concat()
             }
         }
@@ -83,7 +86,7 @@ impl Subject<'_> {
         let (mut chosen, others): (Vec<_>, Vec<_>) =
             words.drain(..).partition(|word| patterns.iter().any(|it| it.regex.contains(&reply[word.clone()])));
         chosen.sort_by_key(|word| std::cmp::Reverse(word.len()));
-        let chosen = sample(chosen).into_iter().chain(sample(others));
+        let chosen = self.sample(chosen).into_iter().chain(self.sample(others));
         chosen.flat_map(|word| damage::changed_word(reply, &word)).collect()
     }
 
@@ -93,7 +96,7 @@ impl Subject<'_> {
         let patterns: Vec<_> = wanted.positive_patterns(self.judgement.case).collect();
         let words: BTreeSet<&str> = damage::words(reply).into_iter().map(|word| &reply[word]).collect();
         let spelt = words.into_iter().filter(|word| patterns.iter().any(|it| it.regex.contains(word)));
-        sample(spelt.collect()).into_iter().filter_map(|word| damage::changed_everywhere(reply, word)).collect()
+        self.sample(spelt.collect()).into_iter().filter_map(|word| damage::changed_everywhere(reply, word)).collect()
     }
 
     /// Leaves out the names of fields: that `a` is in `{a = 1}` says nothing of its value.
@@ -122,12 +125,14 @@ impl Subject<'_> {
             texts.iter().flat_map(|text| damage::words(text).into_iter().map(|word| &text[word])).collect();
         damage::words(reply).into_iter().filter(|word| captured.contains(&reply[word.clone()])).collect()
     }
-}
 
-/// The first and the last, if there are too many.
-fn sample<T>(mut places: Vec<T>) -> Vec<T> {
-    if places.len() > MAX_PLACES {
-        places.drain(MAX_PLACES / 2..places.len() - MAX_PLACES / 2);
+    /// The first and the last, if there are too many.
+    fn sample<T>(&self, mut places: Vec<T>) -> Vec<T> {
+        let affordable = MAX_JUDGED_BYTES / self.passed.reply.len().max(1);
+        let half = affordable.clamp(MIN_PLACES, MAX_PLACES) / 2;
+        if places.len() > 2 * half {
+            places.drain(half..places.len() - half);
+        }
+        places
     }
-    places
 }
