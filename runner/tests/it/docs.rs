@@ -73,3 +73,16 @@ fn each_stage_is_in_the_design_and_uses_only_those_above_it() {
         }
     }
 }
+
+#[test]
+fn each_guarantee_names_a_test_that_exists() {
+    let files = walkdir::WalkDir::new(project().join("runner/tests/it")).into_iter().flatten();
+    let sources: String = files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect();
+    let page = std::fs::read_to_string(project().join("docs/guarantees.md")).unwrap();
+    let rows = page.lines().filter(|line| line.starts_with("| ") && !line.ends_with("| Test |"));
+    for cell in rows.map(|row| row.trim_end_matches('|').rsplit('|').next().unwrap()) {
+        for test in cell.split(',').map(|name| name.trim().trim_matches('`')) {
+            assert!(sources.contains(&format!("fn {test}(")), "there is no test `{test}`");
+        }
+    }
+}
