@@ -146,6 +146,10 @@ fn unquote(mut quoted: &[u8], bytes: &mut Vec<u8>) {
     }
 }
 
+pub fn is_error_record(line: &str) -> bool {
+    line.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with("^error")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -14,7 +14,7 @@ mod watch;
 
 use crate::process::Exit;
 use crate::process::cancel::Stopped;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub const MAX_REPLY_BYTES: usize = 256 << 20;
 
@@ -80,6 +80,15 @@ impl From<Stopped> for SessionError {
     }
 }
 
+/// One of the commands of a step that sends several lines.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Part {
+    /// Of a block, the first line.
+    pub command: String,
+    /// Where its share of the reply begins.
+    pub start: usize,
+}
+
 /// A debugger as a stream of events. The events are the same however its output was cut into
 /// reads, but for where one `Output` ends and the next begins.
 pub trait Channel {
@@ -92,6 +101,11 @@ pub trait Channel {
 
     /// Waits until a Ctrl-C would reach the command that was sent, or that command has ended.
     fn await_interruptible(&mut self, _deadline: Instant) -> Result<(), SessionError> {
+        Ok(())
+    }
+
+    /// Called when a pause has timed out. Fails if this is a recording of a shorter one.
+    fn confirm_pause(&self, _time: Duration) -> Result<(), SessionError> {
         Ok(())
     }
 

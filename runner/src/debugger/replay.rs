@@ -4,9 +4,9 @@ use super::transcript::{self, Launch, NumberedRecord, Product, ProgramFiles, Rec
 use super::{Channel, Event, Input, SessionError, mi};
 use crate::files::Cannot;
 use anyhow::{Result, anyhow};
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// What one process said and was told.
 pub struct RecordedProcess {
@@ -14,6 +14,8 @@ pub struct RecordedProcess {
     /// The line of the transcript that starts it.
     pub line: usize,
     pub records: VecDeque<NumberedRecord>,
+    /// The seconds waited, by the line of the timeout that ended the wait.
+    pauses: HashMap<usize, f64>,
 }
 
 /// A transcript, sorted by process.
@@ -48,12 +50,12 @@ impl Recording {
         };
         let mut products = Vec::new();
         let mut files = ProgramFiles::new();
-        let mut debuggers = VecDeque::new();
+        let mut debuggers = VecDeque::<RecordedProcess>::new();
         let mut host_commands = VecDeque::new();
         let mut in_host_command = false;
         let mut spawned = Vec::new();
         for NumberedRecord { line, record } in records {
-            let process = |launch| RecordedProcess { launch, line, records: VecDeque::new() };
+            let process = |launch| RecordedProcess { launch, line, records: VecDeque::new(), pauses: HashMap::new() };
             match record {
                 Record::Built(product) => products.push(product),
                 Record::Files(more) => files.extend(more),
@@ -63,7 +65,14 @@ impl Recording {
                     in_host_command = true;
                 }
                 Record::Spawned(process) => spawned.push(process),
-                Record::Setting(_) | Record::Waited(_) | Record::Stop(_) | Record::Note(_) => {}
+                Record::Waited(seconds) => {
+                    if let Some(process) = debuggers.back_mut()
+                        && let Some(NumberedRecord { line, record: Record::TimedOut }) = process.records.back()
+                    {
+                        process.pauses.entry(*line).or_insert(seconds);
+                    }
+                }
+                Record::Setting(_) | Record::Stop(_) | Record::Note(_) => {}
                 _ => {
                     let processes = if in_host_command { &mut host_commands } else { &mut debuggers };
                     // A host command's records end with the first one that is not output.
@@ -86,12 +95,14 @@ pub struct Replay {
     records: VecDeque<NumberedRecord>,
     /// Events from before the latest input that were not asked for in time.
     overdue: VecDeque<Event>,
+    pauses: HashMap<usize, f64>,
     line: usize,
 }
 
 impl Replay {
     pub fn new(file: &str, process: RecordedProcess) -> Self {
-        Self { file: file.to_string(), records: process.records, overdue: VecDeque::new(), line: process.line }
+        let RecordedProcess { records, pauses, line, .. } = process;
+        Self { file: file.to_string(), records, overdue: VecDeque::new(), pauses, line }
     }
 
     fn recording_ends(&self, detail: String) -> SessionError {
@@ -199,6 +210,16 @@ impl Channel for Replay {
     fn waiting(&mut self) -> Vec<Event> {
         self.skip_to_input();
         self.overdue.drain(..).collect()
+    }
+
+    fn confirm_pause(&self, time: Duration) -> Result<(), SessionError> {
+        match self.pauses.get(&self.line) {
+            // A transcript rounds to milliseconds.
+            Some(seconds) if seconds + 0.001 < time.as_secs_f64() => {
+                Err(self.recording_ends(format!("it waited {seconds}s where the scenario waits {time:?}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn accepts(&self, input: &Input) -> bool {

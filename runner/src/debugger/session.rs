@@ -9,7 +9,7 @@ use super::log::{Log, Owner};
 use super::start_up::StartUp;
 use super::transcript::{Record, Transcript};
 use super::watch::{Attachments, Watch};
-use super::{Channel, Event, Input, MAX_REPLY_BYTES, SessionError, mi};
+use super::{Channel, Event, Input, MAX_REPLY_BYTES, Part, SessionError, mi};
 use crate::matching::line_search::LineSearch;
 use crate::matching::matcher::{Found, Matcher};
 use crate::process::Exit;
@@ -40,10 +40,11 @@ enum Request {
     Quit,
 }
 
-/// The reply of a command that was sent without waiting.
+/// What answers the latest command after its step is over: the reply of one that was sent without
+/// waiting, or the `^error` with which MI takes back a `^running`.
 pub struct LateReply {
-    pub command: String,
     pub reply: String,
+    pub parts: Vec<Part>,
 }
 
 pub struct Interrupted {
@@ -77,9 +78,11 @@ pub struct Session {
     /// It has failed or been stopped, so its further output is only logged.
     is_given_up: bool,
     was_terminated: bool,
-    /// The `no-wait` command whose reply is still coming.
-    unanswered: Option<String>,
-    pub late_reply: Option<LateReply>,
+    /// The reply of a `no-wait` command is still coming.
+    is_unanswered: bool,
+    pub late_replies: Vec<LateReply>,
+    /// Those of the latest reply.
+    pub parts: Vec<Part>,
     /// Questions that nobody expected. They were answered no.
     pub unexpected_questions: Vec<String>,
 }
@@ -104,8 +107,9 @@ impl Session {
             was_told_to_quit: false,
             is_given_up: false,
             was_terminated: false,
-            unanswered: None,
-            late_reply: None,
+            is_unanswered: false,
+            late_replies: Vec::new(),
+            parts: Vec::new(),
             unexpected_questions: Vec::new(),
         }
     }
@@ -160,10 +164,10 @@ impl Session {
         })
     }
 
-    /// Its reply appears in `late_reply` once it has come.
+    /// Its reply appears in `late_replies` once it has come.
     pub fn send_without_waiting(&mut self, command: &str, deadline: Instant) -> Result<(), SessionError> {
         self.send(command, false, deadline, &mut |_| None)?;
-        self.unanswered = Some(command.to_string());
+        self.is_unanswered = true;
         Ok(())
     }
 
@@ -276,6 +280,7 @@ impl Session {
                 other => other?,
             };
         }
+        self.channel.confirm_pause(time)?;
         self.transcript.record(Record::Waited(time.as_secs_f64()));
         Ok(())
     }
@@ -328,6 +333,7 @@ impl Session {
 
     fn begin_reply(&mut self, owner: Owner) {
         self.log.begin_reply(owner);
+        self.parts.clear();
         self.question_end = 0;
         self.is_console = false;
     }
@@ -361,6 +367,9 @@ impl Session {
             self.until_prompt(deadline, answerer)?;
             // At the main prompt an empty line would repeat the one before.
             if index == 0 || self.state == State::InBlock || !line.trim().is_empty() {
+                if self.state != State::InBlock {
+                    self.parts.push(Part { command: line.to_string(), start: self.log.reply().len() });
+                }
                 let first_word = line.split_whitespace().next();
                 self.was_told_to_quit = matches!(first_word, Some("quit" | "q" | "exit" | "-gdb-exit"));
                 self.watch.program_may_print &= !self.was_told_to_quit;
@@ -462,8 +471,8 @@ impl Session {
     }
 
     fn finish_late_reply(&mut self) {
-        if let Some(command) = self.unanswered.take() {
-            self.late_reply = Some(LateReply { command, reply: self.log.reply().to_string() });
+        if std::mem::take(&mut self.is_unanswered) {
+            self.late_replies.push(LateReply { reply: self.log.reply().to_string(), parts: self.parts.clone() });
         }
     }
 
@@ -490,6 +499,10 @@ impl Session {
             self.log.append(text);
         }
         if self.is_mi {
+            let awaits_no_result = self.state == State::AtPrompt || self.request == Request::Sync;
+            if awaits_no_result && mi::is_error_record(text) {
+                self.late_replies.push(LateReply { reply: self.text().to_string(), parts: Vec::new() });
+            }
             let was_running = self.program.is_running;
             self.program.observe(text);
             if self.is_console && self.program.was_resumed && was_running && !self.program.is_running {

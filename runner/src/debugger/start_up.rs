@@ -4,11 +4,14 @@
 //! annotations on, it marks where each error begins and ends. So they are on for these commands alone.
 
 use super::mi;
+use std::ops::Range;
 
 /// Every annotation is this, a name, and a line end.
 const ANNOTATION: &str = "\n\x1a\x1a";
 const BEGIN: &str = "start-up-command";
 const END: &str = "start-up-command-end";
+/// How the command line and MI report a new pending breakpoint.
+const PENDING: [&str; 2] = [") pending.", r#"addr="<PENDING>""#];
 const PYTHON_ERROR: &str = "Traceback (most recent call last):";
 
 /// For an option that runs commands, the option that runs one at the same stage.
@@ -20,13 +23,28 @@ fn stage_of(option: &str) -> Option<&'static str> {
     }
 }
 
+/// Whether the option attaches or loads a core file. GDB does that between the two stages.
+fn attaches(option: &str) -> bool {
+    matches!(option.strip_prefix('-').map(|name| name.trim_start_matches('-')), Some("p" | "pid" | "c" | "core"))
+}
+
+fn annotations_on(stage: &str) -> [String; 4] {
+    [stage, &format!(r"echo \n\032\032{BEGIN}\n"), stage, "set annotate 2"].map(String::from)
+}
+
+fn annotations_off(stage: &str) -> [String; 4] {
+    [stage, "set annotate 0", stage, &format!(r"echo \n\032\032{END}\n")].map(String::from)
+}
+
 /// The debugger's arguments, with annotations turned on around each start-up command.
 pub fn annotated(args: &[String]) -> Vec<String> {
     let mut annotated = Vec::new();
+    let mut has_attach = false;
     let mut rest = args;
     while let Some(arg) = rest.first().filter(|arg| arg.trim_start_matches('-') != "args") {
         let option = arg.split('=').next().unwrap_or_default();
         let stage = stage_of(option);
+        has_attach |= attaches(option);
         let length = if stage.is_some() && option == arg { 2 } else { 1 };
         let Some((words, after)) = rest.split_at_checked(length) else { break };
         rest = after;
@@ -34,10 +52,13 @@ pub fn annotated(args: &[String]) -> Vec<String> {
             annotated.extend_from_slice(words);
             continue;
         };
-        let mark = |name: &str| format!(r"echo \n\032\032{name}\n");
-        annotated.extend([stage, &mark(BEGIN), stage, "set annotate 2"].map(String::from));
+        annotated.extend(annotations_on(stage));
         annotated.extend_from_slice(words);
-        annotated.extend([stage, "set annotate 0", stage, &mark(END)].map(String::from));
+        annotated.extend(annotations_off(stage));
+    }
+    if has_attach {
+        annotated.splice(0..0, annotations_off("-ex"));
+        annotated.extend(annotations_on("-iex"));
     }
     annotated.extend_from_slice(rest);
     annotated
@@ -56,28 +77,41 @@ pub struct StartUp {
 impl StartUp {
     pub fn read(text: &str, is_mi: bool) -> Self {
         let mut start_up = Self::default();
-        let (mut in_command, mut error_start) = (false, None);
+        let (mut in_command, mut error_start) = (false, 0);
+        let mut error = None;
         for piece in pieces(text, is_mi) {
             match piece {
                 Piece::Text(text) if in_command => start_up.commands += &text,
                 Piece::Text(text) => start_up.banner += &text,
-                Piece::Annotation(name) => match name.as_str() {
-                    BEGIN | END => in_command = name == BEGIN,
-                    "error-begin" => error_start = Some(start_up.commands.len()),
-                    "error" if in_command => start_up.fail_from(error_start.unwrap_or(0), is_mi),
-                    _ => {}
-                },
+                Piece::Annotation(name) if name == "error" && in_command => {
+                    error = Some(error_start..start_up.commands.len());
+                }
+                Piece::Annotation(name) if [BEGIN, END, "error-begin"].contains(&name.as_str()) => {
+                    // A location that is not found is told as an error, even if the breakpoint is then made pending.
+                    if let Some(range) = error.take()
+                        && !PENDING.iter().any(|sign| start_up.commands[range.end..].contains(sign))
+                    {
+                        start_up.fail_with(range, is_mi);
+                    }
+                    error_start = start_up.commands.len();
+                    in_command = name == BEGIN || in_command && name != END;
+                }
+                Piece::Annotation(_) => {}
             }
+        }
+        if let Some(range) = error {
+            start_up.fail_with(range, is_mi);
         }
         // A Python script's exception is printed, and is no error to GDB.
         if let Some(at) = start_up.commands.find(PYTHON_ERROR) {
-            start_up.fail_from(start_up.commands[..at].rfind('\n').map_or(0, |end| end + 1), is_mi);
+            let start = start_up.commands[..at].rfind('\n').map_or(0, |end| end + 1);
+            start_up.fail_with(start..start_up.commands.len(), is_mi);
         }
         start_up
     }
 
-    fn fail_from(&mut self, start: usize, is_mi: bool) {
-        let text = &self.commands[start..];
+    fn fail_with(&mut self, range: Range<usize>, is_mi: bool) {
+        let text = &self.commands[range];
         let message = if is_mi { mi::console_text(text) } else { text.to_string() };
         self.error.get_or_insert(message.trim().to_string());
     }

@@ -1,8 +1,8 @@
 //! The actions that send a command and judge its reply.
 
 use super::answers::Answers;
-use super::judge::{Origin, Wanted};
-use super::{Executor, judge};
+use super::judge::{self, Origin, Wanted};
+use super::{Executor, refusals};
 use crate::debugger::mi;
 use crate::expr::data::Data;
 use crate::expr::template::Template;
@@ -18,13 +18,15 @@ const DEFAULT_UNTIL_LIMIT: usize = 100;
 impl Executor<'_> {
     pub(super) fn command(&mut self, step: &Step, command: &Command, limit: Duration) -> Result<Verdict, Failure> {
         let checks = self.compile_checks(step)?;
+        let has_checks = checks.is_some() || command.until.is_some();
+        let mut wanted = checks.unwrap_or_default();
         let text = self.command_text(command)?;
         let until = command.until.as_ref().map(|until| until.compile(&self.vars)).transpose()?;
         let reply = match &until {
-            Some(until) => self.exchange_until(&text, command, until, checks.as_ref(), limit)?,
-            None => self.exchange(&text, command, limit)?,
+            Some(until) => self.exchange_until(&text, command, until, &mut wanted, limit)?,
+            None => self.exchange(&text, command, &mut wanted, limit)?,
         };
-        if checks.is_none() && command.until.is_none() {
+        if !has_checks {
             judge::empty(&self.without_routine(&reply))?;
         }
         let is_mi = self.is_mi();
@@ -33,8 +35,7 @@ impl Executor<'_> {
             self.note_breakpoint(&command.text, location, console_text);
         }
         self.check_stops(console_text)?;
-        let origin = Origin::of_command(&text, is_mi);
-        self.judge_reply(step, Wanted { origin, awaited: Vec::from_iter(until), ..checks.unwrap_or_default() }, &reply)
+        self.judge_reply(step, Wanted { awaited: Vec::from_iter(until), ..wanted }, &reply)
     }
 
     pub(super) fn print(&mut self, step: &Step, expression: &Template, limit: Duration) -> Result<Verdict, Failure> {
@@ -67,7 +68,7 @@ impl Executor<'_> {
         let checks = self.compile_checks(step)?;
         let function = function.render(&self.vars)?;
         let reply = self.console("continue", None, limit).map_err(fatal)?;
-        judge::stop_in(self.breakpoint_hit()?, &reply, &function).map_err(fatal)?;
+        judge::stop_in(&self.context.target.spec.wording, self.breakpoint_hit()?, &reply, &function).map_err(fatal)?;
         self.check_stops(&reply)?;
         self.judge_console_reply(step, checks, &reply)
     }
@@ -114,20 +115,19 @@ impl Executor<'_> {
         text: &str,
         command: &Command,
         until: &Matcher,
-        checks: Option<&Wanted>,
+        wanted: &mut Wanted,
         limit: Duration,
     ) -> Result<String, Failure> {
         let tries = command.limit.as_ref().map_or(Ok(DEFAULT_UNTIL_LIMIT), |limit| limit.whole_number(&self.vars))?;
         let mut reply = String::new();
         for _ in 0..tries {
             self.count_step()?;
-            reply = self.exchange(text, command, limit)?;
-            if let Some(checks) = checks {
-                judge::forbid(&checks.forbid, &reply)?;
-            }
+            reply = self.exchange(text, command, wanted, limit)?;
+            judge::forbid(&wanted.forbid, &reply)?;
             if until.find(&reply).is_some() {
                 return Ok(reply);
             }
+            refusals::check(&self.context.target.spec.wording, wanted, None, &reply)?;
         }
         Err(FailureKind::Mismatch
             .failure(format!("no reply matched in {tries} tries"))
@@ -135,10 +135,19 @@ impl Executor<'_> {
             .actual(&reply))
     }
 
-    fn exchange(&mut self, text: &str, command: &Command, limit: Duration) -> Result<String, Failure> {
+    /// Also tells `wanted` what the reply answers.
+    fn exchange(
+        &mut self,
+        text: &str,
+        command: &Command,
+        wanted: &mut Wanted,
+        limit: Duration,
+    ) -> Result<String, Failure> {
         let mut answers = Answers::new(&command.answers, &self.vars)?;
         let mut answerer = |question: &str| answers.take_for(question);
         let reply = self.talk(limit, |session, deadline| session.exchange(text, deadline, &mut answerer))?;
+        wanted.origin = Origin::of_command(text, self.is_mi());
+        wanted.parts = self.session.iter().flat_map(|session| session.parts.clone()).collect();
         if answers.awaits_a_question() {
             return Err(FailureKind::Question.failure("the step has an `answer`, but no question came").actual(&reply));
         }

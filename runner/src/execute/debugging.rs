@@ -21,9 +21,7 @@ const EXIT: &str = "debugger exit";
 impl<'a> Executor<'a> {
     pub(super) fn send_without_waiting(&mut self, command: &Command, limit: Duration) -> Result<(), Failure> {
         let text = self.command_text(command)?;
-        self.talk(limit, |session, deadline| session.send_without_waiting(&text, deadline))?;
-        self.awaited.clear();
-        Ok(())
+        self.talk(limit, |session, deadline| session.send_without_waiting(&text, deadline))
     }
 
     pub(super) fn interrupt(&mut self, step: &Step, limit: Duration) -> Result<Verdict, Failure> {
@@ -45,7 +43,7 @@ impl<'a> Executor<'a> {
 
     pub(super) fn quiet(&mut self, step: &Step, seconds: f64, limit: Duration) -> Result<Completion, Failure> {
         let checks = self.compile_checks(step)?;
-        self.talk(limit, |session, _| session.quiet(Duration::from_secs_f64(seconds)))?;
+        self.with_session(limit, |session, _| session.quiet(Duration::from_secs_f64(seconds)))?;
         // With no `forbid` it only lets time pass, and leaves the output to a later step.
         if checks.is_none() {
             return Ok(Flow::Next.into());
@@ -90,6 +88,7 @@ impl<'a> Executor<'a> {
                 self.check_before_quit();
             }
         }
+        self.judge_late_replies();
         if let Some(mut session) = self.session.take() {
             if session.is_in_use()
                 && let Err(error) = session.quit(limit)
@@ -121,9 +120,20 @@ impl<'a> Executor<'a> {
         self.talk(limit, |session, deadline| session.aside(command, deadline))
     }
 
+    /// Sends the debugger something. No later `wait` can then be meant for the command before.
+    pub(super) fn talk<T>(
+        &mut self,
+        limit: Duration,
+        act: impl FnOnce(&mut Session, Instant) -> Result<T, SessionError>,
+    ) -> Result<T, Failure> {
+        let outcome = self.with_session(limit, act);
+        self.judge_late_replies();
+        outcome
+    }
+
     /// Does one thing with the debugger, starting it first if need be. After an error the debugger is
     /// given up, since its next reply might belong to an earlier command.
-    pub(super) fn talk<T>(
+    fn with_session<T>(
         &mut self,
         limit: Duration,
         act: impl FnOnce(&mut Session, Instant) -> Result<T, SessionError>,
@@ -140,7 +150,6 @@ impl<'a> Executor<'a> {
         self.has_talked = true;
         let outcome = act(session, Instant::now() + limit);
         let question = std::mem::take(&mut session.unexpected_questions).into_iter().next();
-        let late_reply = session.late_reply.take();
         let outcome = match (outcome, question) {
             (Ok(value), None) => Ok(value),
             (Ok(_), Some(question)) => {
@@ -158,9 +167,6 @@ impl<'a> Executor<'a> {
                 Err(failure.actual(session.text()))
             }
         };
-        if let Some(late_reply) = late_reply {
-            self.judge_late_reply(&late_reply);
-        }
         outcome.inspect_err(|failure| self.unreported = Some(failure.clone()))
     }
 
@@ -218,7 +224,7 @@ impl<'a> Executor<'a> {
         self.awaited.push(pattern.compile(&self.vars)?);
         let mut found = Vec::new();
         let mut gone_over = String::new();
-        let waited = self.talk(limit, |session, deadline| {
+        let waited = self.with_session(limit, |session, deadline| {
             let waited = session.wait(&matcher, count, deadline, &mut found)?;
             gone_over = waited.lines.to_string();
             Ok(judge::forbid(&checks.forbid, waited.lines).map(|()| waited.collected))

@@ -43,9 +43,10 @@ impl ExpectedFailure {
     }
 }
 
-/// What it takes to report on a `no-wait` step after it is over.
-pub struct NoWait<'a> {
+/// What it takes to report on a `command` step after it is over.
+pub struct SentCommand<'a> {
     step: &'a Step,
+    command: String,
     name: String,
     prefixes: Vec<String>,
     expected_failure: Option<ExpectedFailure>,
@@ -73,13 +74,17 @@ impl<'a> Executor<'a> {
         let mut inherited = Inherited { timeout: step.timeout.or(outer.timeout), ..outer.clone() };
         let completion = self.guarded(step, &mut inherited).unwrap_or_else(Completion::from);
         let mut flow = completion.flow;
-        let Some(mut verdict) = completion.verdict else {
-            if self.has_talked && matches!(&step.action, Action::Command(command) if command.no_wait) {
-                let (prefixes, expected_failure) = (self.names.prefixes.clone(), inherited.expected_failure);
-                self.no_wait = Some(NoWait { step, name, prefixes, expected_failure });
-            }
-            return flow;
-        };
+        if self.has_talked && matches!(step.action, Action::Command(_)) {
+            self.sent = Some(SentCommand {
+                step,
+                command: self.command.clone().unwrap_or_default(),
+                name: name.clone(),
+                prefixes: self.names.prefixes.clone(),
+                expected_failure: inherited.expected_failure.clone(),
+            });
+            self.awaited.clear();
+        }
+        let Some(mut verdict) = completion.verdict else { return flow };
         let kind = verdict.failure.as_ref().map(|failure| failure.kind);
         if was_cut_off && self.cut_off.is_some() && kind != Some(FailureKind::Interrupted) {
             if kind.is_some() {
@@ -100,18 +105,29 @@ impl<'a> Executor<'a> {
         flow
     }
 
-    /// A `no-wait` step gives a result only if its reply shows a failure.
-    pub(super) fn judge_late_reply(&mut self, late: &LateReply) {
-        let Some(NoWait { step, name, prefixes, expected_failure }) = self.no_wait.take() else { return };
-        let Err(failure) = self.check_late_reply(step, &late.command, &late.reply) else { return };
+    pub(super) fn judge_late_replies(&mut self) {
+        let Some(session) = &mut self.session else { return };
+        let replies = std::mem::take(&mut session.late_replies);
+        let Some(sent) = self.sent.take() else { return };
+        let current_prefixes = std::mem::replace(&mut self.names.prefixes, sent.prefixes.clone());
+        let was_excused = std::mem::replace(&mut self.is_excused, sent.expected_failure.is_some());
+        for late in replies {
+            self.judge_late_reply(&sent, late);
+        }
+        self.names.prefixes = current_prefixes;
+        self.is_excused = was_excused;
+        self.sent = Some(sent);
+    }
+
+    /// It gives a result only if it shows a failure.
+    fn judge_late_reply(&mut self, sent: &SentCommand<'a>, late: LateReply) {
+        let Err(failure) = self.check_late_reply(sent.step, &sent.command, late) else { return };
         let mut verdict = Verdict::from(failure);
-        if let Some(expected) = expected_failure {
+        if let Some(expected) = sent.expected_failure.clone() {
             expected.apply(&mut verdict);
         }
-        let current_prefixes = std::mem::replace(&mut self.names.prefixes, prefixes);
-        let current_command = self.command.replace(late.command.clone());
-        self.report(&name, &step.span, verdict);
-        self.names.prefixes = current_prefixes;
+        let current_command = self.command.replace(sent.command.clone());
+        self.report(&sent.name, &sent.step.span, verdict);
         self.command = current_command;
     }
 

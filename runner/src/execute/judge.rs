@@ -1,8 +1,10 @@
 //! Judging a whole reply. Pure.
 
 use super::explain;
+use crate::debugger::Part;
 use crate::matching::expected::Expected;
 use crate::matching::matcher::Matcher;
+use crate::matching::wording::Wording;
 use crate::results::{Failure, FailureKind};
 use minijinja::Value;
 use std::ops::RangeInclusive;
@@ -11,6 +13,8 @@ use std::ops::RangeInclusive;
 #[derive(Default)]
 pub struct Wanted {
     pub origin: Origin,
+    /// The commands that the reply answers, if they are known.
+    pub parts: Vec<Part>,
     pub expect: Vec<Matcher>,
     /// The patterns of `until` and `wait`.
     pub awaited: Vec<Matcher>,
@@ -260,8 +264,9 @@ pub fn shown_value(reply: &str) -> Result<&str, Failure> {
 
 /// The number of the breakpoint that was set.
 pub fn new_breakpoint(reply: &str) -> Result<String, Failure> {
+    let kinds = ["Breakpoint ", "Temporary breakpoint ", "Hardware assisted breakpoint ", "Dprintf "];
     let number = reply.lines().find_map(|line| {
-        let rest = line.strip_prefix("Breakpoint ").or(line.strip_prefix("Temporary breakpoint "))?;
+        let rest = kinds.iter().find_map(|kind| line.strip_prefix(kind))?;
         let (number, rest) = rest.split_once(' ')?;
         // With `set print address off`, it is "Breakpoint 1: file ...".
         let is_set = rest.starts_with("at ") || number.ends_with(':') || rest.ends_with(" pending.");
@@ -270,7 +275,8 @@ pub fn new_breakpoint(reply: &str) -> Result<String, Failure> {
     number.ok_or_else(|| mismatch("no breakpoint was set", "Breakpoint N at ..., or pending", reply))
 }
 
-pub fn stop_in(breakpoint_hit: &Matcher, reply: &str, function: &str) -> Result<(), Failure> {
+/// The last stop counts: the commands of a breakpoint may have let the program go on.
+pub fn stop_in(wording: &Wording, breakpoint_hit: &Matcher, reply: &str, function: &str) -> Result<(), Failure> {
     let is_it = |shown: &str| {
         // A name may be given without its namespace, ABI tag, template arguments or parameters.
         let ends = shown.match_indices(['<', '(', '[']).map(|(at, _)| at).chain([shown.len()]);
@@ -281,7 +287,10 @@ pub fn stop_in(breakpoint_hit: &Matcher, reply: &str, function: &str) -> Result<
             start.is_empty() || start.ends_with("::") && start.matches('<').count() == start.matches('>').count()
         })
     };
-    if breakpoint_hit.find_all(reply).any(|hit| hit.group("function").is_some_and(is_it)) {
+    if let Some(hit) = breakpoint_hit.find_all(reply).last()
+        && hit.group("function").is_some_and(is_it)
+        && reply[hit.range.end..].lines().skip(1).all(|line| wording.stop_in(line).is_none())
+    {
         return Ok(());
     }
     Err(mismatch("the program did not stop there", &format!("a breakpoint hit in {function}"), reply))
@@ -339,7 +348,7 @@ mod tests {
             ("(anonymous namespace)::add", "add", true),
         ] {
             let reply = format!("Thread 2 \"t\" hit Breakpoint 1.2, {shown} (add=1) at a.c:1\n");
-            assert_eq!(stop_in(&hit, &reply, function).is_ok(), is_it, "{function} in {shown}");
+            assert_eq!(stop_in(&Wording::default(), &hit, &reply, function).is_ok(), is_it, "{function} in {shown}");
         }
     }
 }

@@ -105,7 +105,7 @@ struct Executor<'a> {
     marker_breakpoints: HashMap<String, marker_stops::SourceLine>,
     /// Those of its breakpoints that are not known to have resolved.
     pending: Vec<pending_breakpoints::PendingBreakpoint>,
-    /// What steps have waited for since the last `no-wait` command.
+    /// What steps have waited for since the latest `command` step.
     awaited: Vec<Matcher>,
     observer: Option<&'a mut dyn Observer>,
     /// Started by the first step that needs it.
@@ -114,8 +114,8 @@ struct Executor<'a> {
     retired: Vec<Box<dyn Channel>>,
     /// A failure of the debugger that is in no result yet.
     unreported: Option<Failure>,
-    /// The latest `no-wait` step.
-    no_wait: Option<flow::NoWait<'a>>,
+    /// The latest `command` step.
+    sent: Option<flow::SentCommand<'a>>,
     /// There from a failure that leaves the debugger unusable to the next `restart`.
     cut_off: Option<cut_off::CutOff<'a>>,
     spawned: Vec<host::Background<'a>>,
@@ -168,7 +168,7 @@ pub fn run_observed(
         session: None,
         retired: Vec::new(),
         unreported: None,
-        no_wait: None,
+        sent: None,
         cut_off: None,
         spawned: Vec::new(),
         has_talked: false,

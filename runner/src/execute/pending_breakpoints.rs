@@ -35,7 +35,7 @@ impl Executor<'_> {
             _ => None,
         };
         let Some(number) = number else { return };
-        let mut patterns = wanted.expect.iter().chain(wanted.cases.iter().flatten());
+        let mut patterns = wanted.expect.iter().chain(&wanted.awaited).chain(wanted.cases.iter().flatten());
         let is_meant = wanted.file.is_some() || patterns.any(|it| it.regex.to_lowercase().contains("pending"));
         if !is_meant && !self.is_excused {
             let (name, span) = (self.names.of(step, &self.vars), step.span.clone());

@@ -4,6 +4,7 @@
 //! which change the replies themselves. So there the messages come from the target's `wording`.
 
 use super::judge::{self, Origin, Wanted};
+use crate::debugger::mi;
 use crate::matching::matcher::Matcher;
 use crate::matching::wording::Wording;
 use crate::results::{Failure, FailureKind};
@@ -26,20 +27,23 @@ struct Complaint {
     kind: Kind,
     /// Whole lines.
     lines: Range<usize>,
+    /// Which of the step's commands it answers.
+    command: usize,
 }
 
 /// Fails if the debugger complains in `reply`, unless a positive check matched the complaint.
 pub fn check(wording: &Wording, wanted: &Wanted, case: Option<usize>, reply: &str) -> Result<(), Failure> {
-    let complaints = complaints(wording, &wanted.origin, reply);
+    let complaints = complaints(wording, wanted, reply);
     if complaints.is_empty() {
         return Ok(());
     }
     let checks = PositiveChecks { wanted, patterns: wanted.positive_patterns(case).collect() };
     // One failure may take several lines to tell, and it is enough to match one of them.
-    let is_any_matched = complaints.iter().any(|complaint| checks.touch(reply, &complaint.lines));
+    let matched = complaints.iter().filter(|complaint| checks.touch(reply, &complaint.lines));
+    let matched_commands: Vec<_> = matched.map(|complaint| complaint.command).collect();
     let is_excused = |complaint: &&Complaint| match complaint.kind {
         Kind::UnknownCommand | Kind::VoidVariable => checks.ask_for(reply, &complaint.lines),
-        Kind::Error | Kind::Refusal => is_any_matched || checks.accept_anything(),
+        Kind::Error | Kind::Refusal => matched_commands.contains(&complaint.command) || checks.accept_anything(),
         Kind::ValueError => wanted.has_positive_check(),
     };
     match complaints.iter().find(|complaint| !is_excused(complaint)) {
@@ -48,8 +52,8 @@ pub fn check(wording: &Wording, wanted: &Wanted, case: Option<usize>, reply: &st
     }
 }
 
-pub fn has_complaint(wording: &Wording, origin: &Origin, reply: &str) -> bool {
-    !complaints(wording, origin, reply).is_empty()
+pub fn has_complaint(wording: &Wording, wanted: &Wanted, reply: &str) -> bool {
+    !complaints(wording, wanted, reply).is_empty()
 }
 
 fn failure(complaint: &Complaint, reply: &str) -> Failure {
@@ -68,11 +72,44 @@ fn failure(complaint: &Complaint, reply: &str) -> Failure {
     failure.actual(reply)
 }
 
-fn complaints(wording: &Wording, origin: &Origin, reply: &str) -> Vec<Complaint> {
+fn complaints(wording: &Wording, wanted: &Wanted, reply: &str) -> Vec<Complaint> {
     let mut found = Vec::new();
-    let mut add = |kind, ranges: Vec<Range<usize>>| {
-        found.extend(ranges.into_iter().map(|range| Complaint { kind, lines: whole_lines(reply, range) }));
-    };
+    for (command, (origin, share)) in shares(wanted, reply).into_iter().enumerate() {
+        // The audit changes replies, so a share need not fit.
+        let text = reply.get(share.clone()).unwrap_or_default();
+        for (kind, range) in complaints_about_one(wording, &origin, text) {
+            let lines = whole_lines(reply, share.start + range.start..share.start + range.end);
+            found.push(Complaint { kind, lines, command });
+        }
+    }
+    found
+}
+
+/// Each command's share of the reply, so that it is judged as if it had been sent alone.
+fn shares(wanted: &Wanted, reply: &str) -> Vec<(Origin, Range<usize>)> {
+    let mut starts = vec![(wanted.origin.clone(), 0)];
+    match &wanted.origin {
+        Origin::Console(_) if wanted.parts.len() > 1 => {
+            starts = wanted.parts.iter().map(|part| (Origin::Console(part.command.clone()), part.start)).collect();
+        }
+        Origin::Records(_) => {
+            let mut end = 0;
+            for line in reply.split_inclusive('\n') {
+                end += line.len();
+                if mi::is_error_record(line) {
+                    starts.push((wanted.origin.clone(), end));
+                }
+            }
+        }
+        _ => {}
+    }
+    let ends: Vec<_> = starts.iter().skip(1).map(|(_, start)| *start).chain([reply.len()]).collect();
+    starts.into_iter().zip(ends).map(|((origin, start), end)| (origin, start..end)).collect()
+}
+
+fn complaints_about_one(wording: &Wording, origin: &Origin, reply: &str) -> Vec<(Kind, Range<usize>)> {
+    let mut found = Vec::new();
+    let mut add = |kind, ranges: Vec<Range<usize>>| found.extend(ranges.into_iter().map(|range| (kind, range)));
     let command = match origin {
         _ if reply.is_empty() => return Vec::new(),
         Origin::Host => return Vec::new(),
@@ -103,10 +140,11 @@ fn complaints(wording: &Wording, origin: &Origin, reply: &str) -> Vec<Complaint>
 }
 
 /// A refusal is the last thing that a command prints. Earlier lines that look like one are the
-/// program's output or help text, unless the step sends several commands.
+/// program's output.
 fn console_refusals(wording: &Wording, command: &str, reply: &str) -> Vec<Range<usize>> {
-    if command.trim().contains('\n') {
-        return wording.refusals_in(reply);
+    // Help texts quote messages, and end with "Usage:".
+    if matches!(command.split_whitespace().next(), Some("help" | "h" | "apropos")) && reply.trim().contains('\n') {
+        return Vec::new();
     }
     // That a new breakpoint cannot be inserted yet is only a warning.
     if judge::new_breakpoint(reply).is_ok() {
@@ -127,12 +165,11 @@ fn console_refusals(wording: &Wording, command: &str, reply: &str) -> Vec<Range<
     wording.refusals_in(reply)
 }
 
-/// The command's result record, if that is `^error`. One that follows `^running` is an event.
 fn error_record(reply: &str) -> Option<Range<usize>> {
     let mut start = 0;
     for line in reply.split_inclusive('\n') {
-        if let Some(class) = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix('^') {
-            return class.starts_with("error").then_some(start..start + line.trim_end().len());
+        if mi::is_error_record(line) {
+            return Some(start..start + line.trim_end().len());
         }
         start += line.len();
     }

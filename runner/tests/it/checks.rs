@@ -260,3 +260,65 @@ fn a_refused_no_wait_command_fails_unless_a_wait_matches_the_refusal() {
         }
     }
 }
+
+#[test]
+fn each_command_of_a_step_is_judged_by_itself() {
+    for head in ["", MI] {
+        gives(
+            head,
+            &[
+                (r#"{ command = "print 42\nprint nosuch", expect = '42' }"#, "FAIL"),
+                (r#"{ command = "print nosuch\nprint 1/0", expect = 'No symbol' }"#, "FAIL"),
+                (r#"{ command = "print nosuch\nprint 1/0", expect = 'Division' }"#, "FAIL"),
+                (r#"{ command = "print nosuch\nprint 1/0", expect = ['No symbol', 'Division'] }"#, "PASS"),
+                (r#"{ command = "help info address\nprint 42", expect = '= 42' }"#, "PASS"),
+                (r#"{ command = "set breakpoint pending on\nbreak later", expect = 'pending' }"#, "PASS"),
+                ("{ command = 'set $i = 0', expect = '.*' }", "PASS"),
+                ("{ command = 'print 6 / $i++', until = '= 3' }", "FAIL"),
+                ("{ command = 'print 6 / $i++', until = '= 2' }", "PASS"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn an_error_that_takes_back_running_fails_unless_a_wait_matches_it() {
+    let (start, bad) = (("{ run-to = 'main' }", "PASS"), ("{ break = '*1' }", "PASS"));
+    let next = "{ command = '-exec-next' }";
+    gives(MI, &[start, bad, (next, "PASS FAIL")]).says("Cannot insert");
+    gives(MI, &[start, bad, (next, "PASS FAIL"), ("{ print = '1', value = '1' }", "PASS")]);
+    gives(MI, &[start, bad, (next, "PASS"), ("{ wait = 'Command aborted' }", "PASS")]);
+}
+
+#[test]
+fn a_wait_matches_a_refusal_however_early_that_came() {
+    let refused = ("{ command = 'print nosuch', no-wait = true }", "");
+    gives("", &[refused, ("{ quiet = 0.2 }", ""), ("{ wait = 'No symbol' }", "PASS")]);
+}
+
+#[test]
+fn continue_to_fails_if_the_program_went_on() {
+    let go_on = (r#"{ command = "commands\ncontinue\nend" }"#, "PASS");
+    gives(
+        "",
+        &[("{ run-to = 'main' }", "PASS"), ("{ break = 'f' }", "PASS"), go_on, ("{ continue-to = 'f' }", "FAIL")],
+    );
+}
+
+#[test]
+fn a_dprintf_and_a_breakpoint_set_without_waiting_must_resolve_too() {
+    let on = ("{ command = 'set breakpoint pending on' }", "PASS");
+    gives("", &[on, (r#"{ command = 'dprintf ff,"x"', expect = 'Dprintf' }"#, "PASS FAIL")]).says("never resolved");
+    gives("", &[on, ("{ command = 'break ff', no-wait = true }", ""), ("{ print = '1' }", "PASS FAIL")]);
+}
+
+#[test]
+fn start_up_fails_on_a_core_that_is_missing_but_not_on_a_pending_breakpoint() {
+    for interpreter in ["", MI] {
+        let print = "{ print = '1', value = '1' }";
+        let with = |args: &str| format!("{interpreter}\ndebugger-args = [{args}]");
+        gives(&with("'-ex', 'set breakpoint pending on', '-ex', 'break later'"), &[(print, "PASS")]);
+        gives(&with("'-ex', 'break later'"), &[(print, "UNRESOLVED")]);
+        gives(&with("'-c', 'nosuch.core'"), &[(print, "UNRESOLVED")]).says("nosuch.core");
+    }
+}

@@ -201,7 +201,8 @@ fn under_mi_replies_stay_in_step() {
         { run-to = 'main' }, { break = '*0' }, { command = '-exec-continue', expect = 'running' },
         { print = '1', value = '1' }, { print = '2', value = '1' }, { wait = '^\^error' }, { command = '-break-delete 2' },
         { break = 'f' }, { command = '-break-commands 3 "continue"' }, { continue-to-exit = 9 }"#;
-    gives(&running("", "mi"), steps, "PASS PASS PASS FAIL FAIL PASS PASS PASS PASS FAIL PASS PASS PASS PASS PASS");
+    // The `wait` still finds the error of `-exec-continue`, but comes too late to excuse it.
+    gives(&running("", "mi"), steps, "PASS PASS PASS FAIL FAIL PASS PASS PASS FAIL PASS FAIL PASS PASS PASS PASS PASS");
 }
 
 #[test]

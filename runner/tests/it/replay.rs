@@ -157,3 +157,12 @@ fn a_changed_program_is_not_judged_by_the_old_replies() {
     replay(suite.write("programs/sample.c", "unrelated"), &[]).exits(0);
     replay(suite.write("programs/v.h", "#define V 2\n"), &[]).exits(1).says("programs/v.h changed");
 }
+
+#[test]
+fn a_quiet_may_not_be_longer_than_the_recorded_one() {
+    let suite =
+        recorded("program = 'sample.c'\nsteps = [{ print = '1', value = '2' }, { quiet = 0.05, forbid = 'x' }]");
+    replay(suite.edit("scenarios/t.toml", "'2'", "'1'"), &[]).exits(0);
+    replay(suite.edit("scenarios/t.toml", "0.05", "2"), &[]).says("it waited 0.05s");
+    assert_eq!(suite.statuses(), "PASS UNRESOLVED");
+}

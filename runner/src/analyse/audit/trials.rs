@@ -47,7 +47,7 @@ impl Subject<'_> {
     pub fn damages(&self, trial: Trial) -> Vec<Damage> {
         let PassedReply { wanted, reply, .. } = *self.passed;
         match trial {
-            Trial::Error if refusals::has_complaint(self.wording, &wanted.origin, reply) => Vec::new(),
+            Trial::Error if refusals::has_complaint(self.wording, wanted, reply) => Vec::new(),
             Trial::Error => damage::errors(reply, matches!(wanted.origin, Origin::Records(_))),
             Trial::Nothing if reply.trim().is_empty() => Vec::new(),
             Trial::Nothing => vec![damage::nothing(reply)],
