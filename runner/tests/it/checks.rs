@@ -35,6 +35,7 @@ fn a_refused_command_fails_unless_a_check_matches_the_refusal() {
             ("{ command = 'backtrace', expect = '^$' }", "FAIL"),
             ("{ command = 'backtrace', expect = 'No stack' }", "PASS"),
             ("{ command = 'kill', expect = '.*' }", "PASS"),
+            ("{ command = 'x/3q &bad', forbid = 'dead' }", "FAIL"),
             ("{ command = 'x/x 0', forbid = 'dead' }", "FAIL"),
             ("{ command = 'info breakpoints', forbid = 'main' }", "PASS"),
             (r"{ command = 'echo No stack.\ndone\n', expect = 'done' }", "PASS"),
