@@ -80,6 +80,11 @@ impl From<Stopped> for SessionError {
     }
 }
 
+/// Whether this line tells the debugger to quit, in either interpreter.
+pub fn is_quit(command: &str) -> bool {
+    matches!(command.split_whitespace().next(), Some("quit" | "q" | "exit" | "-gdb-exit"))
+}
+
 /// One of the commands of a step that sends several lines.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Part {

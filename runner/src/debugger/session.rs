@@ -9,7 +9,7 @@ use super::log::{Log, Owner};
 use super::start_up::StartUp;
 use super::transcript::{Record, Transcript};
 use super::watch::{Attachments, Watch};
-use super::{Channel, Event, Input, MAX_REPLY_BYTES, Part, SessionError, mi};
+use super::{Channel, Event, Input, MAX_REPLY_BYTES, Part, SessionError, is_quit, mi};
 use crate::matching::line_search::LineSearch;
 use crate::matching::matcher::{Found, Matcher};
 use crate::process::Exit;
@@ -370,8 +370,7 @@ impl Session {
                 if self.state != State::InBlock {
                     self.parts.push(Part { command: line.to_string(), start: self.log.reply().len() });
                 }
-                let first_word = line.split_whitespace().next();
-                self.was_told_to_quit = matches!(first_word, Some("quit" | "q" | "exit" | "-gdb-exit"));
+                self.was_told_to_quit = is_quit(line);
                 self.watch.program_may_print &= !self.was_told_to_quit;
                 self.send_input(Input::Line(line.to_string()), deadline)?;
                 self.lines_sent = index + 1;

@@ -94,7 +94,9 @@ impl StartUp {
                         start_up.fail_with(range, is_mi);
                     }
                     error_start = start_up.commands.len();
-                    in_command = name == BEGIN || in_command && name != END;
+                    if name == BEGIN || name == END {
+                        in_command = name == BEGIN;
+                    }
                 }
                 Piece::Annotation(_) => {}
             }

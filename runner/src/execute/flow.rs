@@ -108,6 +108,9 @@ impl<'a> Executor<'a> {
     pub(super) fn judge_late_replies(&mut self) {
         let Some(session) = &mut self.session else { return };
         let replies = std::mem::take(&mut session.late_replies);
+        if replies.is_empty() {
+            return;
+        }
         let Some(sent) = self.sent.take() else { return };
         let current_prefixes = std::mem::replace(&mut self.names.prefixes, sent.prefixes.clone());
         let was_excused = std::mem::replace(&mut self.is_excused, sent.expected_failure.is_some());

@@ -3,7 +3,7 @@
 
 use super::Executor;
 use super::judge::{self, Wanted};
-use crate::debugger::mi;
+use crate::debugger::{is_quit, mi};
 use crate::diagnostics::source::Span;
 use crate::results::{Failure, FailureKind};
 use crate::scenario::model::Step;
@@ -54,7 +54,7 @@ impl Executor<'_> {
         if self.pending.is_empty() {
             return Ok(());
         }
-        if matches!(word, "quit" | "q" | "exit" | "-gdb-exit") {
+        if is_quit(command) {
             self.report_unresolved_breakpoints();
         } else if "delete".starts_with(word) || matches!(word, "clear" | "-break-delete") || word.ends_with("file") {
             self.update_pending()?;
