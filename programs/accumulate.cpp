@@ -1,4 +1,5 @@
 // One work-item that adds squares into device memory.
+#include "await-stores.h"
 #include "check.h"
 
 __device__ FRAME int square(int number) {
@@ -12,6 +13,7 @@ __global__ void accumulate(int *total, int count) {
     *total += square(term);                 // loop body
   *total += bonus; // after the loop
   total[1] = count; // last line
+  AWAIT_STORES();
 }
 
 int main() {

@@ -1,4 +1,5 @@
 // A kernel in which one work-item goes wrong, in the way that the argument names.
+#include "await-stores.h"
 #include "check.h"
 
 #include <assert.h>
@@ -8,7 +9,10 @@ __device__ FRAME void store(int *address, int value) {
   *address = value; // the bad store
 }
 
-__global__ void bad_store(int *good, int *bad) { store(threadIdx.x == 5 ? bad : good, 1); }
+__global__ void bad_store(int *good, int *bad) {
+  store(threadIdx.x == 5 ? bad : good, 1);
+  AWAIT_STORES();
+}
 
 __global__ void bad_assert(int limit) {
   int item = threadIdx.x;

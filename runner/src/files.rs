@@ -39,7 +39,12 @@ pub fn without_bom_or_crlf(text: &str) -> String {
 
 /// Replaces `path` in one move, so that no reader and no crash sees half a file.
 pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
-    let attempt = || -> io::Result<()> {
+    stage(path, write)?.persist(path).map_err(|error| error.error).cannot("write", path)
+}
+
+/// Writes a temporary file beside `path`, which is removed unless it is persisted.
+pub fn stage(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<tempfile::TempPath> {
+    let attempt = || -> io::Result<tempfile::TempPath> {
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         let file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
@@ -47,8 +52,7 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Res
         write(&mut writer)?;
         writer.flush()?;
         drop(writer);
-        file.persist(path)?;
-        Ok(())
+        Ok(file.into_temp_path())
     };
     attempt().cannot("write", path)
 }
@@ -147,4 +151,10 @@ pub fn require_utf8(path: &Path) -> Result<()> {
         bail!("cannot use {}: the path is not UTF-8", path.display());
     }
     Ok(())
+}
+
+/// Whether `path` names a file in or below the folder that it is relative to.
+pub fn stays_inside(path: &str) -> bool {
+    let is_step_down = |part| matches!(part, std::path::Component::Normal(_) | std::path::Component::CurDir);
+    Path::new(path).components().all(is_step_down) && Path::new(path).file_name().is_some() && !path.ends_with('/')
 }

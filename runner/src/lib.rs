@@ -26,6 +26,7 @@ mod harness;
 mod kinds;
 mod machine;
 mod matching;
+mod nextest;
 mod plan;
 mod process;
 mod regex_slips;
@@ -51,6 +52,8 @@ mod import;
 mod record;
 #[cfg(feature = "cli")]
 mod slurm;
+#[cfg(feature = "cli")]
+mod terminal;
 
 use std::env::args_os;
 use std::process::ExitCode;
@@ -59,29 +62,29 @@ use std::process::ExitCode;
 ///
 /// It takes libtest's flags. The options of `wavetest run` come from `WAVETEST_*` variables.
 pub fn harness() -> ExitCode {
-    if let Err(error) = machine::inherited::reset() {
-        return finish(Err(error));
-    }
-    finish(harness::main(args_os()))
+    finish(machine::inherited::without(|| harness::main(args_os())))
 }
 
 /// The `wavetest` command.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
-    if let Err(error) = machine::inherited::reset() {
-        return finish(Err(error));
-    }
     // How the test file that `wavetest init` writes comes in, with libtest's flags.
     if args_os().nth(1).is_some_and(|word| word == "libtest") {
-        return finish(harness::main(args_os().skip(1)));
+        return finish(machine::inherited::without(|| harness::main(args_os().skip(1))));
     }
-    finish(cli::main())
+    finish(machine::inherited::without(cli::main))
 }
 
 fn finish(outcome: anyhow::Result<u8>) -> ExitCode {
     ExitCode::from(outcome.unwrap_or_else(|error| {
         report::console::complain(error);
-        process::cancel::signal().map_or(exit_code::ERROR, exit_code::of_signal)
+        if process::cancel::signal() == Some(process::cancel::TIME_IS_UP) {
+            report::console::complain("the run reached --max-run-time");
+        }
+        match process::cancel::signal() {
+            None | Some(process::cancel::TIME_IS_UP) => exit_code::ERROR,
+            Some(signal) => exit_code::of_signal(signal),
+        }
     }))
 }

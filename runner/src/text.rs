@@ -5,13 +5,18 @@ pub const KEPT_CHARACTERS: usize = 200;
 
 /// The start and end of a long text, and of each long line.
 pub fn excerpt(text: &str) -> String {
+    start_and_end(text, KEPT_LINES)
+}
+
+/// The same, with this many lines of each.
+pub fn start_and_end(text: &str, kept: usize) -> String {
     let count = memchr::memchr_iter(b'\n', text.as_bytes()).count();
-    if count <= 2 * KEPT_LINES + 1 {
+    if count <= 2 * kept + 1 {
         return text.split_inclusive('\n').map(shorten).collect();
     }
-    let head = text.split_inclusive('\n').take(KEPT_LINES).map(shorten);
-    let mut tail: Vec<_> = text.split_inclusive('\n').rev().take(KEPT_LINES).map(shorten).collect();
-    tail.push(format!("[... {} lines ...]\n", count - 2 * KEPT_LINES));
+    let head = text.split_inclusive('\n').take(kept).map(shorten);
+    let mut tail: Vec<_> = text.split_inclusive('\n').rev().take(kept).map(shorten).collect();
+    tail.push(format!("[... {} lines ...]\n", count - 2 * kept));
     head.chain(tail.into_iter().rev()).collect()
 }
 

@@ -2,7 +2,10 @@
 #include <hip/hip_runtime.h>
 #include <stdio.h>
 
-__global__ void answer(int *out) { *out = 42; }
+// The debugger stops here. Unlike a kernel, it has no stub on the host that a breakpoint could hit.
+extern "C" __device__ __attribute__((noinline)) void wavetest_on_device(int *out) { *out = 42; }
+
+__global__ void answer(int *out) { wavetest_on_device(out); }
 
 static bool failed(const char *what, hipError_t error) {
   if (error != hipSuccess) printf("%s: %s\n", what, hipGetErrorString(error));
@@ -17,5 +20,6 @@ int main() {
   if (failed("the launch", hipGetLastError())) return 1;
   if (failed("hipMemcpy", hipMemcpy(&result, on_device, sizeof result, hipMemcpyDeviceToHost))) return 1;
   if (result != 42) printf("the kernel wrote %d in place of 42\n", result);
+  if (result == 42) printf("the kernel works\n");
   return result != 42;
 }

@@ -5,7 +5,11 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const ROUNDS: usize = 7;
+pub const RUN: &str = r#"exec "$WAVETEST" run"#;
+
+pub const ROUNDS: usize = 7;
+/// For work that takes long, or a ratio that need not be exact.
+pub const FEW_ROUNDS: usize = 3;
 
 /// A shell command, and one that prepares for it and is not timed.
 pub struct Contender {
@@ -22,6 +26,10 @@ pub fn timed(command: impl Into<String>) -> Contender {
 impl Contender {
     pub fn after(self, before: &str) -> Self {
         Self { before: before.to_string(), ..self }
+    }
+
+    pub fn on_one_core(self) -> Self {
+        Self { command: format!("taskset -cp 0 $$; {}", self.command), ..self }
     }
 
     /// Counts only part of the command, which writes `date +%s.%N` to the files `start` and `end`.
@@ -59,9 +67,9 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 /// Runs the contenders in turn: one round to warm up, then the counted ones.
-pub fn race<const N: usize>(folder: &Path, contenders: [Contender; N]) -> Result<[Runs; N]> {
+pub fn race<const N: usize>(folder: &Path, rounds: usize, contenders: [Contender; N]) -> Result<[Runs; N]> {
     let mut all = [(); N].map(|()| Runs::default());
-    for round in 0..=ROUNDS {
+    for round in 0..=rounds {
         for (contender, runs) in contenders.iter().zip(&mut all) {
             run(folder, &contender.before)?;
             let mut cost = run(folder, &contender.command)?;
@@ -85,7 +93,7 @@ fn take_stamp(path: &Path) -> Result<f64> {
 }
 
 pub struct Cost {
-    seconds: f64,
+    pub seconds: f64,
     megabytes: f64,
 }
 

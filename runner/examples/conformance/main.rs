@@ -1,8 +1,6 @@
 //! Judges `wavetest import` and `wavetest run` by DejaGnu, on GDB's own tests.
 //! `scripts/conformance` builds and starts this.
 
-mod compare;
-mod dejagnu;
 mod select;
 mod wavetest;
 
@@ -14,9 +12,12 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
 use clap::Parser;
-use rayon::prelude::*;
+use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// The lines of `compare --strict` for each script that differs.
+type Differences = BTreeMap<String, Vec<String>>;
 
 const DEBIAN_SOURCE: &str = "/usr/src/gdb.tar.xz";
 const SHOWN_DIFFERENCES: usize = 5;
@@ -67,6 +68,7 @@ struct Setup {
     triplet: String,
     compiler: String,
     wrong_radix: bool,
+    jobs: usize,
 }
 
 fn main() -> ExitCode {
@@ -80,7 +82,6 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<bool> {
-    rayon::ThreadPoolBuilder::new().num_threads(options.jobs.unwrap_or(0)).build_global()?;
     let setup = set_up(options)?;
     let scripts = if options.sample { select::sample() } else { select::scripts(&setup.testsuite, &options.tests)? };
     let wanted: Vec<_> =
@@ -103,17 +104,15 @@ fn run(options: &Options) -> Result<bool> {
 
 /// Runs the scripts under both runners, and says whether they agree.
 fn judge(setup: &Setup, scripts: &[String], options: &Options) -> Result<bool> {
-    let dejagnu = dejagnu::Dejagnu::new(setup, options.time)?;
-    let summaries = || scripts.par_iter().with_max_len(1).map(|script| dejagnu.summary(script)).collect();
-    let (theirs, their_seconds): (Vec<String>, _) = timed(summaries)?;
+    let (theirs, their_seconds) = timed(|| wavetest::run_scripts(setup, scripts, options.time))?;
     if options.time {
         wavetest::clear_cache(setup)?;
     }
-    let (ours, cold_seconds) = timed(|| wavetest::run(setup, scripts))?;
-    let agreed = report(setup, scripts, &theirs, &ours, options.sample);
+    let (_, cold_seconds) = timed(|| wavetest::run_scenarios(setup, scripts))?;
+    let agreed = report(setup, scripts, &theirs, &wavetest::differences(setup)?, options.sample);
     if options.time {
-        let (_, warm_seconds) = timed(|| wavetest::run(setup, scripts))?;
-        println!("wall time, {} tests at a time:", rayon::current_num_threads());
+        let (_, warm_seconds) = timed(|| wavetest::run_scenarios(setup, scripts))?;
+        println!("wall time, {} tests at a time:", setup.jobs);
         println!("{their_seconds:>7.1} s  runtest");
         for (seconds, cache) in [(cold_seconds, "cold"), (warm_seconds, "warm")] {
             println!("{seconds:>7.1} s  wavetest, {cache} cache: {:.2} times as fast", their_seconds / seconds);
@@ -122,15 +121,14 @@ fn judge(setup: &Setup, scripts: &[String], options: &Options) -> Result<bool> {
     Ok(agreed)
 }
 
-fn report(setup: &Setup, scripts: &[String], theirs: &[String], ours: &str, strict: bool) -> bool {
-    let mut statuses = BTreeMap::<&str, usize>::new();
+fn report(setup: &Setup, scripts: &[String], theirs: &Value, differing: &Differences, strict: bool) -> bool {
+    let mut statuses = BTreeMap::<String, usize>::new();
     let (mut agreeing, mut listed, mut lines) = (0, 0, Vec::new());
-    for (script, theirs) in scripts.iter().zip(theirs) {
-        let theirs = compare::results(theirs, script);
-        for result in &theirs {
-            *statuses.entry(result.status).or_default() += 1;
+    for script in scripts {
+        for status in wavetest::statuses(theirs, script) {
+            *statuses.entry(status).or_default() += 1;
         }
-        let differences = compare::differences(&theirs, &compare::results(ours, script));
+        let differences = differing.get(script).map_or(&[][..], Vec::as_slice);
         agreeing += usize::from(differences.is_empty());
         if !differences.is_empty() && !strict && select::is_listed(script, setup.wrong_radix) {
             listed += 1;
@@ -190,6 +188,7 @@ fn set_up(options: &Options) -> Result<Setup> {
         triplet: format!("{}-pc-linux-gnu", std::env::consts::ARCH),
         compiler: format!("gcc-{}", compiler.replace('.', "-")),
         wrong_radix: false,
+        jobs: options.jobs.unwrap_or(std::thread::available_parallelism()?.get()),
         work,
     })
 }
@@ -197,9 +196,7 @@ fn set_up(options: &Options) -> Result<Setup> {
 fn with_wrong_radix(setup: &Setup) -> Result<Setup> {
     let wrapper = setup.work.join("gdb-radix-16");
     let real = shlex::try_quote(setup.gdb.to_str().ok_or("the debugger's path is not UTF-8")?)?;
-    // The hash makes results that were kept for another debugger stale.
-    let hash = blake3::hash(&fs::read(&setup.gdb)?);
-    fs::write(&wrapper, format!("#!/bin/sh\n# {hash}\nexec {real} -iex 'set output-radix 16' \"$@\"\n"))?;
+    fs::write(&wrapper, format!("#!/bin/sh\nexec {real} -iex 'set output-radix 16' \"$@\"\n"))?;
     fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755))?;
     Ok(Setup { gdb: wrapper, wrong_radix: true, ..setup.clone() })
 }

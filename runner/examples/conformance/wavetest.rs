@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use super::{Result, Setup, output};
+use serde_json::Value;
+
+use super::{Differences, Result, Setup, output};
 
 fn remove(folder: &Path) -> Result<()> {
     if folder.exists() {
@@ -34,14 +36,55 @@ pub fn clear_cache(setup: &Setup) -> Result<()> {
     remove(&setup.work.join("cache"))
 }
 
-/// The `gdb.sum` of a run of the imported scripts.
-pub fn run(setup: &Setup, scripts: &[String]) -> Result<String> {
-    let out = if setup.wrong_radix { "wavetest-radix-16" } else { "wavetest" };
+/// The results of the imported scenarios.
+pub fn run_scenarios(setup: &Setup, scripts: &[String]) -> Result<Value> {
+    run(setup, scripts, "scenarios", &["--suite", "suite"])
+}
+
+/// The results of the scripts themselves, under `runtest`. Unless `afresh`, those that still hold are kept.
+pub fn run_scripts(setup: &Setup, scripts: &[String], afresh: bool) -> Result<Value> {
+    // With no scenario in it, none takes its script's place.
+    fs::create_dir_all(setup.work.join("no-suite"))?;
+    let testsuite = format!("--dejagnu={}", setup.testsuite.display());
+    let mut options = vec!["--suite", "no-suite", &testsuite, "--max-test-time", "600"];
+    options.extend((!afresh).then_some("--resume"));
+    run(setup, scripts, "scripts", &options)
+}
+
+/// Between the latest runs of the scripts and of the scenarios.
+pub fn differences(setup: &Setup) -> Result<Differences> {
     let mut command = Command::new(&setup.wavetest);
-    command.args(["run", "--target", "host", "--suite", "suite", "--cache", "cache", "--out", out]);
-    command.args(["-j", &rayon::current_num_threads().to_string(), "--debugger"]).arg(&setup.gdb);
-    command.arg("--exact").args(scripts.iter().map(|script| script.trim_end_matches(".exp")));
+    command.args(["compare", "--strict", &out_folder(setup, "scripts"), &out_folder(setup, "scenarios")]);
+    let (mut differences, mut script) = (Differences::new(), "");
+    let console = output(command.current_dir(&setup.work), &[0, 1])?;
+    for line in console.lines() {
+        if let Some(name) = line.strip_prefix("differs ") {
+            script = name;
+        } else if let Some(difference) = line.strip_prefix("  ") {
+            differences.entry(script.to_string()).or_default().push(difference.to_string());
+        }
+    }
+    Ok(differences)
+}
+
+/// Those of one test in a `results.json`.
+pub fn statuses(run: &Value, script: &str) -> Vec<String> {
+    let tests = run["tests"].as_array().into_iter().flatten();
+    let own = tests.filter(|test| test["scenario"] == script.trim_end_matches(".exp"));
+    let steps = own.filter_map(|test| test["attempts"][0]["steps"].as_array()).flatten();
+    steps.filter_map(|step| step["status"].as_str().map(String::from)).collect()
+}
+
+fn out_folder(setup: &Setup, name: &str) -> String {
+    format!("{name}{}", if setup.wrong_radix { "-radix-16" } else { "" })
+}
+
+fn run(setup: &Setup, scripts: &[String], name: &str, options: &[&str]) -> Result<Value> {
+    let out = out_folder(setup, name);
+    let mut command = Command::new(&setup.wavetest);
+    command.args(["run", "--target", "host", "--cache", "cache", "--out", &out]).args(options);
+    command.args(["-j", &setup.jobs.to_string(), "--debugger"]).arg(&setup.gdb).arg("--exact").args(scripts);
     let console = output(command.current_dir(&setup.work), &[0, 1, 4])?;
     fs::write(setup.work.join(format!("{out}.txt")), console)?;
-    Ok(String::from_utf8_lossy(&fs::read(setup.work.join(out).join("gdb.sum"))?).into())
+    Ok(serde_json::from_slice(&fs::read(setup.work.join(out).join("results.json"))?)?)
 }

@@ -5,7 +5,7 @@ use crate::fingerprint::Part;
 use crate::report::store::Claim;
 use crate::results::layout::{LOGS, SUPPORT, earlier_folder, test_folder};
 use crate::results::{self, Ending, Results, Shard, TestResult};
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use indexmap::IndexSet;
 use std::collections::HashMap;
 use std::fs;
@@ -44,11 +44,11 @@ impl ShardResults {
         }
     }
 
-    /// `--fail-fast` ends a shard as its user asked.
+    /// `--fail-fast` and `--max-run-time` end a shard as its user asked.
     pub fn is_finished(&self) -> bool {
         match self.results.ending {
             Ending::Complete => self.results.unfinished().is_empty(),
-            Ending::FailFast => true,
+            Ending::FailFast | Ending::OutOfTime => true,
             _ => false,
         }
     }
@@ -60,6 +60,14 @@ impl ShardResults {
 
 /// Refuses, with every reason, parts that are not one whole run.
 pub fn check_whole(parts: &[ShardResults]) -> Result<()> {
+    match problems(parts).as_slice() {
+        [] => Ok(()),
+        problems => bail!("cannot merge the shards:\n  {}", problems.join("\n  ")),
+    }
+}
+
+/// Every reason why the parts are not one whole run.
+pub fn problems(parts: &[ShardResults]) -> Vec<String> {
     let mut problems = mismatches(parts);
     // Shards of different runs would only give nonsense here.
     if problems.is_empty() {
@@ -70,23 +78,11 @@ pub fn check_whole(parts: &[ShardResults]) -> Result<()> {
         let why = part.results.why_unfinished();
         problems.push(format!("{} is unfinished: {why}; `wavetest run --resume` completes it", part.name()));
     }
-    refuse(&problems)
-}
-
-/// Refuses parts of different runs, however few and unfinished.
-pub fn check_alike(parts: &[ShardResults]) -> Result<()> {
-    refuse(&mismatches(parts))
-}
-
-fn refuse(problems: &[String]) -> Result<()> {
-    match problems {
-        [] => Ok(()),
-        _ => Err(anyhow!("cannot merge the shards:\n  {}", problems.join("\n  "))),
-    }
+    problems
 }
 
 /// What all shards of one run have in common. Architectures and devices may differ.
-fn identity(part: &ShardResults) -> [(&'static str, String); 7] {
+fn identity(part: &ShardResults) -> [(&'static str, String); 8] {
     let run = &part.results.run;
     let defines: Vec<_> = run.defines.iter().map(|(name, value)| format!("{name}={value}")).collect();
     [
@@ -96,12 +92,13 @@ fn identity(part: &ShardResults) -> [(&'static str, String); 7] {
         ("set of defines", defines.join(",")),
         ("mode", run.mode.caveat().unwrap_or("live").to_string()),
         ("debugger", run.listed(|target| target.facts.debugger.clone())),
+        ("baseline", run.baseline.as_ref().map_or("none".to_string(), |baseline| baseline.digest.clone())),
         ("wavetest version", run.wavetest.clone()),
     ]
 }
 
-/// Blames the shards that differ from the most.
-fn mismatches(parts: &[ShardResults]) -> Vec<String> {
+/// How the parts show that they are of different runs. It blames those that differ from the most.
+pub fn mismatches(parts: &[ShardResults]) -> Vec<String> {
     let votes = crate::results::tally(parts.iter().map(identity));
     let Some(usual) = parts.iter().rev().max_by_key(|part| votes[&identity(part)]) else { return Vec::new() };
     let mut problems = Vec::new();
@@ -149,7 +146,7 @@ fn missing(parts: &[ShardResults]) -> Vec<String> {
     problems
 }
 
-/// The parts as one run, which is complete unless one of them stopped at a failure. `out` is its folder.
+/// The parts as one run, which is complete unless one of them stopped early. `out` is its folder.
 pub fn join(parts: &[ShardResults], out: &Path) -> Results {
     let mut parts: Vec<_> = parts.iter().collect();
     parts.sort_by_key(|part| part.shard.index);
@@ -164,8 +161,10 @@ pub fn join(parts: &[ShardResults], out: &Path) -> Results {
         joined.run.started = joined.run.started.min(results.run.started);
         joined.retired_devices.extend(results.retired_devices.clone());
         results.tests.iter().for_each(|test| joined.add(test.clone()));
-        if results.ending == Ending::FailFast {
-            joined.ending = Ending::FailFast;
+        joined.in_progress.extend(results.in_progress.clone());
+        joined.cut_short.extend(results.cut_short.clone());
+        if matches!(results.ending, Ending::FailFast | Ending::OutOfTime) && joined.ending != Ending::OutOfTime {
+            joined.ending = results.ending.clone();
         }
     }
     joined
@@ -186,13 +185,16 @@ pub fn write(parts: &[ShardResults], merged: &Results, claim: &Claim) -> Result<
     claim.clear()?;
     let mut warnings = Vec::new();
     for part in parts {
-        let started = part.results.tests.iter().filter(|test| test.attempts.iter().any(|one| one.folder.is_some()));
-        let (found, lost): (Vec<_>, Vec<_>) = started.map(logs_of).partition(|logs| part.folder.join(logs).is_dir());
+        let tests = || part.results.tests.iter().chain(&part.results.in_progress);
+        let started = tests().filter(|test| test.attempts.iter().any(|one| one.folder.is_some()));
+        let cut_short = part.results.cut_short.iter().map(|attempt| attempt.test.as_str());
+        let folders: IndexSet<_> = started.map(logs_of).chain(cut_short.clone().map(test_folder)).collect();
+        let (found, lost): (Vec<_>, Vec<_>) = folders.into_iter().partition(|logs| part.folder.join(logs).is_dir());
         if !lost.is_empty() {
             warnings.push(format!("{} lacks the logs of {}", part.name(), crate::text::counted(lost.len(), "test")));
         }
-        for test in &part.results.tests {
-            claim.remove_logs_of(&test.id.name)?;
+        for test in tests().map(|test| test.id.label()).chain(cut_short.map(str::to_string)) {
+            claim.remove_logs_of(&test)?;
         }
         let lacks_support = part.folder.join(SUPPORT).is_dir() && !claim.out.join(SUPPORT).exists();
         for logs in found.iter().map(String::as_str).chain(lacks_support.then_some(SUPPORT)) {
@@ -204,9 +206,9 @@ pub fn write(parts: &[ShardResults], merged: &Results, claim: &Claim) -> Result<
 }
 
 fn logs_of(test: &TestResult) -> String {
-    let aside = earlier_folder(&test.id.name);
+    let aside = earlier_folder(&test.id.label());
     let is_aside = test.attempts.iter().flat_map(|attempt| &attempt.folder).any(|folder| folder.starts_with(&aside));
-    if is_aside { aside } else { test_folder(&test.id.name) }
+    if is_aside { aside } else { test_folder(&test.id.label()) }
 }
 
 /// By hard links where it can, since a test's folder may hold a core file.

@@ -1,6 +1,8 @@
-//! Questions about finished runs: `merge`, `compare` and `audit`. Starts nothing.
+//! Questions about finished runs: `merge`, `compare`, `history` and `audit`. Starts nothing.
 
 pub mod audit;
 pub mod compare;
+pub mod history;
 pub mod merge;
-pub mod sum;
+mod replies;
+pub mod strict;

@@ -93,7 +93,7 @@ impl Cache {
         let lock = files::open_lock(&self.root.join("recipes").join(format!("{key}.lock")))?;
         // Polled, so that Ctrl-C does not have to wait for another run's compiler.
         while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
-            if cancel::signal().is_some() {
+            if cancel::is_requested() {
                 bail!("the build was interrupted");
             }
             std::thread::sleep(Duration::from_millis(5));
@@ -108,12 +108,14 @@ impl Cache {
         self.root.join("recipes").join(format!("{}.lock", &found[1])).exists()
     }
 
+    /// Whether this process has built anything.
+    pub fn has_grown(&self) -> bool {
+        self.grew.load(Ordering::Relaxed)
+    }
+
     /// Removes the least recently used builds until the rest fit in `limit` bytes.
     /// Call it when this run needs no more of them.
     pub fn trim(&self, limit: u64) -> Result<()> {
-        if !self.grew.load(Ordering::Relaxed) {
-            return Ok(());
-        }
         let alone = self.in_use.try_lock().is_ok();
         let entries = |folder: &str| {
             let all = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();

@@ -4,7 +4,7 @@ use super::inputs::Places;
 use super::machine_fault::{FailedCommand, MachineFault};
 use super::private_values::PrivateValues;
 use super::recipe::CompilerCall;
-use super::{cache, launch_syntax};
+use super::{cache, hip_syntax};
 use crate::files::{self, Cannot, text_of};
 use crate::process::trace::{self, Trace, Use};
 use crate::process::{Environment, Invocation, cancel};
@@ -35,7 +35,7 @@ impl<'a> Compilation<'a> {
 
     /// The error is a `MachineFault` if the source is not to blame.
     pub fn run(&mut self, step: &CompilerCall) -> Result<()> {
-        if cancel::signal().is_some() {
+        if cancel::is_requested() {
             bail!("the build was interrupted");
         }
         let working_folder = if self.places.programs.is_dir() { &self.places.programs } else { self.folder };
@@ -64,7 +64,7 @@ impl<'a> Compilation<'a> {
         }
         if step.rewrite {
             let unit = std::fs::read(&step.output).cannot("read", &step.output).map_err(MachineFault::of)?;
-            files::replace_with(&step.output, launch_syntax::rewrite(&unit)).map_err(MachineFault::of)?;
+            files::replace_with(&step.output, hip_syntax::rewrite(&unit)).map_err(MachineFault::of)?;
         }
         Ok(())
     }

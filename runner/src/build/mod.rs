@@ -3,8 +3,8 @@
 pub mod cache;
 mod compile;
 mod file_states;
+mod hip_syntax;
 mod inputs;
-mod launch_syntax;
 mod machine_fault;
 pub mod private_values;
 mod recipe;
@@ -113,12 +113,12 @@ impl Builder {
 
     /// The small kernel that tells whether a device still works.
     pub fn health_probe(&self) -> Built {
-        self.build(&Request::of_support(
-            "health",
-            self.support.join("health.cpp"),
-            Language::Hip,
-            BuildKind::Executable,
-        ))
+        self.build(&Request::of_health_probe(self.support.join("health.cpp")))
+    }
+
+    /// Its fingerprint tells whether the compiler, or anything that it runs or reads, has changed.
+    pub fn empty_program(&self, language: Language) -> Built {
+        self.build(&Request::of_support("empty", self.support.join("empty.c"), language, BuildKind::Executable))
     }
 
     fn try_build(&self, request: &Request, built: &mut Built) -> Result<()> {
@@ -194,10 +194,26 @@ impl Builder {
         built.path = folder.join(request.file_name());
         (built.commands, built.units) = recipe.without_rewriting();
         outcome?;
+        self.refuse_hidden_outputs(request, tools, folder)?;
         // What was seen of the system's files before the build may be out of date.
         self.file_states.forget();
         let sources: Vec<&str> = request.sources.iter().map(|(source, _)| source.as_str()).collect();
         Ok(Inputs::learn(&compilation.trace, &sources, &tools.env, &self.places))
+    }
+
+    /// A Fortran compiler looks for a module beside the sources first, so an old one there would win.
+    fn refuse_hidden_outputs(&self, request: &Request, tools: &Tools, folder: &Path) -> Result<()> {
+        let with_outputs =
+            request.sources.iter().filter(|(_, language)| !tools.by_language[language].output_folder.is_empty());
+        let searched =
+            with_outputs.flat_map(|(source, _)| [self.programs.clone(), self.programs.join(source).with_file_name("")]);
+        for place in searched {
+            let made = files::files_below(folder).filter(|path| !path.ends_with(request.file_name()));
+            if let Some(old) = made.filter_map(|path| Some(place.join(path.file_name()?))).find(|path| path.is_file()) {
+                anyhow::bail!("{} hides the one that this build makes; delete it", files::shown_path(&old).display());
+            }
+        }
+        Ok(())
     }
 
     /// The words as they would be with the suite and the cache in any other folders.

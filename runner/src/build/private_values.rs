@@ -5,7 +5,7 @@ use crate::process::{self, Environment, shell_words};
 use crate::target::Target;
 use crate::target::spec::fill;
 use regex::Regex;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 /// A shorter value could be in any text by chance.
@@ -26,7 +26,7 @@ impl PrivateValues {
     pub fn of(target: &Target) -> Self {
         let spec = target.spec();
         let mut templates: Vec<&str> = spec.env.values().filter_map(toml::Value::as_str).collect();
-        let mut lists = vec![&spec.flags, &spec.debugger_args, &spec.wrapper];
+        let mut lists = vec![&spec.flags, &spec.debugger_args, &spec.wrapper, &spec.test_wrapper];
         for language in spec.languages.values() {
             lists.extend([&language.flags, &language.arch, &language.source, &language.debug, &language.link]);
             lists.extend(language.kinds.values());
@@ -73,6 +73,12 @@ impl PrivateValues {
             self.shell_word(word).filter(|_| index > 0).unwrap_or_else(|| shell_words(&[word]))
         };
         argv.iter().enumerate().map(spelt).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The variables that `shell_word` may name, and that `pass-env` does not pass.
+    pub fn not_passed(&self) -> BTreeSet<&str> {
+        let names = self.words.values().flat_map(Environment::keys);
+        names.filter(|name| !self.passed.contains_key(*name)).map(String::as_str).collect()
     }
 
     /// The variables whose values can be recognised in any text, such as a preprocessed source.

@@ -29,17 +29,18 @@ impl Recipe {
         let finish = match request.kind {
             BuildKind::Object if request.sources.len() > 1 => bail!("an object is built from one source"),
             BuildKind::Object => vec!["-c".to_string()],
-            BuildKind::CodeObject if !linker.kinds.contains_key(&BuildKind::CodeObject) => {
+            BuildKind::CodeObject | BuildKind::DeviceElf if !linker.kinds.contains_key(&request.kind) => {
                 bail!("a code object is built from HIP source");
             }
             // To clang, a host library would be a second output.
-            BuildKind::CodeObject => Vec::new(),
+            BuildKind::CodeObject | BuildKind::DeviceElf => Vec::new(),
             _ => linker.link.clone(),
         };
         let command = |toolchain: &Toolchain, inputs: &[String], rest: &[&[String]], output: &Path| {
             let debug = if request.debug_info { &toolchain.debug[..] } else { &[] };
             let kind = toolchain.kinds.get(&request.kind).map_or(&[][..], Vec::as_slice);
-            let mut argv = [std::slice::from_ref(&toolchain.compiler), &toolchain.flags, debug, kind, inputs].concat();
+            let flags = toolchain.flags_for(request.only_arch.as_deref());
+            let mut argv = [std::slice::from_ref(&toolchain.compiler), &flags, debug, kind, inputs].concat();
             argv.extend(rest.concat());
             argv.extend(["-o".to_string(), text_of(output)]);
             argv
@@ -50,7 +51,10 @@ impl Recipe {
         let (mut steps, mut inputs) = (Vec::new(), Vec::new());
         for (index, (source, language)) in request.sources.iter().enumerate() {
             let toolchain = &tools.by_language[language];
-            let source = [&toolchain.source[..], std::slice::from_ref(source)].concat();
+            let own_folder = (!toolchain.output_folder.is_empty()).then(|| text_of(folder));
+            let source =
+                [&toolchain.output_folder, own_folder.as_slice(), &toolchain.source, std::slice::from_ref(source)]
+                    .concat();
             let (rest, output) = match (in_one_go, toolchain.rewrite_launches) {
                 (true, _) => (finish.clone(), output.clone()),
                 (false, true) => (vec!["-E".to_string()], folder.join(format!("unit-{index}.ii"))),

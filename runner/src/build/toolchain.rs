@@ -4,30 +4,43 @@ use super::machine_fault::MachineFault;
 use super::request::Request;
 use crate::expr::markers::file_name;
 use crate::files::text_of;
-use crate::process::{self, Environment, Invocation};
+use crate::process::Environment;
 use crate::scenario::model::{BuildKind, Language};
 use crate::target::spec::fill;
-use crate::target::{Target, tools};
+use crate::target::{Target, compilers};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
-
-/// Variables that compilers read, beside the target's own.
-const COMPILER_VARIABLES: &[&str] =
-    &["HOME", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "CCACHE_*"];
 
 #[derive(Debug)]
 pub struct Toolchain {
     pub compiler: String,
     pub banner: String,
-    pub flags: Vec<String>,
+    language_flags: Vec<String>,
+    /// Each architecture, and the flags that ask for it.
+    arch_flags: Vec<(String, Vec<String>)>,
+    /// The target's flags and then the user's, which come last so that they win.
+    further_flags: Vec<String>,
     pub source: Vec<String>,
+    pub output_folder: Vec<String>,
     pub debug: Vec<String>,
     pub link: Vec<String>,
     pub kinds: BTreeMap<BuildKind, Vec<String>>,
     pub rewrite_launches: bool,
     pub runtime: Option<String>,
+}
+
+impl Toolchain {
+    /// For one architecture, named without its settings, or else for all.
+    pub fn flags_for(&self, only_arch: Option<&str>) -> Vec<String> {
+        let mut each = self.arch_flags.iter();
+        let wanted: Vec<_> = match only_arch {
+            Some(only) => each.find(|(arch, _)| arch.split(':').next() == Some(only)).into_iter().collect(),
+            None => each.collect(),
+        };
+        let arch_flags = wanted.into_iter().flat_map(|(_, flags)| flags);
+        self.language_flags.iter().chain(arch_flags).chain(&self.further_flags).cloned().collect()
+    }
 }
 
 #[derive(Default)]
@@ -42,19 +55,16 @@ pub struct Tools {
 
 impl Toolchains {
     pub fn for_request(&self, target: &Target, request: &Request) -> Result<Tools> {
-        let mut env = process::inherited(&COMPILER_VARIABLES.iter().map(|name| name.to_string()).collect::<Vec<_>>());
-        env.extend(target.env.clone());
-        // On a hit ccache runs no compiler, and so hides what the build depends on.
-        env.insert("CCACHE_DISABLE".to_string(), "1".to_string());
+        let env = target.compiler_environment();
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut by_language = BTreeMap::new();
-        for &(_, language) in &request.sources {
-            let toolchain = match known.get(&language) {
+        for (_, language) in &request.sources {
+            let toolchain = match known.get(language) {
                 Some(toolchain) => toolchain.clone(),
-                None => Arc::new(find(target, language, &env)?),
+                None => Arc::new(find(target, language)?),
             };
-            known.insert(language, toolchain.clone());
-            by_language.insert(language, toolchain);
+            known.insert(language.clone(), toolchain.clone());
+            by_language.insert(language.clone(), toolchain);
         }
         let linker = by_language.values().next_back().context("there is no source")?.clone();
         Ok(Tools { by_language, linker, env })
@@ -75,39 +85,34 @@ impl Tools {
     }
 }
 
-fn find(target: &Target, language: Language, env: &Environment) -> Result<Toolchain> {
-    let spec = target.spec().languages.get(&language).context("the target cannot build this language")?;
+fn find(target: &Target, language: &Language) -> Result<Toolchain> {
+    let spec = target.spec().languages.get(language).with_context(|| format!("the target cannot build {language}"))?;
     let is_main = spec.compiler.is_empty();
-    let compiler = match is_main || spec.shares_toolchain && target.compiler_was_named {
-        true => target.compiler.clone(),
-        false => tools::find(&fill(&spec.compiler, &target.vars)?, &[], Path::new("/"))
-            .ok_or_else(|| MachineFault(format!("{} not found", spec.compiler.join(" or "))))?,
-    };
-    let argv = vec![text_of(&compiler), "--version".to_string()];
-    let invocation = Invocation { argv, env: env.clone(), folder: "/".into(), locks: Vec::new() };
-    // A compiler that cannot tell its version still gets to fail the build in its own words.
-    let version = tools::ask(&invocation).unwrap_or_default();
-    let version = anstream::adapter::strip_str(&version).to_string();
-    let mut named = version.lines().filter(|line| line.contains(|c: char| c.is_ascii_digit()));
-    let banner = named.clone().find(|line| line.contains("release") || line.contains("clang")).or(named.next());
+    let compiler = target.compiler_for(language).map_err(|cause| MachineFault(cause.to_string()))?;
+    let version = target.version_text(&compiler);
 
     let mut vars = target.vars.clone();
     vars.insert("compiler".to_string(), file_name(&text_of(&compiler)).into());
     vars.insert("compiler_version".to_string(), version.as_str().into());
-    let mut flags = fill(&spec.flags, &vars)?;
+    let language_flags = fill(&spec.flags, &vars)?;
+    let (mut arch_flags, mut further_flags) = (Vec::new(), Vec::new());
     for arch in &target.facts.arch {
         vars.insert("arch".to_string(), arch.into());
-        flags.extend(fill(&spec.arch, &vars)?);
+        arch_flags.push((arch.clone(), fill(&spec.arch, &vars)?));
     }
     if is_main || spec.shares_toolchain {
-        flags.extend(fill(&target.spec().flags, &vars)?);
+        further_flags.extend(fill(&target.spec().flags, &vars)?);
     }
+    further_flags.extend(target.flags.iter().cloned());
     let kinds = spec.kinds.iter().map(|(kind, flags)| Ok((*kind, fill(flags, &vars)?)));
     Ok(Toolchain {
-        banner: banner.map_or_else(|| text_of(&compiler), str::to_string),
+        banner: compilers::banner(&version).map_or_else(|| text_of(&compiler), str::to_string),
         compiler: text_of(&compiler),
-        flags,
+        language_flags,
+        arch_flags,
+        further_flags,
         source: fill(&spec.source, &vars)?,
+        output_folder: fill(&spec.output_folder, &vars)?,
         debug: fill(&spec.debug, &vars)?,
         link: fill(&spec.link, &vars)?,
         kinds: kinds.collect::<Result<_>>()?,

@@ -39,7 +39,9 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { results: folder, filters, suite }: Arguments) -> Result<u8> {
-    let suite = Suite::open(suite.as_deref())?;
+    let mut suite = Suite::open(suite.as_deref())?;
+    // Scripts have no transcripts.
+    suite.testsuite = None;
     let mut selection = Selection { filters, ..Selection::default() };
     let recordings = if results::file::exist_in(&folder) {
         let results = results::file::read_folder(&folder)?;
@@ -48,28 +50,34 @@ pub fn main(Arguments { results: folder, filters, suite }: Arguments) -> Result<
         }
         Recordings::of_run(&folder, &results)?
     } else {
-        Recordings::open(&folder, Recordings::find(&folder)?)?
+        vec![Recordings::open(&folder, Recordings::find(&folder)?)?]
     };
-    let target = suite.config.target(&recordings.facts.name)?;
-    let plan = plan::make(&suite, &selection, &On::Target(target, &recordings.facts), false)?;
-    plan.refuse_broken()?;
-    if let Some(cause) = plan.unmatched_name() {
+    let definitions = recordings.iter().map(|it| suite.config.target(&it.facts.name)).collect::<Result<Vec<_>>>()?;
+    let targets: Vec<On> =
+        definitions.iter().zip(&recordings).map(|(target, it)| On::Target(target, &it.facts)).collect();
+    let plans = plan::make(&suite, &selection, &targets, false)?;
+    plans.refuse_broken()?;
+    if let Some(cause) = plans.unmatched_name() {
         bail!(cause);
     }
 
-    let context = Context { suite: &suite, target, timeout_factor: 1.0, blessings: None, has_known_steps: false };
-    let runnable: Vec<&ScenarioTest> = plan.tests.iter().filter(|test| test.skip.is_none()).collect();
-    let audit_of = |test: &ScenarioTest| recordings.of(&test.name).map(|transcript| audit(context, test, transcript));
-    let audits: Vec<_> = runnable.par_iter().map(|test| audit_of(test)).collect();
+    let mut audits = Vec::new();
+    for ((plan, target), recordings) in plans.each.iter().zip(definitions).zip(&recordings) {
+        let context = Context { suite: &suite, target, timeout_factor: 1.0, blessings: None, has_known_steps: false };
+        let audit_of =
+            |test: &ScenarioTest| recordings.of(&test.name).map(|transcript| audit(context, test, transcript));
+        let runnable = plan.tests.par_iter().filter(|test| test.skip.is_none());
+        audits.par_extend(runnable.map(|test| (plan.label(&test.name), audit_of(test))));
+    }
 
     let (mut tests, mut replies, mut failing, mut unrecorded, mut unfit) = (0, 0, 0, 0, 0);
     // A step of a proc or a matrix runs in several tests.
     let mut places = HashSet::new();
-    for (test, audit) in runnable.iter().zip(audits) {
+    for (test, audit) in audits {
         match audit {
             None => unrecorded += 1,
             Some(Err(cause)) => {
-                complain(format!("cannot audit {}: {cause}", test.name));
+                complain(format!("cannot audit {test}: {cause}"));
                 unfit += 1;
             }
             Some(Ok(audit)) => {
@@ -77,7 +85,7 @@ pub fn main(Arguments { results: folder, filters, suite }: Arguments) -> Result<
                 replies += audit.audited;
                 failing += audit.failing_steps;
                 let is_new = |weak: &&WeakStep| places.insert((weak.span.source.path.clone(), weak.span.range.start));
-                audit.weak_steps.iter().filter(is_new).for_each(|weak| say(describe(&test.name, weak)));
+                audit.weak_steps.iter().filter(is_new).for_each(|weak| say(describe(&test, weak)));
             }
         }
     }

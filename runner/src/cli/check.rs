@@ -34,15 +34,16 @@ pub struct Arguments {
 pub fn main(Arguments { suite, deny_warnings }: Arguments) -> Result<u8> {
     let suite = Suite::open(suite.as_deref())?;
     let targets = &suite.config.targets;
-    let loaded =
-        crate::plan::load::load(&suite, suite.ids()?, &Linter::new(&suite, targets.values().map(AsRef::as_ref), false));
+    let linter = Linter::new(&suite, targets.values().map(AsRef::as_ref), false);
+    let loaded = crate::plan::load::load(&suite, suite.ids()?, &linter);
     if loaded.is_empty() {
         complain(format!("there is no scenario in {}", suite.root.join("scenarios").display()));
         return Ok(exit_code::NOTHING_CHECKED);
     }
     let unused = unused::files(&suite, &loaded, &[transcript::FILE, results::layout::RESULTS]);
     let warnings = loaded.iter().flat_map(|file| &file.findings.warnings).chain(&unused);
-    let errors = loaded.iter().flat_map(|file| &file.findings.errors);
+    let of_probes = linter.lint_probes().errors;
+    let errors = of_probes.iter().chain(loaded.iter().flat_map(|file| &file.findings.errors));
     // What is wrong in a shared proc is found once for each caller.
     let mut seen = HashSet::new();
     let found: Vec<_> = warnings.chain(errors).filter(|found| seen.insert(found.render())).collect();

@@ -1,9 +1,12 @@
 //! `wavetest compare`.
 
-use crate::analyse::compare::Comparison;
-use crate::analyse::sum::{Check, Sum};
+use crate::analyse::compare::{self, Side};
+use crate::analyse::strict::{self, FileComparison};
 use crate::exit_code;
 use crate::report::console::{complain, say, warn};
+use crate::report::stored_sum::StoredSum;
+use crate::results::compare::Comparison;
+use crate::results::sum::Check;
 use crate::text::counted;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
@@ -24,12 +27,29 @@ pub struct Arguments {
     old: PathBuf,
     /// The same, of the later run
     new: PathBuf,
+    /// Each result of OLD must have its counterpart in NEW, and whatever else NEW has must be a PASS
+    #[arg(long)]
+    strict: bool,
 }
 
 pub fn main(arguments: Arguments) -> Result<u8> {
-    let (old, new) = (Sum::read(&arguments.old)?, Sum::read(&arguments.new)?);
+    let (mut old, mut new) = (StoredSum::read(&arguments.old)?.sum, StoredSum::read(&arguments.new)?.sum);
+    old.name_board_as_in(&new);
+    new.name_board_as_in(&old);
+    if arguments.strict {
+        for (path, sum) in [(&arguments.old, &old), (&arguments.new, &new)] {
+            if let Some(why) = &sum.incomplete {
+                bail!("{} is incomplete: {why}", path.display());
+            }
+        }
+        return Ok(conclude_strictly(&strict::compare(&old.checks, &new.checks)));
+    }
     let comparison = Comparison::new(&old.checks, &new.checks);
-    say(comparison.describe());
+    say(compare::describe(
+        &comparison,
+        &Side { path: &arguments.old, sum: &old },
+        &Side { path: &arguments.new, sum: &new },
+    ));
     for (path, sum) in [(&arguments.old, &old), (&arguments.new, &new)] {
         if let Some(caveat) = sum.mode.caveat() {
             warn(format!("{} was {caveat}", path.display()));
@@ -51,4 +71,17 @@ pub fn main(arguments: Arguments) -> Result<u8> {
     }
     say("no regression");
     Ok(exit_code::SUCCESS)
+}
+
+/// Shows a strict comparison, and gives its exit code.
+pub(super) fn conclude_strictly(files: &[FileComparison]) -> u8 {
+    say(strict::describe(files));
+    if files.iter().any(|file| !file.mismatches.is_empty()) {
+        exit_code::FAILURE
+    } else if files.iter().any(|file| file.is_checked) {
+        exit_code::SUCCESS
+    } else {
+        complain("everything was skipped, so the agreement shows nothing");
+        exit_code::NOTHING_CHECKED
+    }
 }

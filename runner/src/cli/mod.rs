@@ -5,6 +5,7 @@ mod check;
 mod compare;
 mod completions;
 mod doctor;
+mod history;
 mod import;
 mod init;
 mod list;
@@ -14,8 +15,10 @@ mod record;
 mod run;
 mod schema;
 mod submit;
+mod verify;
 
-use crate::run::refusal;
+use crate::exit_code;
+use crate::run::{bisect, refusal};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
@@ -45,8 +48,10 @@ enum Command {
     Init(init::Arguments),
     Record(Box<record::Arguments>),
     Import(import::Arguments),
+    Verify(Box<verify::Arguments>),
     Merge(merge::Arguments),
     Compare(compare::Arguments),
+    History(history::Arguments),
     Submit(Box<submit::Arguments>),
     Doctor(doctor::Arguments),
     Schema(schema::Arguments),
@@ -63,8 +68,10 @@ pub fn main() -> Result<u8> {
         Command::Init(arguments) => init::main(arguments),
         Command::Record(arguments) => record::main(*arguments),
         Command::Import(arguments) => import::main(arguments),
+        Command::Verify(arguments) => verify::main(*arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::Compare(arguments) => compare::main(arguments),
+        Command::History(arguments) => history::main(arguments),
         Command::Submit(arguments) => submit::main(*arguments),
         Command::Doctor(arguments) => doctor::main(arguments),
         Command::Schema(arguments) => schema::main(arguments),
@@ -79,6 +86,10 @@ fn parse() -> CommandLine {
         let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
         if error.use_stderr() && words.first().is_some_and(|command| command == "run" || command == "submit") {
             refusal::note(&refusal::places_in(&words), error.to_string().trim_start_matches("error: "));
+            if bisect::is_asked_for(&words) {
+                let _ = error.print();
+                std::process::exit(exit_code::CANNOT_JUDGE.into());
+            }
         }
         error.exit()
     })

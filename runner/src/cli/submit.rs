@@ -2,8 +2,8 @@
 
 use crate::process::cancel;
 use crate::run::given::GivenOptions;
-use crate::run::refusal;
-use crate::slurm::{self, Submission};
+use crate::run::{bisect, refusal};
+use crate::slurm::{self, Limits, Submission};
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 
@@ -31,6 +31,9 @@ pub struct Arguments {
     /// Resubmit a lost shard up to N times; it goes on where it stopped
     #[arg(long, value_name = "N", default_value = "2", help_heading = SLURM)]
     resubmits: usize,
+    /// Give up a shard whose job has been held, or unable to start, for this long
+    #[arg(long, value_name = "MINUTES", default_value = "60", help_heading = SLURM)]
+    hold_limit: u64,
     #[command(flatten)]
     run: GivenOptions,
     /// Passed to sbatch as they are
@@ -38,9 +41,11 @@ pub struct Arguments {
     site_options: Vec<String>,
 }
 
-pub fn main(Arguments { shards, gpus, resubmits, run, site_options }: Arguments) -> Result<u8> {
+pub fn main(Arguments { shards, gpus, resubmits, hold_limit, run, site_options }: Arguments) -> Result<u8> {
     cancel::catch_signals()?;
-    let words = run.words.clone();
-    let submitted = slurm::submit(Submission { run, shards, gpus, resubmits, site_options });
-    submitted.inspect_err(|error| refusal::note(&words, &error.to_string()))
+    let (words, bisects) = (run.words.clone(), run.options.bisect);
+    let limits = Limits { resubmits, held_minutes: hold_limit };
+    let submitted = slurm::submit(Submission { run, shards, gpus, limits, site_options });
+    let submitted = submitted.inspect_err(|error| refusal::note(&words, &error.to_string()));
+    if bisects { bisect::without_errors(submitted) } else { submitted }
 }

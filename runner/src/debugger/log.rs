@@ -10,6 +10,8 @@
 
 use super::mi;
 use crate::matching::line_search::line_end;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 #[derive(Default)]
 pub struct Log {
@@ -22,6 +24,26 @@ pub struct Log {
     wait_from: usize,
     /// A `wait` or a `quiet` has gone over all before this.
     claimed: usize,
+    /// Single lines that `event` steps have claimed since the latest command: their ends, by their starts.
+    claimed_lines: BTreeMap<usize, usize>,
+    index: LineIndex,
+}
+
+/// Where each line of the text starts, as far as it has been needed since the latest command.
+#[derive(Default)]
+struct LineIndex {
+    starts: HashMap<String, Vec<usize>>,
+    end: usize,
+}
+
+impl LineIndex {
+    fn starts_of(&mut self, wanted: &str, text: &str) -> &[usize] {
+        for line in text[self.end..].split_inclusive('\n').take_while(|line| line.ends_with('\n')) {
+            self.starts.entry(line.to_string()).or_default().push(self.end);
+            self.end += line.len();
+        }
+        self.starts.get(wanted).map_or(&[], Vec::as_slice)
+    }
 }
 
 /// Who accounts for the latest reply.
@@ -51,6 +73,7 @@ impl Log {
 
     /// Takes out what has come since the text was `start` bytes long.
     pub fn split_off(&mut self, start: usize) -> String {
+        self.index = LineIndex::default();
         self.text.split_off(start)
     }
 
@@ -63,9 +86,16 @@ impl Log {
         &self.text[self.reply_start..self.reply_end.unwrap_or(self.text.len())]
     }
 
+    /// What has come since the latest reply ended.
+    pub fn gap(&self) -> &str {
+        &self.text[self.reply_end.unwrap_or(self.text.len())..]
+    }
+
     /// Forgets what has been accounted for, and starts a new reply.
     pub fn begin_reply(&mut self, owner: Owner) {
+        self.index = LineIndex::default();
         self.claim_rest_of_stop();
+        self.remove_claimed_lines();
         if self.owner != Owner::Nobody {
             self.remove_reply();
         }
@@ -90,6 +120,46 @@ impl Log {
 
     pub fn is_reply_open(&self) -> bool {
         self.reply_end.is_none()
+    }
+
+    /// Claims one line, and leaves what is around it. `later_twins` lines with the same text came after it.
+    pub fn claim_line(&mut self, line: &str, later_twins: usize) {
+        let from = self.wait_from.min(self.claimed);
+        // Most commands have one event, near the end. To search for each of thousands would take quadratic time.
+        let start = if self.claimed_lines.is_empty() {
+            let starts = memchr::memmem::rfind_iter(&self.text.as_bytes()[from..], line).map(|at| from + at);
+            starts.filter(|start| *start == 0 || self.text.as_bytes()[start - 1] == b'\n').nth(later_twins)
+        } else {
+            self.index.starts_of(line, &self.text).iter().copied().nth_back(later_twins)
+        };
+        // It is gone if it was part of an earlier reply.
+        if let Some(start) = start.filter(|start| *start >= from) {
+            self.claimed_lines.insert(start, start + line.len());
+        }
+    }
+
+    pub fn is_in_claimed_line(&self, at: usize) -> bool {
+        self.claimed_lines.range(..=at).next_back().is_some_and(|(_, end)| at < *end)
+    }
+
+    fn without_claimed_lines(&self, range: Range<usize>) -> String {
+        let (mut kept, mut from) = (String::new(), range.start);
+        for (start, end) in self.claimed_lines.range(..range.end).filter(|(_, end)| **end > range.start) {
+            kept += &self.text[from..from.max(*start)];
+            from = range.end.min(*end);
+        }
+        kept + &self.text[from..range.end]
+    }
+
+    fn remove_claimed_lines(&mut self) {
+        let Some(&first) = self.claimed_lines.keys().next() else { return };
+        let rest = self.without_claimed_lines(first..self.text.len());
+        self.text.replace_range(first.., &rest);
+        let lines = std::mem::take(&mut self.claimed_lines);
+        let positions = [&mut self.wait_from, &mut self.claimed, &mut self.reply_start];
+        for position in positions.into_iter().chain(&mut self.reply_end) {
+            *position -= lines.range(..*position).map(|(start, end)| end.min(position) - start).sum::<usize>();
+        }
     }
 
     fn remove_reply(&mut self) {
@@ -124,11 +194,11 @@ impl Log {
     }
 
     /// A `wait` has matched up to `end`. Gives the lines that it went over.
-    pub fn claim_to(&mut self, end: usize) -> &str {
+    pub fn claim_to(&mut self, end: usize) -> String {
         let start = std::mem::replace(&mut self.wait_from, end).min(self.claimed);
         let end = line_end(&self.text, end).max(start);
         self.claimed = self.claimed.max(end);
-        &self.text[start..end]
+        self.without_claimed_lines(start..end)
     }
 
     /// No `wait` will look at what has come so far. `forbid` still does.
@@ -147,11 +217,12 @@ impl Log {
             _ => self.reply_end.unwrap_or(self.text.len()),
         };
         let events = if self.owner == Owner::StepExceptEvents && self.claimed <= self.reply_start {
-            mi::events_in(self.reply())
+            mi::events_in(&self.without_claimed_lines(self.reply_start..after_reply))
         } else {
             String::new()
         };
-        let unclaimed = [self.unclaimed_before_reply(), &events, &self.text[after_reply.max(self.claimed)..]].concat();
+        let before = self.without_claimed_lines(self.claimed.min(self.reply_start)..self.reply_start);
+        let unclaimed = before + &events + &self.without_claimed_lines(after_reply.max(self.claimed)..self.text.len());
         self.claimed = self.text.len();
         unclaimed
     }

@@ -78,6 +78,32 @@ pub fn console_text(records: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
+/// The records with each line of console text in one piece, or `None` if that changes nothing. GDB may
+/// split a line anywhere, as in `~"\nProgram"` and `~" received signal SIGSEGV\n"`.
+pub fn with_whole_lines(records: &str) -> Option<String> {
+    if !["\n~\"", "\n&\"", "\n@\""].iter().any(|start| records.contains(start)) {
+        return None;
+    }
+    let mut joined = String::new();
+    // How the last record begins, if its text does not end a line.
+    let mut unfinished = None;
+    for line in records.split_inclusive('\n') {
+        let opening = is_stream_record(line).then(|| &line[..2]);
+        if opening.is_some() && opening == unfinished {
+            joined.truncate(joined.len() - "\"\n".len());
+            joined += &line[2..];
+        } else {
+            joined += line;
+        }
+        unfinished = opening.filter(|_| !console_text(line).ends_with('\n'));
+    }
+    (joined.len() < records.len()).then_some(joined)
+}
+
+pub fn is_log_record(line: &str) -> bool {
+    line.starts_with("&\"")
+}
+
 fn lines_where(text: &str, is_kept: impl Fn(&str) -> bool) -> String {
     text.split_inclusive('\n').filter(|line| is_kept(line)).collect()
 }
@@ -120,6 +146,11 @@ pub fn may_open_block(command: &str) -> bool {
         || ["python", "guile"].into_iter().any(abbreviates) && words.next().is_none()
 }
 
+pub fn runs_shell(command: &str) -> bool {
+    let command = command.split_once("console \"").map_or(command, |(_, inner)| inner).trim_start();
+    command.starts_with(['!', '|']) || matches!(command.split(' ').next(), Some("shell" | "she" | "pipe" | "make"))
+}
+
 /// A command-line command comes back in a log record; that is its echo.
 pub fn without_echo(reply: &str, command: &str) -> String {
     let is_echo = |line: &&str| line.starts_with("&\"") && console_text(line).trim() == command.trim();
@@ -129,7 +160,7 @@ pub fn without_echo(reply: &str, command: &str) -> String {
     }
 }
 
-fn unquote(mut quoted: &[u8], bytes: &mut Vec<u8>) {
+pub(super) fn unquote(mut quoted: &[u8], bytes: &mut Vec<u8>) {
     loop {
         let (byte, rest) = match quoted {
             [] => return,
@@ -139,6 +170,10 @@ fn unquote(mut quoted: &[u8], bytes: &mut Vec<u8>) {
             [b'\\', b'n', rest @ ..] => (b'\n', rest),
             [b'\\', b't', rest @ ..] => (b'\t', rest),
             [b'\\', b'r', rest @ ..] => (b'\r', rest),
+            [b'\\', b'a', rest @ ..] => (0x07, rest),
+            [b'\\', b'b', rest @ ..] => (0x08, rest),
+            [b'\\', b'f', rest @ ..] => (0x0c, rest),
+            [b'\\', b'e', rest @ ..] => (0x1b, rest),
             [b'\\', byte, rest @ ..] | [byte, rest @ ..] => (*byte, rest),
         };
         bytes.push(byte);

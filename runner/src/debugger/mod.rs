@@ -1,19 +1,28 @@
 //! The pty, the prompt and whole replies, from a live process or a recording. Knows no scenario.
 
+pub mod error_probe;
 pub mod framing;
-mod log;
+pub mod hung;
+pub mod log;
 pub mod mi;
-mod program_terminal;
+mod mi_events;
+pub mod mi_record;
+pub mod pending;
+pub mod program_terminal;
 pub mod pty;
+mod recorded_writes;
 pub mod replay;
 pub mod session;
 pub mod start_up;
 mod sync;
 pub mod transcript;
-mod watch;
+pub mod watch;
+
+pub use log::is_source_line;
 
 use crate::process::Exit;
 use crate::process::cancel::Stopped;
+use crate::process::inspect::Process;
 use std::time::{Duration, Instant};
 
 pub const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -22,6 +31,8 @@ pub const MAX_REPLY_BYTES: usize = 256 << 20;
 pub enum Input {
     Line(String),
     Answer(String),
+    /// For the program, on its own terminal.
+    Typed(String),
     /// A command that does nothing. Its prompt marks the end of earlier output.
     Sync,
     Interrupt,
@@ -117,6 +128,11 @@ pub trait Channel {
     /// False if this is a recording that does not go on with `input`.
     fn accepts(&self, _input: &Input) -> bool {
         true
+    }
+
+    /// The debugger, its wrapper and all that they started. A recording has none.
+    fn processes(&self) -> Vec<Process> {
+        Vec::new()
     }
 
     /// Kills the debugger and its wrapper, but not what it detached from.

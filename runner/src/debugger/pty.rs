@@ -3,11 +3,13 @@
 //! rexpect starts it, inside its keeper. Reading is done here with poll(2): rexpect's reader sleeps between looks.
 
 use super::framing::{self, AddsNewline, Framer, SERIAL_DIGITS};
-use super::program_terminal::ProgramTerminal;
+use super::program_terminal::{self, ProgramTerminal};
 use super::sync::{AtPrompt, Sync};
 use super::{Channel, Event, Input, MAX_REPLY_BYTES, SessionError, mi, watch};
 use crate::files::text_of;
 use crate::process::cancel::{self, Stopped, wait_for};
+use crate::process::inspect::Process;
+use crate::process::test_wrapper::RunningWrapper;
 use crate::process::{Invocation, Keeper, Streams};
 use nix::poll::PollFlags;
 use nix::sys::signal::Signal;
@@ -28,12 +30,14 @@ pub const STANDARD_ARGUMENTS: [&str; 9] =
 /// Selects MI.
 pub const MI_ARGUMENT: &str = "--interpreter=mi";
 
+/// Names the program's own terminal, for a server that starts the program.
+pub const TERMINAL_VARIABLE: &str = "WAVETEST_TERMINAL";
+
 /// What only MI needs.
 struct Mi {
     /// What commands begin with, before their serial number.
     token: String,
     serial: u64,
-    program: ProgramTerminal,
     /// The last result was `^running`.
     is_resumed: bool,
     /// An `-exec-` command is being answered. The program's output waits until after that reply.
@@ -56,6 +60,8 @@ pub struct Pty {
     is_open: bool,
     has_ended: bool,
     mi: Option<Mi>,
+    /// There under MI, and if the scenario types to its program.
+    program: Option<ProgramTerminal>,
     framer: Framer,
     sync: Sync,
     events: VecDeque<Event>,
@@ -73,28 +79,43 @@ pub struct Pty {
 
 impl Pty {
     /// `inputrc` is a file to write readline's settings to.
-    pub fn start(mut invocation: Invocation, is_mi: bool, inputrc: &Path, read_size: usize) -> io::Result<Self> {
+    pub fn start(
+        mut invocation: Invocation,
+        wrapper: Option<&RunningWrapper>,
+        is_mi: bool,
+        takes_input: bool,
+        inputrc: &Path,
+        read_size: usize,
+    ) -> io::Result<Self> {
         // The first digit is no 0, so that digits before the secret are seldom taken for its start.
         let secret = (100_000_000_000 + RandomState::new().hash_one(()) % 900_000_000_000).to_string();
         std::fs::write(inputrc, framing::inputrc(&secret))?;
         invocation.env.insert("INPUTRC".to_string(), text_of(inputrc));
-        let mut mi = None;
-        if is_mi {
-            let program = ProgramTerminal::open()?;
-            if let Some(at) = invocation.argv.iter().position(|arg| arg == MI_ARGUMENT) {
-                invocation.argv.insert(at + 1, format!("--tty={}", program.path));
-            }
-            let token = secret.clone();
-            mi = Some(Mi { token, serial: 0, program, is_resumed: false, is_resuming: false, is_in_block: false });
+        let program = (is_mi || takes_input).then(|| ProgramTerminal::open(wrapper, is_mi)).transpose()?;
+        if let Some(program) = &program {
+            // A wrapper's own arguments come before the standard ones.
+            let standard =
+                invocation.argv.windows(STANDARD_ARGUMENTS.len()).position(|args| args == STANDARD_ARGUMENTS);
+            let at = standard.map_or(invocation.argv.len(), |at| at + STANDARD_ARGUMENTS.len());
+            invocation.argv.insert(at, format!("--tty={}", program.path));
+            invocation.env.insert(TERMINAL_VARIABLE.to_string(), program.path.clone());
         }
+        let mi = is_mi.then(|| Mi {
+            token: secret.clone(),
+            serial: 0,
+            is_resumed: false,
+            is_resuming: false,
+            is_in_block: false,
+        });
         // MI has no readline, and a canonical terminal cuts lines at 4,095 bytes.
-        let (keeper, master) = Keeper::start(&invocation, Streams::Terminal { is_canonical: !is_mi })?;
+        let (keeper, master) = Keeper::start_inside(&invocation, Streams::Terminal { is_canonical: !is_mi }, wrapper)?;
         Ok(Self {
             keeper,
             master,
             is_open: true,
             has_ended: false,
             mi,
+            program,
             framer: Framer::new(&secret, is_mi),
             sync: Sync::new(&secret),
             events: VecDeque::new(),
@@ -109,13 +130,14 @@ impl Pty {
 
     /// Reads once. False if the debugger had printed nothing.
     fn read(&mut self) -> bool {
-        let Some(mi) = &mut self.mi else { return self.read_debugger() };
-        // The program's lines go after every record that the debugger had printed by then.
-        mi.program.read();
-        let has_lines = mi.program.held_bytes() > 0;
+        let Some(program) = &mut self.program else { return self.read_debugger() };
+        // The program's lines go after all that the debugger had printed by then.
+        program.read();
+        let has_lines = program.held_bytes() > 0;
         let had_records = if has_lines { self.drain_debugger() } else { self.read_debugger() };
-        if let Some(mi) = self.mi.as_mut().filter(|mi| has_lines && !mi.is_resuming) {
-            let lines = mi.program.take_lines();
+        let is_resuming = self.mi.as_ref().is_some_and(|mi| mi.is_resuming);
+        if let Some(program) = self.program.as_mut().filter(|_| has_lines && !is_resuming) {
+            let lines = program.take_lines();
             self.push_output(lines);
         }
         had_records
@@ -145,6 +167,9 @@ impl Pty {
     fn take_events(&mut self) {
         while let Some(event) = self.framer.pop() {
             match event {
+                Event::Output(text) if self.program.is_some() && self.mi.is_none() => {
+                    text.split_inclusive('\n').for_each(|line| self.take_output(line.to_string()));
+                }
                 Event::Output(text) => self.take_output(text),
                 Event::Accepted if std::mem::take(&mut self.awaits_acceptance) => self.events.push_back(event),
                 Event::Accepted => {}
@@ -164,27 +189,48 @@ impl Pty {
             mi.is_resuming = false;
             mi.is_in_block = prompt == Event::Continuation;
             self.framer.expects_block &= mi.is_in_block;
+        } else {
+            self.take_program_output();
         }
         self.events.push_back(prompt);
     }
 
     fn take_output(&mut self, text: String) {
         let text = self.sync.filter(text);
-        if let Some(mi) = &mut self.mi {
-            let mut before = String::new();
-            if mi::follows_program_output(&text, mi.is_resumed) {
-                mi.program.read();
-                before = mi.program.take_all();
-            }
-            before += mi.program.end_line();
+        let follows_program = match &self.mi {
+            Some(mi) => mi::follows_program_output(&text, mi.is_resumed),
+            None => program_terminal::follows_program_output(&text),
+        };
+        if follows_program {
+            self.take_program_output();
+        }
+        if let Some((mi, program)) = self.mi.as_mut().zip(self.program.as_mut()) {
             if let Some(result) = mi::without_token(&text).strip_prefix('^') {
                 mi.is_resumed = result.starts_with("running");
             }
-            self.push_output(before);
+            let line_end = program.end_line().to_string();
+            self.push_output(line_end);
         }
         let report = self.own_sanitizer_report(&text);
         self.push_output(text);
         self.events.extend(report.map(Event::SanitizerReport));
+    }
+
+    /// Hands on all that the program has printed on its own terminal by now.
+    fn take_program_output(&mut self) {
+        if let Some(program) = &mut self.program {
+            program.read();
+            let text = program.take_all();
+            self.push_output(text);
+        }
+    }
+
+    fn wait_briefly(&mut self, deadline: Instant) -> Result<(), SessionError> {
+        let next_look = deadline.min(Instant::now() + Duration::from_millis(1));
+        match self.wait(next_look) {
+            Err(Stopped::TimedOut) if next_look < deadline => Ok(()),
+            other => Ok(other?),
+        }
     }
 
     fn push_output(&mut self, text: String) {
@@ -209,12 +255,12 @@ impl Pty {
             self.framer.flush();
         }
         self.take_events();
-        let rest = self.mi.as_mut().map(|mi| mi.program.take_all()).unwrap_or_default();
+        let rest = self.program.as_mut().map(ProgramTerminal::take_all).unwrap_or_default();
         self.push_output(rest);
     }
 
     fn held_bytes(&self) -> usize {
-        self.framer.held_bytes() + self.mi.as_ref().map_or(0, |mi| mi.program.held_bytes())
+        self.framer.held_bytes() + self.program.as_ref().map_or(0, ProgramTerminal::held_bytes)
     }
 
     /// Reads what is waiting in the terminal. It came in time, even if the runner was too slow or
@@ -234,10 +280,11 @@ impl Pty {
             let room = if self.unsent.is_empty() { PollFlags::empty() } else { PollFlags::POLLOUT };
             sources.push((self.master.as_fd(), PollFlags::POLLIN | room));
         }
-        sources.extend(self.mi.as_ref().and_then(|mi| mi.program.descriptor()).map(|fd| (fd, PollFlags::POLLIN)));
+        sources.extend(self.program.as_ref().and_then(ProgramTerminal::source));
         self.has_ended = wait_for(&sources, deadline)? == 0;
         self.read();
         self.write_some();
+        self.program.iter_mut().for_each(ProgramTerminal::write_some);
         Ok(())
     }
 
@@ -270,7 +317,7 @@ impl Pty {
     fn keys(&mut self, input: &Input) -> String {
         match (input, &mut self.mi) {
             (Input::Interrupt, _) => "\x03".to_string(),
-            (Input::Terminate, _) => String::new(),
+            (Input::Terminate | Input::Typed(_), _) => String::new(),
             (Input::Line(line), Some(mi)) if !mi.is_in_block => {
                 self.framer.expects_block = mi::may_open_block(line);
                 mi.is_resuming = line.starts_with("-exec-");
@@ -295,7 +342,6 @@ impl Pty {
     /// been at work on the command for a while.
     fn wait_until_interruptible(&mut self, deadline: Instant) -> Result<(), SessionError> {
         const TIME_AT_WORK: Duration = Duration::from_millis(500);
-        const POLL_INTERVAL: Duration = Duration::from_millis(1);
         let mut last_seen_reading = Instant::now();
         while self.is_busy && !self.has_ended {
             if self.program_has_terminal() || last_seen_reading.elapsed() >= TIME_AT_WORK {
@@ -304,19 +350,14 @@ impl Pty {
             if self.is_reading_command() {
                 last_seen_reading = Instant::now();
             }
-            let next_look = deadline.min(Instant::now() + POLL_INTERVAL);
-            match self.wait(next_look) {
-                Ok(()) => {}
-                Err(Stopped::TimedOut) if next_look < deadline => {}
-                Err(stopped) => return Err(stopped.into()),
-            }
+            self.wait_briefly(deadline)?;
         }
         Ok(())
     }
 
     fn program_has_terminal(&self) -> bool {
         let foreground = nix::unistd::tcgetpgrp(&self.master);
-        foreground.is_ok_and(|group| group.as_raw() != self.keeper.command_pid())
+        foreground.is_ok_and(|group| !self.keeper.is_command(group.as_raw()))
     }
 
     /// Readline takes the terminal out of canonical mode while it reads a line.
@@ -327,6 +368,17 @@ impl Pty {
 
 impl Channel for Pty {
     fn send(&mut self, input: &Input, deadline: Instant) -> Result<(), SessionError> {
+        match (input, &mut self.program) {
+            (Input::Typed(text), program) => {
+                program.iter_mut().for_each(|program| program.type_text(text));
+                return Ok(());
+            }
+            // What the last process left unread was not meant for the next.
+            (Input::Line(line), Some(program)) if program_terminal::starts_program(line) => program
+                .discard_input()
+                .map_err(|cause| SessionError::Broken(format!("cannot clear the program's terminal: {cause}")))?,
+            _ => {}
+        }
         let is_at_first_prompt = self.framer.adds_newline == AddsNewline::Unknown && !self.is_busy;
         if is_at_first_prompt && !matches!(input, Input::Answer(_) | Input::Terminate) {
             self.learn_line_end(deadline)?;
@@ -392,10 +444,17 @@ impl Channel for Pty {
         self.wait_until_interruptible(deadline)
     }
 
+    fn processes(&self) -> Vec<Process> {
+        self.keeper.processes()
+    }
+
     fn kill_debugger(&mut self) {
         // A run that is being stopped waits for nothing else, but a wrapper still gets to clean up.
-        if self.was_terminated && cancel::signal().is_some() {
+        if self.was_terminated && cancel::is_requested() {
             self.keeper.wait_for_end(Duration::from_secs(2));
+        }
+        if self.was_terminated {
+            self.keeper.unblock_wrapper(Duration::from_secs(if cancel::is_requested() { 2 } else { 5 }));
         }
         self.keeper.signal_group(Signal::SIGKILL);
         self.keeper.wait_for_exit();

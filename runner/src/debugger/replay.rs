@@ -1,10 +1,14 @@
 //! A recorded debugger.
 
+use super::recorded_writes::RecordedWrites;
 use super::transcript::{self, Launch, NumberedRecord, Product, ProgramFiles, Record, Setting, Spawned};
 use super::{Channel, Event, Input, SessionError, mi};
 use crate::files::Cannot;
+use crate::results::Failure;
 use anyhow::{Result, anyhow};
 use std::collections::{HashMap, VecDeque};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -28,6 +32,9 @@ pub struct Recording {
     pub debuggers: VecDeque<RecordedProcess>,
     pub host_commands: VecDeque<RecordedProcess>,
     pub spawned: Vec<Spawned>,
+    pub writes: RecordedWrites,
+    /// Those that no reply shows.
+    pub failures: Vec<Failure>,
 }
 
 impl Recording {
@@ -38,9 +45,14 @@ impl Recording {
 
     /// Reads only the start of the file.
     pub fn read_setting(path: &Path) -> Result<Setting> {
-        let lines = std::io::BufRead::lines(std::io::BufReader::new(std::fs::File::open(path).cannot("read", path)?));
+        let lines = std::io::BufRead::lines(std::io::BufReader::new(File::open(path).cannot("read", path)?));
         let head: Vec<String> = lines.take(2).collect::<Result<_, _>>().cannot("read", path)?;
         Ok(Self::parse(&path.display().to_string(), &head.join("\n"))?.setting)
+    }
+
+    /// Reads only the end of the file, where they are listed.
+    pub fn read_files(path: &Path) -> Result<ProgramFiles> {
+        Ok(transcript::files_in(&last_line(path).cannot("read", path)?))
     }
 
     pub fn parse(file: &str, text: &str) -> Result<Self> {
@@ -54,7 +66,12 @@ impl Recording {
         let mut host_commands = VecDeque::new();
         let mut in_host_command = false;
         let mut spawned = Vec::new();
+        let mut failures = Vec::new();
+        let writes = RecordedWrites::default();
         for NumberedRecord { line, record } in records {
+            if matches!(record, Record::Input(Input::Line(_)) | Record::Shell(_) | Record::Spawn(_)) {
+                writes.record_command();
+            }
             let process = |launch| RecordedProcess { launch, line, records: VecDeque::new(), pauses: HashMap::new() };
             match record {
                 Record::Built(product) => products.push(product),
@@ -65,6 +82,8 @@ impl Recording {
                     in_host_command = true;
                 }
                 Record::Spawned(process) => spawned.push(process),
+                Record::Write(file) => writes.record_write(file),
+                Record::Failed(failure) => failures.push(failure),
                 Record::Waited(seconds) => {
                     if let Some(process) = debuggers.back_mut()
                         && let Some(NumberedRecord { line, record: Record::TimedOut }) = process.records.back()
@@ -86,7 +105,34 @@ impl Recording {
             }
         }
         let version = transcript::version(text).unwrap_or_default();
-        Ok(Self { file: file.to_string(), version, setting, products, files, debuggers, host_commands, spawned })
+        Ok(Self {
+            file: file.to_string(),
+            version,
+            setting: *setting,
+            products,
+            files,
+            debuggers,
+            host_commands,
+            spawned,
+            writes,
+            failures,
+        })
+    }
+}
+
+fn last_line(path: &Path) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut wanted = 4096;
+    loop {
+        let mut end = Vec::new();
+        file.seek(SeekFrom::Start(length.saturating_sub(wanted)))?;
+        file.read_to_end(&mut end)?;
+        match String::from_utf8_lossy(&end).trim_end().rsplit_once('\n') {
+            Some((_, line)) => return Ok(line.to_string()),
+            None if wanted >= length => return Ok(String::new()),
+            None => wanted *= 8,
+        }
     }
 }
 
@@ -96,13 +142,14 @@ pub struct Replay {
     /// Events from before the latest input that were not asked for in time.
     overdue: VecDeque<Event>,
     pauses: HashMap<usize, f64>,
+    writes: RecordedWrites,
     line: usize,
 }
 
 impl Replay {
-    pub fn new(file: &str, process: RecordedProcess) -> Self {
+    pub fn new(file: &str, process: RecordedProcess, writes: RecordedWrites) -> Self {
         let RecordedProcess { records, pauses, line, .. } = process;
-        Self { file: file.to_string(), records, overdue: VecDeque::new(), pauses, line }
+        Self { file: file.to_string(), records, overdue: VecDeque::new(), pauses, writes, line }
     }
 
     fn recording_ends(&self, detail: String) -> SessionError {
@@ -160,6 +207,7 @@ impl Replay {
 fn describe(input: &Input) -> String {
     match input {
         Input::Line(text) | Input::Answer(text) | Input::Aside(text) => format!("`{text}`"),
+        Input::Typed(text) => format!("{text:?} for the program"),
         Input::Sync => "a sync".to_string(),
         Input::Interrupt => "Ctrl-C".to_string(),
         Input::Quit | Input::Terminate => "no more commands".to_string(),
@@ -179,6 +227,9 @@ impl Channel for Replay {
         let sent = describe(input);
         match self.next_input() {
             Some(recorded) if recorded == input => {
+                if matches!(input, Input::Line(_)) {
+                    self.writes.replay_command()?;
+                }
                 self.records.pop_front();
                 // What is overdue came before this input, so it is no part of the reply.
                 if !self.overdue.is_empty() && matches!(input, Input::Line(_) | Input::Aside(_)) {

@@ -4,18 +4,20 @@
 //! decided by positions in the stream of output, never by how much of it has been read so far.
 
 mod ending;
+mod examining;
+mod waiting;
 
 use super::log::{Log, Owner};
-use super::start_up::StartUp;
+use super::mi_events::Events;
+use super::mi_record::{self, Malformed};
+use super::start_up::{self, StartUp};
 use super::transcript::{Record, Transcript};
 use super::watch::{Attachments, Watch};
 use super::{Channel, Event, Input, MAX_REPLY_BYTES, Part, SessionError, is_quit, mi};
-use crate::matching::line_search::LineSearch;
-use crate::matching::matcher::{Found, Matcher};
 use crate::process::Exit;
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// Gives the answer to a question, if one is expected.
 pub type Answerer<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
@@ -53,6 +55,16 @@ pub struct Interrupted {
     pub stopped_something: bool,
 }
 
+/// A debugger that a session has let go of.
+pub struct Released {
+    pub channel: Box<dyn Channel>,
+    pub is_mi: bool,
+    /// A prompt is still to come.
+    pub is_busy: bool,
+    /// Events that come before the channel's next.
+    pub pending: VecDeque<Event>,
+}
+
 pub struct Session {
     pub channel: Box<dyn Channel>,
     pub is_mi: bool,
@@ -62,6 +74,7 @@ pub struct Session {
     log: Log,
     watch: Watch,
     program: mi::Program,
+    events: Events,
     state: State,
     request: Request,
     /// How many lines of the latest command have been sent.
@@ -80,11 +93,21 @@ pub struct Session {
     was_terminated: bool,
     /// The reply of a `no-wait` command is still coming.
     is_unanswered: bool,
+    /// Under MI, the log records since the last record of another kind. They explain an `^error`.
+    latest_log_records: String,
     pub late_replies: Vec<LateReply>,
+    /// What came between one command's reply and the next command, for each such gap that is over.
+    pub gaps: Vec<String>,
+    /// False during start-up, whose output `StartUp` judges.
+    has_had_command: bool,
     /// Those of the latest reply.
     pub parts: Vec<Part>,
     /// Questions that nobody expected. They were answered no.
     pub unexpected_questions: Vec<String>,
+    /// The first MI record that did not parse, until somebody takes it.
+    pub malformed: Option<Malformed>,
+    /// If it is there, all output is added to it, but for the answers to the runner's own questions.
+    pub all_output: Option<String>,
 }
 
 impl Session {
@@ -97,6 +120,7 @@ impl Session {
             log: Log::default(),
             watch: Watch::new(is_mi),
             program: mi::Program::default(),
+            events: Events::default(),
             state: State::Busy,
             request: Request::Command,
             lines_sent: 0,
@@ -108,9 +132,14 @@ impl Session {
             is_given_up: false,
             was_terminated: false,
             is_unanswered: false,
+            latest_log_records: String::new(),
             late_replies: Vec::new(),
+            gaps: Vec::new(),
+            has_had_command: false,
             parts: Vec::new(),
             unexpected_questions: Vec::new(),
+            malformed: None,
+            all_output: None,
         }
     }
 
@@ -124,6 +153,10 @@ impl Session {
         let start_up = StartUp::read(self.log.text(), self.is_mi);
         self.log = Log::after_start(start_up.banner, &start_up.commands);
         start_up.error.map_or(Ok(()), |message| Err(SessionError::StartUpFailed(message)))
+    }
+
+    pub fn release(self) -> Released {
+        Released { is_busy: self.state == State::Busy, channel: self.channel, is_mi: self.is_mi, pending: self.pending }
     }
 
     /// What has come since the last command was sent.
@@ -144,6 +177,15 @@ impl Session {
             true => mi::without_routine(reply),
             false => reply.get(self.question_end..).unwrap_or(reply).to_string(),
         }
+    }
+
+    pub fn has_run_in_background(&self) -> bool {
+        self.has_run_in_background
+    }
+
+    /// The numbers of the inferiors that forks have made.
+    pub fn forked_inferiors(&self) -> &[String] {
+        &self.watch.forked_inferiors
     }
 
     pub fn attachments(&self) -> &Attachments {
@@ -180,6 +222,7 @@ impl Session {
         self.is_console = true;
         if self.program.was_resumed {
             self.until_program_rests(deadline)?;
+            self.events.note_stop_judged();
         }
         Ok(mi::console_text(&mi::without_echo(self.log.reply(), command)))
     }
@@ -192,13 +235,19 @@ impl Session {
                 self.sync(deadline)?;
             }
         }
+        // A stop handler, or a breakpoint's commands, fail after the stop record. The command line
+        // shows that before its prompt, so it belongs to the reply.
+        let gap = self.log.gap();
+        if gap.lines().any(mi::is_log_record) && !gap.lines().any(|line| line.starts_with('*')) {
+            self.log.end_reply();
+        }
         Ok(())
     }
 
     /// Asks something that is no step's command. `None` if the debugger cannot be asked now.
     pub fn aside(&mut self, command: &str, deadline: Instant) -> Result<Option<String>, SessionError> {
         let input = Input::Aside(command.to_string());
-        if self.is_at_work() || self.state != State::AtPrompt || self.is_given_up || !self.channel.accepts(&input) {
+        if !self.can_ask_aside() || !self.channel.accepts(&input) {
             return Ok(None);
         }
         self.settle(deadline)?;
@@ -212,6 +261,11 @@ impl Session {
         }
         self.log.append(&mi::events_in(&reply));
         Ok(Some(mi::console_text(&reply)))
+    }
+
+    /// Whether a live debugger would answer an aside now.
+    pub fn can_ask_aside(&self) -> bool {
+        !self.is_at_work() && self.state == State::AtPrompt && !self.is_given_up
     }
 
     /// Sends Ctrl-C and gives what follows, up to the prompt or MI's stop record.
@@ -231,6 +285,7 @@ impl Session {
                 self.read_event(deadline, &mut |_| None)?;
             }
             self.log.end_reply();
+            self.events.note_stop_judged();
         }
         self.until_prompt(deadline, &mut |_| None)?;
         let stopped_something = if self.is_mi { self.program.stops != stops } else { was_at_work };
@@ -245,49 +300,13 @@ impl Session {
         self.take_waiting(deadline).map(drop)
     }
 
-    /// Waits for `count` matches in whole lines, adding each to `found`.
-    pub fn wait(
-        &mut self,
-        matcher: &Matcher,
-        count: usize,
-        deadline: Instant,
-        found: &mut Vec<Found>,
-    ) -> Result<Waited<'_>, SessionError> {
+    /// Types on the program's own terminal. The debugger sees nothing of it.
+    pub fn type_to_program(&mut self, text: &str, deadline: Instant) -> Result<(), SessionError> {
+        let input = Input::Typed(text.to_string());
+        self.channel.send(&input, deadline)?;
+        self.transcript.record(Record::Input(input));
         self.needs_sync = true;
-        let began = Instant::now();
-        let mut search = LineSearch::new(matcher, self.log.wait_from());
-        let mut outcome = Ok(());
-        while found.len() < count && outcome.is_ok() {
-            match search.next(self.log.text()) {
-                Some(next) => found.push(next),
-                None => outcome = self.read_event(deadline, &mut |_| None),
-            }
-        }
-        self.transcript.record(Record::Waited(began.elapsed().as_secs_f64()));
-        outcome?;
-        let end = found.last().map_or(self.log.wait_from(), |last| last.range.end);
-        let collected = found.iter().map(|found| found.collected(self.log.text())).collect();
-        Ok(Waited { lines: self.log.claim_to(end), collected })
-    }
-
-    /// Lets time pass.
-    pub fn quiet(&mut self, time: Duration) -> Result<(), SessionError> {
-        self.needs_sync = true;
-        let deadline = Instant::now() + time;
-        loop {
-            match self.read_event(deadline, &mut |_| None) {
-                Err(SessionError::TimedOut) => break,
-                other => other?,
-            };
-        }
-        self.channel.confirm_pause(time)?;
-        self.transcript.record(Record::Waited(time.as_secs_f64()));
         Ok(())
-    }
-
-    /// Gives the output that nothing has accounted for yet, and accounts for it.
-    pub fn claim_all(&mut self) -> String {
-        self.log.claim_all()
     }
 
     /// Whether it is running a command, or under MI the program.
@@ -331,8 +350,16 @@ impl Session {
         matches!(self.state, State::Exited(_))
     }
 
+    fn end_gap(&mut self) {
+        if std::mem::replace(&mut self.has_had_command, true) && !self.log.gap().is_empty() {
+            self.gaps.push(self.log.gap().to_string());
+        }
+    }
+
     fn begin_reply(&mut self, owner: Owner) {
+        self.end_gap();
         self.log.begin_reply(owner);
+        self.events.begin_reply();
         self.parts.clear();
         self.question_end = 0;
         self.is_console = false;
@@ -452,6 +479,7 @@ impl Session {
             Request::Aside(start) if start < here => self.request = Request::Aside(here),
             Request::Command if self.lines_sent == 1 && self.log.is_reply_open() && !self.log.reply().is_empty() => {
                 if !self.is_given_up {
+                    self.gaps.push(self.log.reply().to_string());
                     self.log.restart_reply();
                 }
             }
@@ -496,11 +524,29 @@ impl Session {
         let answers_sync = self.is_mi && self.request == Request::Sync && text.starts_with(mi::SYNC_RESULT);
         if !answers_sync {
             self.log.append(text);
+            self.keep_copy(text);
         }
         if self.is_mi {
+            self.events.observe(text);
+            self.check_form(text);
+            // The debugger has taken the first sync for the answer, so no reply to that will come.
+            if self.request == Request::Sync
+                && !self.is_given_up
+                && let Some(question) = start_up::question_in(text)
+            {
+                return Err(SessionError::StartUpFailed(format!("it asked `{question}`")));
+            }
             let awaits_no_result = self.state == State::AtPrompt || self.request == Request::Sync;
             if awaits_no_result && mi::is_error_record(text) {
-                self.late_replies.push(LateReply { reply: self.text().to_string(), parts: Vec::new() });
+                // A Ctrl-C begins a new reply, and may have come between the error and its explanation.
+                let error = format!("{}{text}", self.latest_log_records);
+                let reply = if self.text().len() < error.len() { error } else { self.text().to_string() };
+                self.late_replies.push(LateReply { reply, parts: Vec::new() });
+            }
+            if text.starts_with("&\"") {
+                self.latest_log_records += text;
+            } else {
+                self.latest_log_records.clear();
             }
             let was_running = self.program.is_running;
             self.program.observe(text);
@@ -511,11 +557,24 @@ impl Session {
         let problem = self.watch.scan(text);
         if self.is_given_up { Ok(()) } else { problem }
     }
-}
 
-pub struct Waited<'a> {
-    /// The lines that the `wait` went over.
-    pub lines: &'a str,
-    /// Each match, as `collect` stores it.
-    pub collected: Vec<minijinja::Value>,
+    fn keep_copy(&mut self, text: &str) {
+        let Some(all) = &mut self.all_output else { return };
+        match (self.request, self.parts.last()) {
+            (Request::Aside(_), _) if self.is_mi => *all += &mi::events_in(text),
+            (Request::Aside(_), _) => {}
+            (_, Some(part)) if self.is_mi => *all += &mi::without_echo(text, &part.command),
+            _ => *all += text,
+        }
+    }
+
+    fn check_form(&mut self, line: &str) {
+        let has_fields = mi::without_token(line).starts_with(['^', '*', '+', '=']) && mi::is_record(line);
+        // A shell command prints straight to the debugger's terminal, and may print anything.
+        let is_from_shell =
+            || self.state == State::Busy && self.parts.last().is_some_and(|it| mi::runs_shell(&it.command));
+        if has_fields && line.ends_with('\n') && self.malformed.is_none() && !is_from_shell() {
+            self.malformed = mi_record::parse(line).err();
+        }
+    }
 }

@@ -3,15 +3,13 @@
 //! GDB prints such a command's error and goes on, and the message has no fixed form. With
 //! annotations on, it marks where each error begins and ends. So they are on for these commands alone.
 
-use super::mi;
+use super::{mi, pending};
 use std::ops::Range;
 
 /// Every annotation is this, a name, and a line end.
 const ANNOTATION: &str = "\n\x1a\x1a";
 const BEGIN: &str = "start-up-command";
 const END: &str = "start-up-command-end";
-/// How the command line and MI report a new pending breakpoint.
-const PENDING: [&str; 2] = [") pending.", r#"addr="<PENDING>""#];
 const PYTHON_ERROR: &str = "Traceback (most recent call last):";
 
 /// For an option that runs commands, the option that runs one at the same stage.
@@ -64,6 +62,21 @@ pub fn annotated(args: &[String]) -> Vec<String> {
     annotated
 }
 
+/// Whole lines of output, as a person is to see them.
+pub fn without_annotations(text: &str) -> String {
+    let is_annotation = |line: &str| line.starts_with(&ANNOTATION[1..]) || line.starts_with(r#"~"\n\032\032"#);
+    let has_annotation = text.lines().any(is_annotation);
+    // Each annotation begins with a line end of its own.
+    text.split_inclusive('\n').filter(|line| !(is_annotation(line) || has_annotation && *line == "\n")).collect()
+}
+
+/// The question that a start-up command asks in this MI record, if it does.
+pub fn question_in(record: &str) -> Option<String> {
+    let text = record.contains(r"\032\032pre-query").then(|| mi::console_text(record))?;
+    let (_, rest) = text.split_once(&format!("{ANNOTATION}pre-query\n"))?;
+    Some(rest.split(ANNOTATION).next()?.trim().to_string())
+}
+
 /// What the debugger printed before its first prompt, without annotations.
 #[derive(Debug, Default, PartialEq)]
 pub struct StartUp {
@@ -89,7 +102,7 @@ impl StartUp {
                 Piece::Annotation(name) if [BEGIN, END, "error-begin"].contains(&name.as_str()) => {
                     // A location that is not found is told as an error, even if the breakpoint is then made pending.
                     if let Some(range) = error.take()
-                        && !PENDING.iter().any(|sign| start_up.commands[range.end..].contains(sign))
+                        && pending::new_breakpoints(&start_up.commands[range.end..]).is_empty()
                     {
                         start_up.fail_with(range, is_mi);
                     }

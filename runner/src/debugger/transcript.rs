@@ -4,6 +4,7 @@
 
 use super::{Event, Input};
 use crate::process::Exit;
+use crate::results::Failure;
 use crate::target::facts::Facts;
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
@@ -15,12 +16,36 @@ pub const FILE: &str = "transcript.log";
 const HEADER: &str = "wavetest transcript ";
 const VERSION: u32 = 2;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     pub test: String,
     pub target: Facts,
     pub scratch: String,
     pub programs: String,
+    /// Those that the test asks about.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub probes: ProbeAnswers,
+    /// A hash of those probes as they were written.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub probes_version: String,
+}
+
+pub type ProbeAnswers = BTreeMap<String, ProbeAnswer>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProbeAnswer {
+    Yes,
+    No,
+    /// The probe could not tell, for this cause.
+    Error(String),
+}
+
+/// A file that a `write` step put in the scratch folder.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Written {
+    pub path: String,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,7 +55,7 @@ pub struct Product {
     pub path: String,
 }
 
-/// A hash of each of the suite's files that the replies came from, by its path in the suite.
+/// A hash of each of the suite's files and folders that the replies came from, by its path in the suite.
 pub type ProgramFiles = BTreeMap<String, String>;
 
 /// What the scenario asks of a process; the target adds the rest.
@@ -40,6 +65,9 @@ pub struct Launch {
     /// `None` unsets.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, Option<String>>,
+    /// For a debugger: the scenario types to its program, which so needs a terminal of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_input: bool,
 }
 
 /// What became of a spawned process by the time it was stopped, or the test ended.
@@ -54,7 +82,7 @@ pub struct Spawned {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Record {
-    Setting(Setting),
+    Setting(Box<Setting>),
     Built(Product),
     /// Version 0.1 wrote none.
     Files(ProgramFiles),
@@ -68,9 +96,12 @@ pub enum Record {
     Shell(Launch),
     /// Followed by its output so far and its pid.
     Spawn(Launch),
+    Write(Written),
     Pid(i32),
     Stop(i32),
     Spawned(Spawned),
+    /// A failure that no reply shows, such as the test wrapper's. A replay repeats it.
+    Failed(Failure),
     /// A result or a remark, which replay passes over.
     Note(String),
 }
@@ -93,7 +124,10 @@ struct Writer {
     error: Option<io::Error>,
     /// Every record but output, for `repro.sh`.
     outline: Vec<Record>,
+    listener: Option<Listener>,
 }
+
+type Listener = Box<dyn Fn(&Record)>;
 
 impl Transcript {
     pub fn new(file: impl Write + 'static) -> Self {
@@ -104,13 +138,20 @@ impl Transcript {
             in_line: false,
             error: None,
             outline: Vec::new(),
+            listener: None,
         };
         writer.line(&format!("{HEADER}{VERSION}"));
         Self(Rc::new(RefCell::new(writer)))
     }
 
+    /// `listener` sees each later record as it is made.
+    pub fn listen(&self, listener: impl Fn(&Record) + 'static) {
+        self.0.borrow_mut().listener = Some(Box::new(listener));
+    }
+
     pub fn record(&self, record: Record) {
         let mut writer = self.0.borrow_mut();
+        writer.listener.iter().for_each(|listener| listener(&record));
         match &record {
             Record::Event(Event::Output(text)) => return writer.output(text),
             Record::Note(text) => return writer.line(text),
@@ -119,9 +160,14 @@ impl Transcript {
         writer.outline.push(record);
     }
 
+    /// Text for people, in lines that cannot pass for a record or a result.
+    pub fn remark(&self, text: &str) {
+        text.lines().for_each(|line| self.record(Record::Note(format!("# {}", crate::text::visible(line)))));
+    }
+
     pub fn event(&self, event: &Event) {
         match event {
-            Event::Output(text) => self.0.borrow_mut().output(text),
+            Event::Output(text) if self.0.borrow().listener.is_none() => self.0.borrow_mut().output(text),
             _ => self.record(Record::Event(event.clone())),
         }
     }
@@ -200,6 +246,8 @@ fn line_of(record: &Record) -> String {
         Record::Debugger(launch) => tagged("debugger", launch),
         Record::Input(Input::Line(line)) => format!("> {line}"),
         Record::Input(Input::Answer(answer)) => tagged("answer", answer),
+        Record::Input(Input::Typed(text)) => tagged("typed", text),
+        Record::Write(file) => tagged("write", file),
         Record::Input(Input::Aside(command)) => tagged("aside", command),
         Record::Input(Input::Sync) => "(sync)".to_string(),
         Record::Input(Input::Interrupt) => "(interrupt)".to_string(),
@@ -208,6 +256,7 @@ fn line_of(record: &Record) -> String {
         Record::Event(Event::Accepted) => "(reply begins)".to_string(),
         Record::Event(Event::SanitizerReport(line)) => tagged("sanitizer", line),
         Record::Spawned(spawned) => tagged("spawned", spawned),
+        Record::Failed(failure) => tagged("failed", failure),
         Record::Event(Event::Prompt) => "(gdb)".to_string(),
         Record::Event(Event::Continuation) => "(more)".to_string(),
         Record::Event(Event::Question(question)) => tagged("question", question),
@@ -224,6 +273,11 @@ fn line_of(record: &Record) -> String {
 
 pub fn version(text: &str) -> Option<u32> {
     text.trim_start_matches('\u{feff}').lines().next()?.strip_prefix(HEADER)?.parse().ok()
+}
+
+/// Empty unless `line` is the record of the files.
+pub fn files_in(line: &str) -> ProgramFiles {
+    line.strip_prefix("(files) ").and_then(|files| serde_json::from_str(files).ok()).unwrap_or_default()
 }
 
 /// Errors begin with a line number.
@@ -275,6 +329,8 @@ fn record_of(tag: &str, rest: &str) -> Result<Record, serde_json::Error> {
         "(files)" => Record::Files(from_str(rest)?),
         "(debugger)" => Record::Debugger(from_str(rest)?),
         "(answer)" => Record::Input(Input::Answer(from_str(rest)?)),
+        "(typed)" => Record::Input(Input::Typed(from_str(rest)?)),
+        "(write)" => Record::Write(from_str(rest)?),
         "(aside)" => Record::Input(Input::Aside(from_str(rest)?)),
         "(sync)" => Record::Input(Input::Sync),
         "(interrupt)" => Record::Input(Input::Interrupt),
@@ -283,6 +339,7 @@ fn record_of(tag: &str, rest: &str) -> Result<Record, serde_json::Error> {
         "(reply begins)" => Record::Event(Event::Accepted),
         "(sanitizer)" => Record::Event(Event::SanitizerReport(from_str(rest)?)),
         "(spawned)" => Record::Spawned(from_str(rest)?),
+        "(failed)" => Record::Failed(from_str(rest)?),
         "(gdb)" => Record::Event(Event::Prompt),
         "(more)" => Record::Event(Event::Continuation),
         "(question)" => Record::Event(Event::Question(from_str(rest)?)),

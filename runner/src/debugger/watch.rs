@@ -8,32 +8,45 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 /// Searching for these is much cheaper than a regex, and rules out nearly every line.
-const KEYWORDS: [&str; 11] = [
+const KEYWORDS: [&str; 14] = [
     ": internal-",
     "internal to GDB",
+    SERVER_FAILED,
     "Sanitizer",
-    ": runtime error: ",
+    " runtime error: ",
     "process ",
     "terminated with signal",
     "exited-signalled",
+    "received signal",
+    "signal-received",
     "=thread-group-started",
     "Starting program",
     "Continuing",
     "Remote debugging",
 ];
+/// What `targets/gdbserver.sh` says when its server dies.
+const SERVER_FAILED: &str = "The debug server ended with status ";
 const MAX_UNFINISHED_BYTES: usize = 4096;
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid regex")
 }
 
-static INTERNAL_PROBLEM: LazyLock<Regex> =
-    LazyLock::new(|| regex(r#"[^ "]+:[0-9]+: internal-(?:error|warning): |^A problem internal to GDB has been"#));
+static INTERNAL_PROBLEM: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"[^ "]+:[0-9]+: internal-(?:error|warning): |^A problem internal to GDB has been|A problem internal to GDBserver has been"#,
+    )
+});
 static SANITIZER_REPORT: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?:ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer|:[0-9]+(?::[0-9]+)?: runtime error: "));
 static DEBUGGER_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?:^|[ /])(?:gdb|gdbsupport|gnulib|bfd|opcodes|libiberty|readline)/(?:[a-z0-9-]+/)?[^ /]+: runtime error: ")
 });
+
+/// Whether UndefinedBehaviorSanitizer reports on one of GDB's own sources.
+pub fn is_runtime_error_in_debugger(line: &str) -> bool {
+    line.contains(" runtime error: ") && DEBUGGER_SOURCE.is_match(&anstream::adapter::strip_str(line).to_string())
+}
 
 /// The first line of a sanitizer's report names the process: `==123==ERROR: AddressSanitizer`.
 pub fn sanitized_pid(line: &str) -> Option<i32> {
@@ -46,14 +59,20 @@ pub fn sanitized_pid(line: &str) -> Option<i32> {
 pub struct Attachments {
     /// It has not said that it detached from these.
     attached: BTreeSet<i32>,
+    /// Those, and the ones that it detached from.
+    ever_attached: BTreeSet<i32>,
     /// It killed these, or reported their death.
     ended: BTreeSet<i32>,
-    /// The signals that it reported a death by, while it was attached to each process.
+    /// The signals that it reported while it was attached to each process. A detach passes one on.
     fatal_signals: BTreeSet<(i32, String)>,
 }
 
 impl Attachments {
-    /// Whether the debugger killed the process, or reported that it died of `signal`.
+    pub fn has_held(&self, pid: i32) -> bool {
+        self.ever_attached.contains(&pid)
+    }
+
+    /// Whether the debugger killed the process, or reported that it got `signal`.
     pub fn explains_death(&self, pid: i32, signal: &str) -> bool {
         // `run` and `attach` kill the current process without a word.
         let was_killed = signal == "SIGKILL" && (self.attached.contains(&pid) || self.ended.contains(&pid));
@@ -69,14 +88,15 @@ impl Attachments {
         if let Some(pid) = pid {
             if line.contains("Attaching to ") || line.starts_with("=thread-group-started") {
                 self.attached.insert(pid);
+                self.ever_attached.insert(pid);
             } else if line.contains(") detached]") {
                 self.attached.remove(&pid);
             } else if line.contains(") killed]") {
                 self.ended.insert(pid);
             }
         }
-        let reported = word_after("terminated with signal ").or_else(|| word_after("-signalled\",signal-name=\""));
-        if let Some(signal) = reported {
+        let reports = ["terminated with signal ", "received signal ", ",signal-name=\""];
+        if let Some(signal) = reports.into_iter().find_map(word_after) {
             self.fatal_signals.extend(self.attached.iter().map(|&pid| (pid, signal.to_string())));
         }
     }
@@ -91,6 +111,7 @@ pub struct Watch {
     /// The debugger has said that it got a fatal signal. A wrapper may hide its exit status.
     pub has_crashed: bool,
     pub attachments: Attachments,
+    pub forked_inferiors: Vec<String>,
 }
 
 impl Watch {
@@ -142,7 +163,13 @@ impl Watch {
     }
 
     fn look_at(&mut self, line: &str) -> Result<(), SessionError> {
+        // On a terminal, sanitizers colour their reports whatever `TERM` says.
+        let line = &*anstream::adapter::strip_str(line).to_string();
         self.attachments.observe(line);
+        if let Some((number, _)) = line.split_once("[New inferior ").and_then(|(_, rest)| rest.split_once(" (process "))
+        {
+            self.forked_inferiors.push(number.to_string());
+        }
         let starts = ["Starting program", "Continuing", "Remote debugging", "=thread-group-started"];
         self.program_may_print |= starts.iter().any(|start| line.starts_with(start));
         self.has_crashed |= line.starts_with("A fatal error internal to GDB has been detected");
@@ -151,7 +178,7 @@ impl Watch {
             let is_quoted = |at: usize| line[..at].replace("\\\"", "").matches('"').count() % 2 == 1;
             !is_source_line(line) && regex.find(line).is_some_and(|found| !is_quoted(found.start()))
         };
-        if line.contains("internal") && says(&INTERNAL_PROBLEM) {
+        if line.contains("internal") && says(&INTERNAL_PROBLEM) || line.starts_with(SERVER_FAILED) {
             return Err(SessionError::InternalError(line.to_string()));
         }
         if (line.contains("Sanitizer") || line.contains("runtime error"))
@@ -171,6 +198,11 @@ mod tests {
     fn fails(is_mi: bool, pieces: &[&str]) -> bool {
         let mut watch = Watch::new(is_mi);
         pieces.iter().any(|piece| watch.scan(piece).is_err())
+    }
+
+    #[test]
+    fn a_coloured_report_of_a_sanitizer_is_found() {
+        assert!(fails(false, &["\x1b[1mvalue.c:1:22:\x1b[1m\x1b[31m runtime error: \x1b[1m\x1b[0moverflow\n"]));
     }
 
     #[test]

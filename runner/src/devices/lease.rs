@@ -2,11 +2,11 @@
 //! that `gpu = "all"` does not starve.
 
 use super::dejagnu_lock::{DejaGnuLock, Hold};
-use super::health::{Health, HealthCheck};
+use super::health::{Health, HealthCheck, Probe};
 use super::lock_file::{self, PlaceInLine, Ticket};
 use crate::scenario::model::Gpu;
 use crate::target::devices::Device;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::fd::{AsRawFd, RawFd};
@@ -37,6 +37,8 @@ pub struct DeviceRequest<'a> {
     pub unfit: &'a [String],
     /// The architecture that the test must stay on, once it has run on one.
     pub arch: Option<String>,
+    /// The device of each attempt that has failed. A retry waits for one that has had the fewest.
+    pub tried: Vec<String>,
 }
 
 impl<'a> DeviceRequest<'a> {
@@ -44,6 +46,20 @@ impl<'a> DeviceRequest<'a> {
     pub fn candidates(&self) -> impl Iterator<Item = &'a Device> {
         let accepts = |arch: &String| !self.unfit.contains(arch) && self.arch.as_ref().is_none_or(|own| own == arch);
         self.pool.devices.iter().filter(move |device| device.arch.as_ref().is_none_or(accepts))
+    }
+
+    /// The working candidates on which the test has failed least often.
+    fn preferred(&self, state: &State) -> Vec<&'a Device> {
+        let tries = |device: &Device| self.tried.iter().filter(|id| **id == device.id).count();
+        let mut working: Vec<_> = self.candidates().filter(|device| !state.retired.contains_key(&device.id)).collect();
+        let fewest = working.iter().map(|device| tries(device)).min();
+        working.retain(|device| self.gpu == Gpu::All || Some(tries(device)) == fewest);
+        working
+    }
+
+    /// Whether the pool has devices, and the test can run on none of them.
+    pub fn fits_no_device(&self) -> bool {
+        !self.pool.devices.is_empty() && self.candidates().next().is_none()
     }
 
     pub fn has_working_candidate(&self) -> bool {
@@ -66,7 +82,9 @@ pub struct Pool {
     can_share: bool,
     dejagnu: Option<DejaGnuLock>,
     health: Option<HealthCheck>,
-    probe_command: OnceLock<Result<Option<Vec<String>>, String>>,
+    probe_command: OnceLock<Result<Option<Probe>, String>>,
+    /// How the probe went on a GPU target that has no device to lease, as on an emulator.
+    without_device: OnceLock<Result<Health, String>>,
     /// By device: whether it has passed its first probe. Locked while that runs.
     has_passed: BTreeMap<String, Mutex<bool>>,
     state: Mutex<State>,
@@ -111,6 +129,7 @@ impl Pool {
             dejagnu: None,
             health: None,
             probe_command: OnceLock::new(),
+            without_device: OnceLock::new(),
             has_passed: BTreeMap::new(),
             state: Mutex::default(),
             released: Condvar::new(),
@@ -133,8 +152,9 @@ impl Pool {
 
     /// What `test` asks of this pool, unless it needs no device here.
     pub fn request<'a>(&'a self, test: &'a str, gpu: Gpu, unfit: &'a [String]) -> Option<DeviceRequest<'a>> {
-        let request = DeviceRequest { pool: self, test, gpu, unfit, arch: None };
-        (gpu != Gpu::None && !self.devices.is_empty()).then_some(request)
+        let request = DeviceRequest { pool: self, test, gpu, unfit, arch: None, tried: Vec::new() };
+        let is_probed_anyway = self.health.as_ref().is_some_and(HealthCheck::needs_no_device);
+        (gpu != Gpu::None && (!self.devices.is_empty() || is_probed_anyway)).then_some(request)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -161,10 +181,10 @@ impl Pool {
         self.probe_command().map(drop)
     }
 
-    fn probe_command(&self) -> Result<Option<&[String]>> {
+    fn probe_command(&self) -> Result<Option<&Probe>> {
         let Some(health) = &self.health else { return Ok(None) };
-        match self.probe_command.get_or_init(|| health.command().map_err(|error| error.to_string())) {
-            Ok(command) => Ok(command.as_deref()),
+        match self.probe_command.get_or_init(|| health.probe().map_err(|error| error.to_string())) {
+            Ok(command) => Ok(command.as_ref()),
             Err(cause) => Err(anyhow!("{cause}")),
         }
     }
@@ -172,7 +192,7 @@ impl Pool {
     /// Probes one of the lease's devices. An error means that the probe itself could not run.
     pub fn probe(&self, device: &Device, lease: &Lease) -> Result<Health> {
         match (&self.health, self.probe_command()?) {
-            (Some(health), Some(command)) => health.run(command, device, lease.locks()),
+            (Some(health), Some(command)) => health.run(command, Some(device), lease.locks()),
             _ => Ok(Health::Working),
         }
     }
@@ -188,9 +208,16 @@ impl Pool {
         if *has_passed {
             return Ok(Health::Working);
         }
-        let found = health.run_once_a_run(command, device, lease.locks())?;
+        let found = health.run_once_a_run(command, Some(device), lease.locks())?;
         *has_passed = found == Health::Working;
         Ok(found)
+    }
+
+    /// Probes a target that has no device to lease, once a run.
+    pub fn probe_without_device(&self) -> Result<Health> {
+        let (Some(health), Some(probe)) = (&self.health, self.probe_command()?) else { return Ok(Health::Working) };
+        let run = || health.run_once_a_run(probe, None, Vec::new()).map_err(|error| error.to_string());
+        self.without_device.get_or_init(run).clone().map_err(anyhow::Error::msg)
     }
 
     /// Waits for the devices that the test needs. Gives nothing if told to `give_up` first.
@@ -203,17 +230,29 @@ impl Pool {
         give_up: &dyn Fn() -> bool,
         waiting: &dyn Fn(&str),
     ) -> Result<Option<Lease<'_>>> {
-        let (ticket, mut wanted) = (Ticket::now(), Vec::new());
-        for device in request.candidates() {
-            wanted.push(Wanted { device, place: PlaceInLine::join(&self.lock_folder, device.identity(), ticket)? });
+        if self.devices.is_empty() {
+            return match self.probe_without_device()? {
+                Health::Working => Ok(Some(Lease::none())),
+                Health::Broken { .. } if give_up() => Ok(None),
+                Health::Broken { cause } => Err(anyhow!("there is no working device for {}: {cause}", request.test)),
+            };
         }
+        let (ticket, mut wanted) = (Ticket::now(), Vec::<Wanted>::new());
         let mut mention_at = Some(Instant::now() + QUIET_WAIT);
         let mut state = self.state();
         while !give_up() {
             wanted.retain(|wanted| !state.retired.contains_key(&wanted.device.id));
             if wanted.is_empty() {
+                let preferred = request.preferred(&state);
                 drop(state);
-                return Err(anyhow!("no working device is left for {}{}", request.test, request.retired_candidates()));
+                if preferred.is_empty() {
+                    bail!("no working device is left for {}{}", request.test, request.retired_candidates());
+                }
+                for device in preferred {
+                    wanted.push(Wanted { device, place: PlaceInLine::join(&self.lock_folder, device.line(), ticket)? });
+                }
+                state = self.state();
+                continue;
             }
             wanted.iter_mut().try_for_each(|wanted| wanted.place.renew())?;
             wanted.sort_by_key(|wanted| state.load.get(&wanted.device.id).copied().unwrap_or(0));
@@ -246,8 +285,11 @@ impl Pool {
         let is_shared = need == Gpu::Shared && self.can_share;
         let mut locked = Locked::default();
         for Wanted { device, place } in wanted {
+            // A lock that the devices have in common is taken once.
+            let mut names = device.locks.clone();
+            names.retain(|name| !locked.devices.iter().any(|earlier| earlier.locks.contains(name)));
             let files = match place.is_first()? {
-                true => lock_file::try_lock(&self.lock_folder, &device.locks, is_shared)?,
+                true => lock_file::try_lock(&self.lock_folder, &names, is_shared)?,
                 false => None,
             };
             match files {

@@ -44,7 +44,8 @@ impl Ticket {
 pub struct PlaceInLine {
     path: PathBuf,
     ticket: Ticket,
-    file: File,
+    /// `None` before Linux 3.15, which lacks these locks. Waiters are then served in any order.
+    file: Option<File>,
     renewed_at: u64,
 }
 
@@ -56,7 +57,11 @@ impl PlaceInLine {
     fn at(path: PathBuf, ticket: Ticket, second: u64) -> Result<Self> {
         let file = open_for_all(&path).map_err(unusable("open", &path))?;
         let place = bytes(libc::F_RDLCK, range_start(second) + ticket.0, 1);
-        fcntl(&file, FcntlArg::F_OFD_SETLK(&place)).map_err(io::Error::from).map_err(unusable("lock", &path))?;
+        let file = match fcntl(&file, FcntlArg::F_OFD_SETLK(&place)) {
+            Ok(_) => Some(file),
+            Err(Errno::EINVAL) => None,
+            Err(errno) => return Err(unusable("lock", &path)(errno.into())),
+        };
         Ok(Self { path, ticket, file, renewed_at: second })
     }
 
@@ -70,10 +75,11 @@ impl PlaceInLine {
     }
 
     pub fn is_first(&self) -> Result<bool> {
+        let Some(file) = &self.file else { return Ok(true) };
         // Another waiter may have renewed in the next second already.
         for second in self.renewed_at.saturating_sub(LAPSE_SECONDS)..=self.renewed_at + 1 {
             let mut ahead = bytes(libc::F_WRLCK, range_start(second), self.ticket.0);
-            fcntl(&self.file, FcntlArg::F_OFD_GETLK(&mut ahead)).cannot("lock", &self.path)?;
+            fcntl(file, FcntlArg::F_OFD_GETLK(&mut ahead)).cannot("lock", &self.path)?;
             if i32::from(ahead.l_type) != libc::F_UNLCK {
                 return Ok(false);
             }

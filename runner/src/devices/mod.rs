@@ -2,5 +2,6 @@
 
 mod dejagnu_lock;
 pub mod health;
+pub mod kernel_log;
 pub mod lease;
 mod lock_file;

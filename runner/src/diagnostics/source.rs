@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+#[derive(Debug)]
 pub struct Source {
     /// As shown to people: relative to the suite.
     pub path: String,

@@ -69,7 +69,7 @@ impl Ledger {
 impl<'a> Executor<'a> {
     /// A step that is expected to fail would have its bug blessed, so it is judged as usual.
     pub(super) fn blessings(&self) -> Option<&'a Blessings> {
-        self.context.blessings.filter(|_| !self.is_excused)
+        self.context.blessings.filter(|_| self.excused.is_none())
     }
 
     /// Makes the step's expected file fit `reply`, which has passed the step's other checks.

@@ -5,13 +5,15 @@ use super::observer::PassedReply;
 use super::{Executor, refusals};
 use crate::debugger::mi;
 use crate::expr::data::Data;
+use crate::expr::fragment::group_names;
 use crate::expr::template::Template;
 use crate::expr::{ExprError, Vars};
 use crate::matching::expected::{self, ExpectedFile};
 use crate::matching::matcher::Matcher;
-use crate::matching::pattern::{Pattern, group_names};
+use crate::matching::pattern::Pattern;
 use crate::results::{Failure, FailureKind, Status, Verdict};
 use crate::scenario::model::{Action, Case, CaseResult, Checks, Step};
+use crate::scenario::reserved::is_reserved;
 use minijinja::Value;
 use std::ops::RangeInclusive;
 use std::path::{Component, Path, PathBuf};
@@ -20,7 +22,7 @@ use std::path::{Component, Path, PathBuf};
 pub fn compile(checks: &Checks, vars: &Vars) -> Result<Wanted, ExprError> {
     let positive = |patterns: &[Pattern]| patterns.iter().map(|it| it.compile(vars)).collect::<Result<Vec<_>, _>>();
     let negative =
-        |patterns: &[Pattern]| Ok(positive(patterns)?.into_iter().map(Matcher::anywhere).collect::<Vec<_>>());
+        |patterns: &[Pattern]| patterns.iter().map(|it| it.compile_negative(vars)).collect::<Result<Vec<_>, _>>();
     let bound = |bound: &Option<Data>, default| bound.as_ref().map_or(Ok(default), |bound| bound.whole_number(vars));
     let count = match &checks.count {
         Some(count) => Some(bound(&count.min, 0)?..=bound(&count.max, usize::MAX)?),
@@ -35,6 +37,8 @@ pub fn compile(checks: &Checks, vars: &Vars) -> Result<Wanted, ExprError> {
         |case: &Case| if case.result == CaseResult::Fail { negative(&case.expect) } else { positive(&case.expect) };
     Ok(Wanted {
         expect: positive(&checks.expect)?,
+        also_contains: positive(&checks.also_contains)?,
+        fields: checks.fields.as_ref().map(|fields| fields.compile(vars)).transpose()?,
         forbid: negative(&checks.forbid)?,
         value: checks.value.as_ref().map(|value| value.render(vars)).transpose()?,
         limited: if count.as_ref().is_some_and(is_limit) { negative(&checks.expect)?.pop() } else { None },
@@ -54,7 +58,8 @@ impl Executor<'_> {
             Some(file) if is_blessed => file.ok(),
             file => file.transpose()?,
         };
-        Ok(Some(Wanted { file, is_blessed, ..compile(checks, &self.vars)? }))
+        let is_exact = self.test.scenario.has_exact_replies();
+        Ok(Some(Wanted { file, is_blessed, is_exact, ..compile(checks, &self.vars)? }))
     }
 
     /// The file's path, and its name as people see it.
@@ -91,14 +96,24 @@ impl Executor<'_> {
     pub(super) fn judge_reply(&mut self, step: &Step, wanted: Wanted, reply: &str) -> Result<Verdict, Failure> {
         let judgement = judge::judge(&wanted, reply)?;
         self.forbid_earlier_output(&wanted.forbid)?;
-        let passes = judgement.case.is_none_or(|index| step.cases()[index].result == CaseResult::Pass);
-        if passes {
+        let result = judgement.case.map_or(CaseResult::Pass, |index| step.cases()[index].result);
+        if result == CaseResult::Pass {
             refusals::check(&self.context.target.spec.wording, &wanted, judgement.case, reply)?;
+            self.probe_for_refusal(step, &wanted, reply)?;
             step.checks.as_deref().map_or(Ok(()), |checks| self.bless(checks, reply))?;
             self.note_pending(step, &wanted, reply);
+        }
+        if matches!(result, CaseResult::Pass | CaseResult::Unsupported | CaseResult::Untested) {
             self.show_observer(step, &wanted, reply);
         }
-        self.capture(judgement.captures);
+        // The groups of the other cases must not keep what an earlier round captured. In Tcl they do.
+        if judgement.case.is_some() && !self.test.scenario.is_imported() {
+            self.forget_captures(step);
+        }
+        self.capture(judgement.captures)?;
+        if let Some((name, record)) = step.outline().stores_in.zip(judgement.record) {
+            self.set(name, Some(record), true);
+        }
         let Some(checks) = step.checks.as_deref() else { return Ok(Verdict::PASS) };
         self.collect(step, judgement.collected);
         judgement.case.map_or(Ok(Verdict::PASS), |index| self.decide(checks, index, reply))
@@ -122,7 +137,7 @@ impl Executor<'_> {
     }
 
     fn show_observer(&mut self, step: &Step, wanted: &Wanted, reply: &str) {
-        if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_excused) {
+        if let Some(observer) = self.observer.as_mut().filter(|_| self.excused.is_none()) {
             let name = &self.names.of(step, &self.vars);
             observer.reply_passes(&PassedReply { step, name, wanted, reply }, &mut self.vars);
         }
@@ -133,7 +148,20 @@ impl Executor<'_> {
         self.assign_all(bindings)?;
         // Which case matched depends on the reply, so its values do too.
         bindings.iter().for_each(|(name, _)| self.names.set_volatile(name, true));
-        let reason = reason.as_ref().map(|reason| reason.render(&self.vars)).transpose()?;
+        let mut verdict =
+            self.stated(*result, reason.as_ref(), &format!("the reply matched case {}, which fails", index + 1))?;
+        verdict.failure = verdict.failure.map(|failure| failure.actual(reply));
+        Ok(Verdict { ends_test: *end, ..verdict })
+    }
+
+    /// The result that a case or a `result` step gives. `cause` is that of a failure with no reason.
+    pub(super) fn stated(
+        &self,
+        result: CaseResult,
+        reason: Option<&Template>,
+        cause: &str,
+    ) -> Result<Verdict, Failure> {
+        let reason = reason.map(|reason| reason.render(&self.vars)).transpose()?;
         let status = match result {
             CaseResult::Pass => Status::Pass,
             CaseResult::Fail => Status::Fail,
@@ -142,17 +170,22 @@ impl Executor<'_> {
             CaseResult::Unsupported => Status::Unsupported,
             CaseResult::Untested => Status::Untested,
         };
-        let failure = (status == Status::Fail).then(|| {
-            let message = reason.clone().unwrap_or(format!("the reply matched case {}, which fails", index + 1));
-            FailureKind::Mismatch.failure(message).actual(reply)
-        });
-        Ok(Verdict { status, reason, failure, ends_test: *end, ..Verdict::PASS })
+        let failure =
+            (status == Status::Fail).then(|| FailureKind::Mismatch.failure(reason.as_deref().unwrap_or(cause)));
+        Ok(Verdict { status, reason, failure, ..Verdict::PASS })
     }
 
-    pub(super) fn capture(&mut self, groups: Vec<(String, String)>) {
+    pub(super) fn capture(&mut self, groups: Vec<(String, String)>) -> Result<(), Failure> {
         for (name, text) in groups {
+            // The loader cannot see the groups that come through `regex()`.
+            if is_reserved(&name) {
+                return Err(
+                    FailureKind::Expression.failure(format!("`{name}` is set by wavetest; choose another name"))
+                );
+            }
             self.set(&name, Some(text.into()), true);
         }
+        Ok(())
     }
 
     pub(super) fn collect(&mut self, step: &Step, items: Vec<Value>) {
@@ -167,9 +200,11 @@ impl Executor<'_> {
         let regexes = step.capturing_patterns().filter_map(|pattern| pattern.render(&self.vars).ok());
         let mut names: Vec<_> = regexes.flat_map(|regex| group_names(&regex)).collect();
         names.extend(step.checks.iter().flat_map(|checks| checks.collect.clone()));
+        // A spawned process that is not ready still has its pid.
+        names.extend(step.outline().stores_in.filter(|_| !matches!(step.action, Action::Spawn(_))).map(String::from));
         for name in names {
-            if self.names.is_volatile(&name) {
-                self.vars.remove(&name);
+            if self.names.is_volatile(&name) && !is_reserved(&name) {
+                self.set(&name, None, true);
             }
         }
     }

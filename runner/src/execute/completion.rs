@@ -7,7 +7,6 @@ use crate::results::{Failure, Verdict};
 pub enum Flow {
     Next,
     /// Leave the proc. The step that called it goes on.
-    #[expect(dead_code, reason = "groups, loops and calls handle it, but no action gives it yet")]
     Return,
     /// The test is over. If that is for a failure, a result says so.
     End,

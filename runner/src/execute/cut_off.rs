@@ -8,7 +8,7 @@ use crate::diagnostics::source::Span;
 use crate::results::{FailureKind, Status, Verdict};
 use crate::scenario::model::{Action, Step};
 
-const NAME: &str = "steps not run";
+pub const NOT_RUN: &str = "steps not run";
 
 pub struct CutOff<'a> {
     /// The step that failed.
@@ -53,7 +53,14 @@ impl<'a> Executor<'a> {
         let Some(cut_off) = &mut self.cut_off else { return false };
         match &step.action {
             // These lead to a `restart`, or prepare for what follows it.
-            Action::Group(_) | Action::Call(_) | Action::Let(_) | Action::Stop(_) | Action::End(_) => return false,
+            Action::Group(_)
+            | Action::Call(_)
+            | Action::Return(_)
+            | Action::Let(_)
+            | Action::Stop(_)
+            | Action::End(_) => return false,
+            // A debugger that comes after a `restart` may read the file.
+            Action::WriteFile(_) if cut_off.allows_restart => return false,
             Action::Restart(_) if cut_off.allows_restart => {
                 self.report_cut_off();
                 return false;
@@ -80,7 +87,7 @@ impl<'a> Executor<'a> {
             let steps = if steps_not_run == 1 { "1 step".to_string() } else { format!("{steps_not_run} steps") };
             let mut failure = FailureKind::NothingChecked.failure(format!("{steps} did not run after `{name}` failed"));
             failure.notes.push("an excuse covers only its own step; put a `restart` right after that step".to_string());
-            self.report(NAME, span, failure.into());
+            self.report(NOT_RUN, span, failure.into());
         }
     }
 }

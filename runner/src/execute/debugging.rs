@@ -1,11 +1,12 @@
 //! The debugger's life, and the steps that deal with output that comes by itself.
 
 use super::completion::{Completion, Flow};
-use super::{Executor, judge, products};
+use super::records::Subject;
+use super::{Executor, explain, judge, products};
 use crate::debugger::SessionError;
 use crate::debugger::pty::MI_ARGUMENT;
 use crate::debugger::session::Session;
-use crate::debugger::transcript::Record;
+use crate::debugger::transcript::{Launch, Record};
 use crate::diagnostics::source::Span;
 use crate::expr::template;
 use crate::matching::matcher::Matcher;
@@ -25,7 +26,9 @@ impl<'a> Executor<'a> {
     }
 
     pub(super) fn interrupt(&mut self, step: &Step, limit: Duration) -> Result<Verdict, Failure> {
-        let checks = self.compile_checks(step)?;
+        let mut checks = self.compile_checks(step)?.unwrap_or_default();
+        checks.subject =
+            self.subject_for(step, &checks, Subject::Events { class: "stopped".to_string(), count: None })?;
         let interrupted = self.talk(limit, Session::interrupt)?;
         // A scenario may well test what Ctrl-C does at the prompt, but then it says what that is.
         let says_what_follows = step.checks.as_ref().is_some_and(|checks| {
@@ -38,7 +41,7 @@ impl<'a> Executor<'a> {
             );
             return Err(failure.actual(&interrupted.reply));
         }
-        self.apply_checks(step, checks, &interrupted.reply)
+        self.apply_checks(step, Some(checks), &interrupted.reply)
     }
 
     pub(super) fn quiet(&mut self, step: &Step, seconds: f64, limit: Duration) -> Result<Completion, Failure> {
@@ -72,6 +75,7 @@ impl<'a> Executor<'a> {
     pub(super) fn restart(&mut self, step: &Step, start: &'a Start) -> Flow {
         self.end_debugger(&step.span);
         self.marker_breakpoints.clear();
+        self.debugger_notes = Default::default();
         self.pending.clear();
         self.retired.retain(|channel| channel.is_alive());
         self.restart = Some(start);
@@ -89,12 +93,18 @@ impl<'a> Executor<'a> {
             }
         }
         self.judge_late_replies();
+        self.log_provisional_results();
         if let Some(mut session) = self.session.take() {
             if session.is_in_use()
                 && let Err(error) = session.quit(limit)
             {
-                self.unreported = Some(Failure::from(error).actual(session.text()));
+                let evidence = self.evidence_of(&error, Some(&mut session));
+                session.give_up(&error, limit);
+                self.unreported = Some(Failure::from(error).actual(session.text()).with_evidence(evidence));
             }
+            self.unreported = self.unreported.take().or(session.malformed.take().map(Failure::from));
+            self.scan_output(&session.all_output.take().unwrap_or_default(), session.is_mi);
+            self.keep_gaps_with_errors(std::mem::take(&mut session.gaps));
             self.spawned.iter_mut().for_each(|process| process.note(&session));
             self.retired.push(session.channel);
         }
@@ -103,10 +113,13 @@ impl<'a> Executor<'a> {
         if let Some(failure) = self.unreported.take().filter(|_| !was_interrupted) {
             self.report(EXIT, span, failure.into());
         }
+        if !was_interrupted {
+            self.report_gap_errors(span);
+        }
     }
 
     /// For starting and quitting. A short timeout is meant for the steps, not for reading symbols.
-    fn life_limit(&self, step_limit: Duration) -> Duration {
+    pub(super) fn life_limit(&self, step_limit: Duration) -> Duration {
         step_limit.max(self.time_limit(Some(self.context.target.spec.timeout)))
     }
 
@@ -117,7 +130,9 @@ impl<'a> Executor<'a> {
         if !self.session.as_ref().is_some_and(Session::is_in_use) {
             return Ok(None);
         }
-        self.talk(limit, |session, deadline| session.aside(command, deadline))
+        // Under MI, what a pipe prints would be no record.
+        let command = if self.is_mi() { command.to_string() } else { self.debugger_notes.unlogged(command) };
+        self.talk(limit, |session, deadline| session.aside(&command, deadline))
     }
 
     /// Sends the debugger something. No later `wait` can then be meant for the command before.
@@ -127,22 +142,24 @@ impl<'a> Executor<'a> {
         act: impl FnOnce(&mut Session, Instant) -> Result<T, SessionError>,
     ) -> Result<T, Failure> {
         let outcome = self.with_session(limit, act);
+        let gaps = self.session.as_mut().map(|session| std::mem::take(&mut session.gaps));
+        self.keep_gaps_with_errors(gaps.unwrap_or_default());
         self.judge_late_replies();
         outcome
     }
 
     /// Does one thing with the debugger, starting it first if need be. After an error the debugger is
     /// given up, since its next reply might belong to an earlier command.
-    fn with_session<T>(
+    pub(super) fn with_session<T>(
         &mut self,
         limit: Duration,
         act: impl FnOnce(&mut Session, Instant) -> Result<T, SessionError>,
     ) -> Result<T, Failure> {
+        let will_hand_over = self.will_hand_over();
         let session = match self.session.take() {
             Some(session) => session,
             None => self.start_debugger(limit)?,
         };
-        let life_limit = self.life_limit(limit);
         let session = self.session.insert(session);
         if !session.is_in_use() {
             return Err(FailureKind::DebuggerDied.failure("the debugger was given up after an earlier failure"));
@@ -151,7 +168,10 @@ impl<'a> Executor<'a> {
         let outcome = act(session, Instant::now() + limit);
         let question = std::mem::take(&mut session.unexpected_questions).into_iter().next();
         let outcome = match (outcome, question) {
-            (Ok(value), None) => Ok(value),
+            (Ok(value), None) => session.malformed.take().map_or(Ok(value), |record| Err(record.into())),
+            (Err(SessionError::TimedOut), _) if will_hand_over => {
+                Err(timeout(limit, self.command.as_deref().unwrap_or_default()).actual(session.text()))
+            }
             (Ok(_), Some(question)) => {
                 let message = format!(
                     "the debugger asked `{}`, and was told no; add `answer` if that is expected",
@@ -159,22 +179,32 @@ impl<'a> Executor<'a> {
                 );
                 Err(FailureKind::Question.failure(message).actual(session.text()))
             }
-            (Err(error), _) => {
-                let failure = match session.give_up(&error, life_limit).unwrap_or(error) {
-                    SessionError::TimedOut => timeout(limit, self.command.as_deref().unwrap_or_default()),
-                    error => error.into(),
-                };
-                Err(failure.actual(session.text()))
-            }
+            (Err(error), _) => Err(self.give_up_debugger(error, limit)),
         };
         outcome.inspect_err(|failure| self.unreported = Some(failure.clone()))
+    }
+
+    /// `limit` is that of the step which got the error.
+    fn give_up_debugger(&mut self, error: SessionError, limit: Duration) -> Failure {
+        let Some(mut session) = self.session.take() else { return error.into() };
+        let evidence = self.evidence_of(&error, Some(&mut session));
+        let failure = match session.give_up(&error, self.life_limit(limit)).unwrap_or(error) {
+            SessionError::TimedOut => timeout(limit, self.command.as_deref().unwrap_or_default()),
+            error => error.into(),
+        };
+        failure.actual(self.session.insert(session).text()).with_evidence(evidence)
+    }
+
+    /// Whether the current debugger uses MI, or will once it starts.
+    pub(super) fn uses_mi(&self) -> bool {
+        let interpreter = self.restart.and_then(|start| start.interpreter).or(self.test.scenario.start.interpreter);
+        interpreter == Some(Interpreter::Mi)
     }
 
     fn start_debugger(&mut self, step_limit: Duration) -> Result<Session, Failure> {
         let (scenario, restart) = (&self.test.scenario, self.restart);
         let own_args = restart.and_then(|start| start.debugger_args.as_ref()).or(scenario.start.debugger_args.as_ref());
-        let interpreter = restart.and_then(|start| start.interpreter).or(scenario.start.interpreter);
-        let is_mi = interpreter == Some(Interpreter::Mi);
+        let is_mi = self.uses_mi();
         self.prepare(own_args.into_iter().flatten().chain(&scenario.args))?;
         let mut args = Vec::from_iter(is_mi.then(|| MI_ARGUMENT.to_string()));
         args.extend(template::words(own_args.map_or(&[], Vec::as_slice), &self.vars)?);
@@ -194,20 +224,22 @@ impl<'a> Executor<'a> {
             args.extend(["--args".to_string(), program]);
             args.extend(template::words(&scenario.args, &self.vars)?);
         }
-        let launch = self.launch(args, restart)?;
+        let launch = Launch { takes_input: self.types_to_program(), ..self.launch(args, restart)? };
         let channel = self.world.start_debugger(&launch, is_mi)?;
         self.transcript.record(Record::Debugger(launch));
 
         let limit = self.life_limit(step_limit);
         let mut session = Session::new(channel, is_mi, self.transcript.clone());
+        session.all_output = self.has_suite_forbid().then(String::new);
         let Err(error) = session.start(Instant::now() + limit) else { return Ok(session) };
+        let evidence = self.evidence_of(&error, Some(&mut session));
         let failure = match session.give_up(&error, limit).unwrap_or(error) {
             SessionError::TimedOut => FailureKind::Environment.failure(format!(
                 "the debugger showed no prompt within {limit:?}; it needs readline, and a wrapper must pass INPUTRC on"
             )),
             error => error.into(),
         };
-        let failure = failure.actual(session.text());
+        let failure = failure.actual(session.text()).with_evidence(evidence);
         self.retired.push(session.channel);
         Err(failure)
     }
@@ -221,21 +253,24 @@ impl<'a> Executor<'a> {
                 FailureKind::Expression.failure("a `wait` for 0 matches checks nothing; use `quiet` with `forbid`")
             );
         }
-        self.awaited.push(pattern.compile(&self.vars)?);
+        self.awaited.push(matcher.clone());
+        self.gap_errors.note_wait(&matcher);
         let mut found = Vec::new();
         let mut gone_over = String::new();
         let waited = self.with_session(limit, |session, deadline| {
             let waited = session.wait(&matcher, count, deadline, &mut found)?;
-            gone_over = waited.lines.to_string();
-            Ok(judge::forbid(&checks.forbid, waited.lines).map(|()| waited.collected))
+            gone_over = waited.lines;
+            Ok(judge::forbid(&checks.forbid, &gone_over).map(|()| waited.collected))
         });
         let collected = waited.map_err(|mut failure| {
             failure.notes.push(format!("{} of {count} matches had come", found.len()));
+            let seen = self.session.as_ref().map_or("", Session::text);
+            failure.notes.extend(explain::cut_word(&matcher, seen));
             failure.expected(&matcher.regex)
         })??;
         self.judge_awaited(step, matcher, count, &gone_over)?;
         self.collect(step, collected);
-        self.capture(found.swap_remove(0).groups);
+        self.capture(found.swap_remove(0).groups)?;
         Ok(Verdict::PASS)
     }
 }

@@ -1,13 +1,32 @@
 //! Words and diffs that show why a check failed. Pure.
 
+use crate::matching::alignment::PATIENCE;
 use crate::matching::expected::{Expected, Line};
+use crate::matching::matcher::Matcher;
 use crate::text::{KEPT_CHARACTERS, excerpt, shorten};
 use regex::RegexBuilder;
 use regex_syntax::ast::{Ast, parse::Parser};
 use similar::{ChangeTag, TextDiff};
+use std::ops::Range;
 
 /// Explaining is a courtesy; past this size it would only hold up the run.
 const MAX_EXPLAINED_BYTES: usize = 1 << 18;
+const MAX_DIFFED_LINES: usize = 1 << 13;
+const CONTEXT_LINES: usize = 2;
+
+const CUTS_A_WORD: &str = "it matches only part of a word or number, which does not count";
+
+/// A note, if the rule that a match never cuts a word is why `matcher` misses something in `reply`.
+pub fn cut_word(matcher: &Matcher, reply: &str) -> Option<String> {
+    if reply.len() > MAX_EXPLAINED_BYTES {
+        return None;
+    }
+    let whole: Vec<_> = matcher.find_all(reply).map(|found| found.range).collect();
+    let anywhere = matcher.clone().anywhere();
+    let is_apart = |part: &Range<usize>| whole.iter().all(|range| range.end <= part.start || part.end <= range.start);
+    let part = anywhere.find_all(reply).map(|found| found.range).find(|part| !part.is_empty() && is_apart(part))?;
+    Some(format!("in `{}` {CUTS_A_WORD}", line_around(reply, part.start)))
+}
 
 pub fn line_around(text: &str, at: usize) -> String {
     let start = text[..at].rfind('\n').map_or(0, |at| at + 1);
@@ -31,7 +50,7 @@ pub fn near_miss(regex: &str, reply: &str) -> Vec<String> {
     let mut notes = Vec::new();
     let nearest = match progress {
         Some((end, range)) if end == regex.len() => {
-            notes.push("it matches only part of a word or number, which does not count".to_string());
+            notes.push(CUTS_A_WORD.to_string());
             line_around(reply, range.start)
         }
         // A short start of a longer pattern is found almost anywhere, and would mislead.
@@ -68,13 +87,15 @@ pub fn value_diff(expected: &str, actual: &str) -> String {
 /// Lines that a hole or a `...` accepts are not shown as changed.
 pub fn file_diff(expected: &Expected, reply: &str) -> String {
     let wanted: Vec<&str> = expected.lines.iter().map(Line::written).collect();
-    let seen = expected.as_written(&reply.lines().take(MAX_EXPLAINED_BYTES / 32).collect::<Vec<_>>());
+    let seen = expected.as_written(&reply.lines().take(wanted.len() + MAX_DIFFED_LINES).collect::<Vec<_>>());
     line_diff(&wanted, &seen)
 }
 
 pub fn line_diff(old: &[&str], new: &[&str]) -> String {
-    let limit = |lines: &[&str]| lines.len().min(MAX_EXPLAINED_BYTES / 32);
-    let diff = TextDiff::from_slices(&old[..limit(old)], &new[..limit(new)]);
+    let same = old.iter().zip(new).take_while(|(one, other)| one == other).count();
+    let start = same.saturating_sub(CONTEXT_LINES);
+    let end = |lines: &[&str]| lines.len().min(start + MAX_DIFFED_LINES);
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old[start..end(old)], &new[start..end(new)]);
     let hunk = |group: Vec<similar::DiffOp>| {
         let changes = group.iter().flat_map(|op| diff.iter_changes(op));
         let line = |change: similar::Change<&str>| match change.tag() {
@@ -84,5 +105,5 @@ pub fn line_diff(old: &[&str], new: &[&str]) -> String {
         };
         changes.map(line).collect::<String>()
     };
-    excerpt(&diff.grouped_ops(2).into_iter().map(hunk).collect::<Vec<_>>().join("@@\n"))
+    excerpt(&diff.grouped_ops(CONTEXT_LINES).into_iter().map(hunk).collect::<Vec<_>>().join("@@\n"))
 }

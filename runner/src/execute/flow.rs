@@ -1,45 +1,28 @@
-//! Control flow: conditions, expected failures, groups, loops and procs.
+//! Running a list of steps: their conditions, timeouts and expected failures.
 
 use super::Executor;
 use super::completion::{Completion, Flow};
-use super::variables::Local;
+use super::excuses::{ExcusedStep, ExpectedFailure};
 use crate::debugger::SessionError;
 use crate::debugger::session::LateReply;
-use crate::expr::data::Data;
-use crate::expr::show;
-use crate::plan::walk::ProcScope;
 use crate::process::cancel;
 use crate::results::{Failure, FailureKind, Status, Verdict};
-use crate::scenario::format::actions::{Call, Group};
-use crate::scenario::model::{Action, Excuse, MAX_NESTING, MAX_STEPS, Step};
-use minijinja::value::ValueKind;
+use crate::scenario::model::{Action, Excuse, MAX_STEPS, Step};
 use std::time::Duration;
 
 /// What a group or a call passes down to its steps.
 #[derive(Clone, Default)]
 pub struct Inherited {
-    pub timeout: Option<f64>,
+    timeout: Option<f64>,
+    /// The product of all the factors on the way here, if there are any.
+    timeout_factor: Option<f64>,
     expected_failure: Option<ExpectedFailure>,
-    depth: usize,
+    pub depth: usize,
 }
 
-/// An `xfail` or a `kfail` whose condition holds.
-#[derive(Clone)]
-struct ExpectedFailure {
-    is_known_bug: bool,
-    reason: String,
-}
-
-impl ExpectedFailure {
-    fn apply(self, verdict: &mut Verdict) {
-        verdict.status = match (verdict.status, self.is_known_bug) {
-            (Status::Pass, true) => Status::Kpass,
-            (Status::Pass, false) => Status::Xpass,
-            (Status::Fail, true) => Status::Kfail,
-            (Status::Fail, false) => Status::Xfail,
-            _ => return,
-        };
-        verdict.reason = Some(self.reason);
+impl Inherited {
+    pub fn one_deeper(&self) -> Self {
+        Self { depth: self.depth + 1, ..self.clone() }
     }
 }
 
@@ -49,13 +32,17 @@ pub struct SentCommand<'a> {
     command: String,
     name: String,
     prefixes: Vec<String>,
-    expected_failure: Option<ExpectedFailure>,
+    excused: Option<ExcusedStep>,
 }
 
 impl<'a> Executor<'a> {
     pub(super) fn steps(&mut self, steps: &'a [Step], outer: &Inherited) -> Flow {
         for step in steps {
+            let first_result = self.results.len();
             let flow = self.step(step, outer);
+            if self.hand_over_on_failure(step, first_result) {
+                return Flow::End;
+            }
             if flow != Flow::Next {
                 return flow;
             }
@@ -71,8 +58,11 @@ impl<'a> Executor<'a> {
         self.step_line = self.transcript.next_line();
         // Named first: the step may change the variables in its name.
         let name = self.names.of(step, &self.vars);
-        let mut inherited = Inherited { timeout: step.timeout.or(outer.timeout), ..outer.clone() };
+        let timeout_factor =
+            step.timeout_factor.into_iter().chain(outer.timeout_factor).reduce(|own, outer| own * outer);
+        let mut inherited = Inherited { timeout: step.timeout.or(outer.timeout), timeout_factor, ..outer.clone() };
         let completion = self.guarded(step, &mut inherited).unwrap_or_else(Completion::from);
+        self.scan_debugger_output();
         let mut flow = completion.flow;
         if self.has_talked && matches!(step.action, Action::Command(_)) {
             self.sent = Some(SentCommand {
@@ -80,7 +70,7 @@ impl<'a> Executor<'a> {
                 command: self.command.clone().unwrap_or_default(),
                 name: name.clone(),
                 prefixes: self.names.prefixes.clone(),
-                expected_failure: inherited.expected_failure.clone(),
+                excused: self.excused.clone(),
             });
             self.awaited.clear();
         }
@@ -101,7 +91,7 @@ impl<'a> Executor<'a> {
         if flow == Flow::End {
             flow = self.cut_off_after(step, &name, &verdict);
         }
-        self.report(&name, &step.span, verdict);
+        self.report_step(&name, &step.span, verdict);
         flow
     }
 
@@ -113,24 +103,20 @@ impl<'a> Executor<'a> {
         }
         let Some(sent) = self.sent.take() else { return };
         let current_prefixes = std::mem::replace(&mut self.names.prefixes, sent.prefixes.clone());
-        let was_excused = std::mem::replace(&mut self.is_excused, sent.expected_failure.is_some());
+        let current_excuse = std::mem::replace(&mut self.excused, sent.excused.clone());
         for late in replies {
             self.judge_late_reply(&sent, late);
         }
         self.names.prefixes = current_prefixes;
-        self.is_excused = was_excused;
+        self.excused = current_excuse;
         self.sent = Some(sent);
     }
 
     /// It gives a result only if it shows a failure.
     fn judge_late_reply(&mut self, sent: &SentCommand<'a>, late: LateReply) {
         let Err(failure) = self.check_late_reply(sent.step, &sent.command, late) else { return };
-        let mut verdict = Verdict::from(failure);
-        if let Some(expected) = sent.expected_failure.clone() {
-            expected.apply(&mut verdict);
-        }
         let current_command = self.command.replace(sent.command.clone());
-        self.report(&sent.name, &sent.step.span, verdict);
+        self.report_late(&sent.name, &sent.step.span, failure, sent.excused.clone());
         self.command = current_command;
     }
 
@@ -165,8 +151,10 @@ impl<'a> Executor<'a> {
         } else if let Some(reason) = self.reason_to_fail(step.xfail.as_deref())? {
             inherited.expected_failure = Some(ExpectedFailure { is_known_bug: false, reason });
         }
-        self.is_excused = inherited.expected_failure.is_some();
-        self.act(step, inherited).inspect_err(|_| self.forget_captures(step))
+        self.excused =
+            inherited.expected_failure.clone().map(|expected| ExcusedStep { number: self.steps_run, expected });
+        let outcome = self.act(step, inherited).map_err(|failure| self.with_what_it_awaited(step, failure));
+        outcome.inspect_err(|_| self.forget_captures(step))
     }
 
     /// The excuse's reason, if there is an excuse and its condition holds.
@@ -185,92 +173,17 @@ impl<'a> Executor<'a> {
         if self.steps_run > MAX_STEPS {
             return Err(FailureKind::Limit.failure("the test ran more than 1,000,000 steps"));
         }
-        cancel::signal().map_or(Ok(()), |_| Err(SessionError::Cancelled.into()))
+        if cancel::is_requested() { Err(SessionError::Cancelled.into()) } else { Ok(()) }
+    }
+
+    pub(super) fn step_limit(&self, inherited: &Inherited) -> Duration {
+        let seconds = self.time_limit(inherited.timeout).as_secs_f64() * inherited.timeout_factor.unwrap_or(1.0);
+        Duration::from_secs_f64(seconds.min(1e8))
     }
 
     pub(super) fn time_limit(&self, step: Option<f64>) -> Duration {
         let spec = &self.context.target.spec;
         let seconds = step.or(self.test.scenario.timeout).unwrap_or(spec.timeout);
         Duration::from_secs_f64((seconds * spec.timeout_factor * self.context.timeout_factor).min(1e8))
-    }
-
-    pub(super) fn group(&mut self, step: &'a Step, group: &'a Group, outer: &Inherited) -> Result<Flow, Failure> {
-        self.nested(step, outer, |this, inner| this.repeat(&group.each, &step.steps, inner))
-    }
-
-    pub(super) fn call(&mut self, step: &'a Step, call: &'a Call, outer: &Inherited) -> Result<Flow, Failure> {
-        let name = &call.name.value;
-        let Some(proc) = ProcScope::new(&self.test.scenario, &self.context.suite.config.procs).get(name) else {
-            return Err(FailureKind::Expression.failure(format!("there is no proc `{name}`")));
-        };
-        let mut arguments = Vec::new();
-        for (name, data) in &call.with {
-            arguments.push(Local { name, value: Some(data.eval(&self.vars)?), is_volatile: self.is_volatile(data) });
-        }
-        self.callers.push(&step.span);
-        let flow = self
-            .nested(step, outer, |this, inner| Ok(this.with_locals(arguments, |this| this.steps(&proc.steps, inner))));
-        self.callers.pop();
-        Ok(match flow? {
-            Flow::Next | Flow::Return => Flow::Next,
-            Flow::End => Flow::End,
-        })
-    }
-
-    /// Runs `body` one level deeper, with the step's name in front of its results' names.
-    fn nested(
-        &mut self,
-        step: &Step,
-        outer: &Inherited,
-        body: impl FnOnce(&mut Self, &Inherited) -> Result<Flow, Failure>,
-    ) -> Result<Flow, Failure> {
-        if outer.depth >= MAX_NESTING {
-            return Err(FailureKind::Limit.failure("steps and procs are nested more than 32 deep"));
-        }
-        let name = step.name.as_ref().map(|name| self.names.explicit(name, &self.vars));
-        self.with_prefix(name, |this| body(this, &Inherited { depth: outer.depth + 1, ..outer.clone() }))
-    }
-
-    fn with_prefix<T>(&mut self, prefix: Option<String>, body: impl FnOnce(&mut Self) -> T) -> T {
-        let before = self.names.prefixes.len();
-        self.names.prefixes.extend(prefix);
-        let outcome = body(self);
-        self.names.prefixes.truncate(before);
-        outcome
-    }
-
-    /// Runs `steps` once for each combination of the loop variables, first key outermost.
-    /// A variable that starts with `_` stays out of the names.
-    fn repeat(
-        &mut self,
-        each: &'a [(String, Data)],
-        steps: &'a [Step],
-        inherited: &Inherited,
-    ) -> Result<Flow, Failure> {
-        let Some(((name, list), inner)) = each.split_first() else {
-            return Ok(self.steps(steps, inherited));
-        };
-        let values = self.eval(list)?;
-        let is_volatile = self.is_volatile(list);
-        let Some(items) = values.try_iter().ok().filter(|_| values.kind() == ValueKind::Seq) else {
-            let message = format!("`for` needs a list, but `{}` is {values:?}", list.written());
-            return Err(FailureKind::Expression.failure(message));
-        };
-        for (position, item) in (1..).zip(items) {
-            // Counted, because the inner lists may be empty, and then no step would be.
-            if !inner.is_empty() {
-                self.count_step()?;
-            }
-            let is_plain = !is_volatile && !matches!(item.kind(), ValueKind::Seq | ValueKind::Map);
-            let shown = if is_plain { show(&item) } else { format!("#{position}") };
-            let prefix = (!name.starts_with('_')).then(|| format!("{name}={shown}"));
-            let variable = vec![Local { name, value: Some(item), is_volatile }];
-            let round = |this: &mut Self| this.repeat(inner, steps, inherited);
-            let flow = self.with_prefix(prefix, |this| this.with_locals(variable, round))?;
-            if flow != Flow::Next {
-                return Ok(flow);
-            }
-        }
-        Ok(Flow::Next)
     }
 }

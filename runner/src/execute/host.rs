@@ -2,13 +2,13 @@
 
 use super::Executor;
 use crate::debugger::session::Session;
-use crate::debugger::transcript::{Launch, Record, Spawned};
+use crate::debugger::transcript::{Launch, Record, Spawned, Written};
 use crate::debugger::{Event, SessionError};
 use crate::expr::show;
 use crate::expr::template::{self, Template};
 use crate::process::{Exit, shell_words};
 use crate::results::{Failure, FailureKind, Verdict};
-use crate::scenario::format::actions::{Shell, Spawn};
+use crate::scenario::format::actions::{Shell, Spawn, WriteFile};
 use crate::scenario::model::{Start, Step};
 use minijinja::context;
 use nix::sys::signal::Signal;
@@ -21,8 +21,9 @@ pub struct Background<'a> {
     pid: i32,
     /// Whether it has been stopped, or the test has ended.
     was_looked_at: bool,
-    /// There if it had died of a signal by then.
-    death: Option<Spawned>,
+    pub was_attached: bool,
+    /// What had become of it by then.
+    state: Option<Spawned>,
     /// The signals that a debugger has killed it with, or reported its death by.
     explained_signals: Vec<i32>,
 }
@@ -30,6 +31,7 @@ pub struct Background<'a> {
 impl Background<'_> {
     /// Takes in what a debugger that has ended said about it.
     pub fn note(&mut self, session: &Session) {
+        self.was_attached |= session.attachments().has_held(self.pid);
         let is_explained = |signal: &Signal| session.attachments().explains_death(self.pid, signal.as_str());
         let signals: Vec<_> = Signal::iterator().filter(is_explained).collect();
         self.explained_signals.extend(signals.into_iter().map(|signal| signal as i32));
@@ -56,14 +58,18 @@ impl<'a> Executor<'a> {
 
     /// Logs a host command's output and how it came out, and passes on any error.
     fn log_host<T: Copy>(
-        &self,
+        &mut self,
         output: &str,
         end: Result<T, SessionError>,
         record: impl Fn(T) -> Record,
     ) -> Result<T, Failure> {
         self.transcript.record(Record::Event(Event::Output(output.to_string())));
         self.transcript.record(end.as_ref().map_or(Record::TimedOut, |end| record(*end)));
-        end.map_err(|error| Failure::from(error).actual(output))
+        self.scan_output(output, false);
+        end.map_err(|error| {
+            let evidence = self.evidence_of(&error, None);
+            Failure::from(error).actual(output).with_evidence(evidence)
+        })
     }
 
     pub(super) fn shell(&mut self, step: &Step, shell: &Shell, limit: Duration) -> Result<Verdict, Failure> {
@@ -73,7 +79,15 @@ impl<'a> Executor<'a> {
         self.transcript.record(Record::Shell(launch.clone()));
         let (output, end) = self.world.shell(&launch, limit);
         let exit = self.log_host(&output, end, |exit| Record::Event(Event::Exited(exit)))?;
-        if i32::try_from(wanted_code).map(Exit::Code) != Ok(exit) {
+        if let Some(name) = &shell.store_as {
+            let status = match exit {
+                Exit::Code(code) => code,
+                Exit::Signal(signal) => 128 + signal,
+            };
+            self.set(name, Some(context! { status, output => &output }), true);
+        }
+        let is_judged = shell.exit.is_some() || shell.store_as.is_none();
+        if is_judged && i32::try_from(wanted_code).map(Exit::Code) != Ok(exit) {
             let failure = FailureKind::Mismatch.failure(format!("the command {exit}"));
             return Err(failure.expected(&format!("exit code {wanted_code}")).actual(&output));
         }
@@ -88,7 +102,15 @@ impl<'a> Executor<'a> {
         let pid = self.log_host(&output, end, Record::Pid)?;
         self.set(&spawn.name, Some(context! { pid }), true);
         let name = spawn.name.to_string();
-        self.spawned.push(Background { step, name, pid, was_looked_at: false, death: None, explained_signals: vec![] });
+        self.spawned.push(Background {
+            step,
+            name,
+            pid,
+            was_looked_at: false,
+            was_attached: false,
+            state: None,
+            explained_signals: vec![],
+        });
         if let Some(ready) = ready {
             let failure = || {
                 FailureKind::WrongStop
@@ -96,41 +118,63 @@ impl<'a> Executor<'a> {
                     .expected(&ready.regex)
                     .actual(&output)
             };
-            self.capture(ready.find(&output).ok_or_else(failure)?.groups);
+            self.capture(ready.find(&output).ok_or_else(failure)?.groups)?;
         }
+        Ok(())
+    }
+
+    pub(super) fn write_file(&mut self, write: &WriteFile) -> Result<(), Failure> {
+        let path = write.path.render(&self.vars)?;
+        let scratch = self.vars.get("scratch").map(|scratch| format!("{scratch}/")).unwrap_or_default();
+        let relative = path.strip_prefix(&scratch).unwrap_or(&path);
+        if !crate::files::stays_inside(relative) {
+            return Err(FailureKind::Expression.failure(format!("`{path}` is not a file inside the scratch folder")));
+        }
+        let file = Written { path: relative.to_string(), text: write.text.render(&self.vars)? };
+        self.world.write(&file)?;
+        self.transcript.record(Record::Write(file));
         Ok(())
     }
 
     pub(super) fn stop(&mut self, name: &str) -> Result<(), Failure> {
         let pid = self.vars.get(name).and_then(|process| show(&process.get_attr("pid").ok()?).parse().ok());
         let pid = pid.ok_or_else(|| FailureKind::Expression.failure(format!("no process was spawned as `{name}`")))?;
-        self.look_at_spawned(Some(pid));
+        self.look_at_spawned(|process| process.pid == pid);
         self.transcript.record(Record::Stop(pid));
         self.world.stop(pid);
         Ok(())
     }
 
-    /// Finds out what has become of one spawned process, or of all, before it is killed.
-    pub(super) fn look_at_spawned(&mut self, only: Option<i32>) {
+    /// Finds out what has become of the chosen spawned processes, before they are killed.
+    pub(super) fn look_at_spawned(&mut self, is_chosen: impl Fn(&Background) -> bool) {
         for process in &mut self.spawned {
-            if only.is_some_and(|pid| pid != process.pid) || std::mem::replace(&mut process.was_looked_at, true) {
+            process.was_attached |= self.session.as_ref().is_some_and(|it| it.attachments().has_held(process.pid));
+            if !is_chosen(process) || std::mem::replace(&mut process.was_looked_at, true) {
                 continue;
+            }
+            if process.was_attached {
+                self.world.let_settle(process.pid);
             }
             let Some(spawned) = self.world.spawned(process.pid) else { continue };
             self.transcript.record(Record::Spawned(spawned.clone()));
-            process.death = Some(spawned).filter(|spawned| matches!(spawned.exit, Some(Exit::Signal(_))));
+            process.state = Some(spawned);
         }
     }
 
     /// Comes after the last debugger has quit, so that all it had to say about them has been read.
     pub(super) fn judge_spawned(&mut self) {
         for process in std::mem::take(&mut self.spawned) {
-            if let Some(Spawned { exit: Some(exit @ Exit::Signal(signal)), output, .. }) = process.death
+            let Some(Spawned { exit, output, .. }) = process.state else { continue };
+            let name = format!("spawned {}", process.name);
+            if let Err(failure) = self.scan_spawned_output(&output) {
+                self.report(&name, &process.step.span, failure.into());
+            }
+            if let Some(exit @ Exit::Signal(signal)) = exit
                 && !process.explained_signals.contains(&signal)
             {
                 let mut failure = FailureKind::ProgramDied.failure(format!("`{}` {exit}", process.name));
                 failure.notes.push("to end a spawned program on purpose, use `stop`".to_string());
-                self.report(&format!("spawned {}", process.name), &process.step.span, failure.actual(&output).into());
+                self.report(&name, &process.step.span, failure.actual(&output).into());
             }
         }
     }

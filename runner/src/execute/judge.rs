@@ -1,10 +1,11 @@
 //! Judging a whole reply. Pure.
 
 use super::explain;
-use crate::debugger::Part;
+use super::records::{self, Subject};
+use crate::debugger::{Part, mi};
 use crate::matching::expected::Expected;
+use crate::matching::fields::WantedFields;
 use crate::matching::matcher::Matcher;
-use crate::matching::wording::Wording;
 use crate::results::{Failure, FailureKind};
 use minijinja::Value;
 use std::ops::RangeInclusive;
@@ -16,11 +17,18 @@ pub struct Wanted {
     /// The commands that the reply answers, if they are known.
     pub parts: Vec<Part>,
     pub expect: Vec<Matcher>,
+    /// `contains`, beside an `expect`.
+    pub also_contains: Vec<Matcher>,
+    /// There if the step parses MI records.
+    pub subject: Option<Subject>,
+    pub fields: Option<WantedFields>,
     /// The patterns of `until` and `wait`.
     pub awaited: Vec<Matcher>,
     /// The step is a `print` with no positive check, so it must at least show a value.
     pub needs_value: bool,
     pub value: Option<String>,
+    /// The scenario has `exact-replies`.
+    pub is_exact: bool,
     pub forbid: Vec<Matcher>,
     pub count: Option<RangeInclusive<usize>>,
     /// `expect` once more, to find matches inside words too when `count` is an upper limit.
@@ -44,11 +52,18 @@ pub enum Origin {
     Records(String),
     /// What the debugger printed by itself.
     Events,
+    /// The same, from the end of one reply to the next command.
+    Gap,
 }
 
 impl Origin {
     pub fn of_command(command: &str, is_mi: bool) -> Self {
         if is_mi { Origin::Records(command.to_string()) } else { Origin::Console(command.to_string()) }
+    }
+
+    fn is_finish(&self) -> bool {
+        let (Origin::Console(command) | Origin::Records(command)) = self else { return false };
+        command.lines().next_back().is_some_and(|last| matches!(last.trim(), "fin" | "fini" | "finis" | "finish"))
     }
 }
 
@@ -56,11 +71,14 @@ impl Wanted {
     /// The patterns that have to be found, with those of the case that matched.
     pub fn positive_patterns(&self, case: Option<usize>) -> impl Iterator<Item = &Matcher> {
         let expect = self.expect.iter().filter(|_| self.count.as_ref().is_none_or(|count| *count.end() > 0));
-        expect.chain(&self.awaited).chain(case.and_then(|index| self.cases.get(index)).into_iter().flatten())
+        expect
+            .chain(&self.also_contains)
+            .chain(&self.awaited)
+            .chain(case.and_then(|index| self.cases.get(index)).into_iter().flatten())
     }
 
     pub fn has_positive_check(&self) -> bool {
-        let has_text = self.value.is_some() || self.file.is_some() || self.is_blessed;
+        let has_text = self.value.is_some() || self.file.is_some() || self.is_blessed || self.fields.is_some();
         has_text || !self.cases.is_empty() || self.positive_patterns(None).next().is_some()
     }
 }
@@ -89,6 +107,8 @@ pub struct File {
 pub struct Judgement {
     pub captures: Vec<(String, String)>,
     pub collected: Vec<Value>,
+    /// The parsed MI record, or the list of them.
+    pub record: Option<Value>,
     /// The first of `cases` that matched.
     pub case: Option<usize>,
 }
@@ -127,19 +147,33 @@ fn judge_in(detail: Detail, wanted: &Wanted, reply: &str) -> Result<Judgement, F
             count_matches(detail, wanted, matcher, count.unwrap_or(1..=usize::MAX), reply, &mut judgement)?;
         }
         (matchers, _) => {
-            let found = in_order(matchers, reply).map_err(|missing| not_found(detail, wanted, missing, reply))?;
+            let found = in_order(matchers, reply).map_err(|missing| not_found(detail, matchers, missing, reply))?;
             judgement.captures.extend(found);
         }
+    }
+    let also = &wanted.also_contains;
+    judgement.captures.extend(in_order(also, reply).map_err(|missing| not_found(detail, also, missing, reply))?);
+    if let Some(subject) = &wanted.subject {
+        let judged = records::judge(subject, wanted.fields.as_ref(), reply)?;
+        judgement.captures.extend(judged.captures);
+        judgement.record = Some(judged.value);
     }
     if wanted.needs_value {
         shown_value(reply)?;
     }
     if let Some(value) = &wanted.value {
-        let shown = shown_value(reply).map_err(|failure| failure.expected(value))?;
+        let shown = if wanted.origin.is_finish() { returned_value(reply) } else { shown_value(reply) };
+        let shown = shown.map_err(|failure| failure.expected(value))?;
         if shown != value {
             let failure = mismatch("the value is different", value, shown);
             return Err(detail.add(failure, |failure| with_diff(failure, explain::value_diff(value, shown))));
         }
+        if wanted.is_exact && !reply.strip_suffix('\n').is_some_and(|lines| lines.ends_with(&format!("= {value}"))) {
+            return Err(mismatch("more output follows the value", value, reply));
+        }
+    }
+    if wanted.is_exact && lacks_line_end(wanted, reply) {
+        return Err(mismatch("the reply ends in the middle of a line", "a line end", reply));
     }
     forbid(&wanted.forbid, reply)?;
     if let Some(file) = wanted.file.as_ref().filter(|file| !wanted.is_blessed && !file.lines.matches(reply)) {
@@ -148,14 +182,28 @@ fn judge_in(detail: Detail, wanted: &Wanted, reply: &str) -> Result<Judgement, F
     }
     if !wanted.cases.is_empty() {
         let mut cases = wanted.cases.iter().enumerate();
-        let Some((index, captures)) = cases.find_map(|(index, case)| Some((index, in_order(case, reply).ok()?))) else {
-            let listed: String = wanted.cases.iter().flatten().map(|matcher| format!("{}\n", matcher.regex)).collect();
-            return Err(mismatch("none of the cases matched", &listed, reply));
+        let Some((index, captures)) = cases.find_map(|(index, case)| Some((index, match_case(case, reply)?))) else {
+            let listed: String =
+                wanted.cases.iter().flatten().map(|matcher| format!("{}\n", matcher.shown())).collect();
+            return Err(detail.add(mismatch("none of the cases matched", &listed, reply), |mut failure| {
+                for (number, case) in (1..).zip(&wanted.cases) {
+                    let missed = case.iter().filter(|matcher| matcher.find(reply).is_none());
+                    let notes = missed.filter_map(|matcher| explain::cut_word(matcher, reply));
+                    failure.notes.extend(notes.map(|note| format!("case {number}: {note}")));
+                }
+                failure
+            }));
         };
         judgement.case = Some(index);
         judgement.captures.extend(captures);
     }
     Ok(judgement)
+}
+
+/// Gives the captures.
+fn match_case(case: &[Matcher], reply: &str) -> Option<Vec<(String, String)>> {
+    let in_whole_lines = || in_order(case, &mi::with_whole_lines(reply)?).ok();
+    in_order(case, reply).ok().or_else(|| case.iter().all(Matcher::is_negative).then(in_whole_lines)?)
 }
 
 /// Which pattern of a list was not found, and where its search began.
@@ -175,15 +223,16 @@ fn in_order(matchers: &[Matcher], reply: &str) -> Result<Vec<(String, String)>, 
     Ok(captures)
 }
 
-fn not_found(detail: Detail, wanted: &Wanted, Missing { index, from }: Missing, reply: &str) -> Failure {
-    let matcher = &wanted.expect[index];
-    let message = match wanted.expect.len() {
-        1 => "the pattern was not found".to_string(),
-        count => format!("pattern {} of {count} was not found", index + 1),
+fn not_found(detail: Detail, matchers: &[Matcher], Missing { index, from }: Missing, reply: &str) -> Failure {
+    let matcher = &matchers[index];
+    let kind = if matcher.text.is_some() { "text" } else { "pattern" };
+    let message = match matchers.len() {
+        1 => format!("the {kind} was not found"),
+        count => format!("{kind} {} of {count} was not found", index + 1),
     };
-    detail.add(mismatch(message, &matcher.regex, reply), |mut failure| {
+    detail.add(mismatch(message, matcher.shown(), reply), |mut failure| {
         failure.notes = match matcher.find(reply) {
-            Some(_) => vec!["it matches, but not after the pattern before it".to_string()],
+            Some(_) => vec![format!("it matches, but not after the {kind} before it")],
             None => explain::near_miss(&matcher.regex, &reply[from..]),
         };
         failure
@@ -209,7 +258,11 @@ fn count_matches(
         count += 1;
     }
     if allowed.contains(&count) {
-        match wanted.limited.as_ref().map(|anywhere| anywhere.find_all(reply).count()) {
+        let most = |anywhere: &Matcher| {
+            let in_whole_lines = mi::with_whole_lines(reply).map_or(0, |joined| anywhere.find_all(&joined).count());
+            anywhere.find_all(reply).count().max(in_whole_lines)
+        };
+        match wanted.limited.as_ref().map(most) {
             Some(with_parts_of_words) if with_parts_of_words > *allowed.end() => count = with_parts_of_words,
             _ => return Ok(()),
         }
@@ -220,14 +273,25 @@ fn count_matches(
         (_, usize::MAX) => format!("at least {min}"),
         _ => format!("{min} to {max}"),
     };
-    let mut failure = mismatch(format!("the pattern matched {count} times, not {allowed}"), &matcher.regex, reply);
+    let mut failure = mismatch(format!("the pattern matched {count} times, not {allowed}"), matcher.shown(), reply);
     if count == 0 && detail == Detail::Full {
         failure.notes = explain::near_miss(&matcher.regex, reply);
+    } else if count < min && detail == Detail::Full {
+        failure.notes.extend(explain::cut_word(matcher, reply));
     }
     Err(failure)
 }
 
+/// Under MI it also finds text that is split over several records.
 pub fn forbid(matchers: &[Matcher], reply: &str) -> Result<(), Failure> {
+    if matchers.is_empty() {
+        return Ok(());
+    }
+    forbid_as_it_is(matchers, reply)?;
+    mi::with_whole_lines(reply).map_or(Ok(()), |joined| forbid_as_it_is(matchers, &joined))
+}
+
+fn forbid_as_it_is(matchers: &[Matcher], reply: &str) -> Result<(), Failure> {
     let Some((matcher, found)) = matchers.iter().find_map(|matcher| Some((matcher, matcher.find(reply)?))) else {
         return Ok(());
     };
@@ -236,10 +300,20 @@ pub fn forbid(matchers: &[Matcher], reply: &str) -> Result<(), Failure> {
     Err(failure)
 }
 
-pub fn empty(reply: &str) -> Result<(), Failure> {
+/// Whether a command's reply has no last line end, and its `expect` does not say how it ends.
+fn lacks_line_end(wanted: &Wanted, reply: &str) -> bool {
+    let is_expect = !wanted.expect.is_empty() && wanted.count.is_none() && matches!(wanted.origin, Origin::Console(_));
+    is_expect && !reply.is_empty() && !reply.ends_with('\n') && !wanted.expect.iter().any(|it| it.regex.contains(r"\z"))
+}
+
+/// Unless `is_exact`, blank lines count as nothing.
+pub fn empty(reply: &str, is_exact: bool) -> Result<(), Failure> {
     // What `define`, `document` and `commands` say before their lines is part of their prompt.
     let instructions = ["Type commands for ", "Type documentation for ", r#"End with a line saying just "end"."#];
-    match reply.lines().all(|line| line.trim().is_empty() || instructions.iter().any(|start| line.starts_with(start))) {
+    match reply
+        .lines()
+        .all(|line| (!is_exact && line.trim().is_empty()) || instructions.iter().any(|start| line.starts_with(start)))
+    {
         true => Ok(()),
         false => Err(mismatch("a command with no check must print nothing", "", reply)),
     }
@@ -257,9 +331,27 @@ pub fn shown_value(reply: &str) -> Result<&str, Failure> {
     let value =
         dollars().filter(leads).filter_map(after_number).next_back().or_else(|| dollars().find_map(after_number));
     let value = value.ok_or_else(|| FailureKind::Mismatch.failure("no value was shown").actual(reply))?;
+    Ok(up_to_end_of_value(value))
+}
+
+/// What `finish` shows. A breakpoint that cuts it short may print other values.
+fn returned_value(reply: &str) -> Result<&str, Failure> {
+    let value = reply.rsplit_once("Value returned is $").and_then(|(_, rest)| rest.split_once(" = "));
+    let failure = || FailureKind::Mismatch.failure("`finish` showed no returned value").actual(reply);
+    value.map(|(_, value)| up_to_end_of_value(value)).ok_or_else(failure)
+}
+
+fn up_to_end_of_value(value: &str) -> &str {
     let mut ends = value.match_indices('\n').map(|(at, _)| at);
-    let end = ends.find(|at| !value[at + 1..].starts_with([' ', '\t', '}']));
-    Ok(&value[..end.unwrap_or(value.len())])
+    let end = ends.find(|at| !value[at + 1..].starts_with([' ', '\t', '}']) || is_debug_line(&value[at + 1..]));
+    &value[..end.unwrap_or(value.len())]
+}
+
+/// What `set debug` prints, as in `  [infrun] stop_waiting`. An element of a value reads `  [red] = 1`.
+fn is_debug_line(line: &str) -> bool {
+    let Some(rest) = line.trim_start_matches(' ').strip_prefix('[') else { return false };
+    let after_name = rest.trim_start_matches(|c: char| c.is_ascii_lowercase() || matches!(c, '-' | '_'));
+    after_name.strip_prefix("] ").is_some_and(|message| message.starts_with(char::is_alphabetic))
 }
 
 /// The number of the breakpoint that was set.
@@ -273,27 +365,6 @@ pub fn new_breakpoint(reply: &str) -> Result<String, Failure> {
         is_set.then(|| number.trim_end_matches(':').to_string())
     });
     number.ok_or_else(|| mismatch("no breakpoint was set", "Breakpoint N at ..., or pending", reply))
-}
-
-/// The last stop counts: the commands of a breakpoint may have let the program go on.
-pub fn stop_in(wording: &Wording, breakpoint_hit: &Matcher, reply: &str, function: &str) -> Result<(), Failure> {
-    let is_it = |shown: &str| {
-        // A name may be given without its namespace, ABI tag, template arguments or parameters.
-        let ends = shown.match_indices(['<', '(', '[']).map(|(at, _)| at).chain([shown.len()]);
-        let mut starts = ends
-            .filter(|&end| [">::", ")::", "]::"].iter().all(|scope| !shown[end..].contains(scope)))
-            .filter_map(|end| shown[..end].strip_suffix(function));
-        starts.any(|start| {
-            start.is_empty() || start.ends_with("::") && start.matches('<').count() == start.matches('>').count()
-        })
-    };
-    if let Some(hit) = breakpoint_hit.find_all(reply).last()
-        && hit.group("function").is_some_and(is_it)
-        && reply[hit.range.end..].lines().skip(1).all(|line| wording.stop_in(line).is_none())
-    {
-        return Ok(());
-    }
-    Err(mismatch("the program did not stop there", &format!("a breakpoint hit in {function}"), reply))
 }
 
 pub fn exit_code(reply: &str, wanted: usize) -> Result<(), Failure> {
@@ -314,7 +385,6 @@ pub fn exit_code(reply: &str, wanted: usize) -> Result<(), Failure> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::target::config::Config;
 
     #[test]
     fn finds_the_value_among_other_output() {
@@ -322,6 +392,8 @@ mod tests {
             ("$1 = 17\n", "17"),
             ("$12 = \"$3 = x\"\n", "\"$3 = x\""),
             ("$9 = printed by the program\n$1 = 2\n", "2"),
+            ("$1 = 0\n  [infrun] reset: reason=handling event\n", "0"),
+            ("$1 = {\n  [red] = 1\n}\n", "{\n  [red] = 1\n}"),
             ("no newline$1 = 2\n", "2"),
             ("$1 = {\n  a = 1\n}\n[Thread 1 exited]\n", "{\n  a = 1\n}"),
             ("main () at a.c:3\n3\t  f ();\nValue returned is $2 = {x = 0}\n", "{x = 0}"),
@@ -329,26 +401,5 @@ mod tests {
             assert_eq!(shown_value(reply).unwrap(), value);
         }
         assert!(shown_value("No symbol \"$ = \" in current context.\n").is_err());
-    }
-
-    #[test]
-    fn a_stop_is_in_one_function_only() {
-        let config = Config::load(None).unwrap();
-        let hit =
-            Matcher::new(config.targets["host"].patterns.get_attr("breakpoint_hit").unwrap().to_string()).unwrap();
-        for (shown, function, is_it) in [
-            ("add_one", "add_one", true),
-            ("add_one_more", "add_one", false),
-            ("re_add_one", "add_one", false),
-            ("ns::add<int>", "add", true),
-            ("ns::add<int>", "add<int>", true),
-            ("add<ns::one<int> >", "one", false),
-            ("add<int>::inner", "add", false),
-            ("label[abi:cxx11]", "label", true),
-            ("(anonymous namespace)::add", "add", true),
-        ] {
-            let reply = format!("Thread 2 \"t\" hit Breakpoint 1.2, {shown} (add=1) at a.c:1\n");
-            assert_eq!(stop_in(&Wording::default(), &hit, &reply, function).is_ok(), is_it, "{function} in {shown}");
-        }
     }
 }

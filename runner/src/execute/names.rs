@@ -46,8 +46,8 @@ impl Names {
         if let Some(name) = &step.name {
             return self.explicit(name, vars);
         }
-        let steady =
-            |template: &Template| fill(template, vars, |hole| hole.variables().any(|(name, _)| self.is_volatile(name)));
+        let varies = |used: (&str, Option<&str>)| self.is_volatile(used.0) || is_tools_path(used);
+        let steady = |template: &Template| fill(template, vars, |hole| hole.variables().any(varies));
         let name = step.action.default_name(&steady);
         let first_line = name.trim().lines().next().unwrap_or("(empty command)");
         first_line.chars().take(MAX_DEFAULT_NAME).collect()
@@ -55,8 +55,9 @@ impl Names {
 
     /// The author asked for these values, so only paths, pids and addresses are kept out.
     pub fn explicit(&self, name: &Template, vars: &Vars) -> String {
-        let is_local =
-            |(name, field): (&str, Option<&str>)| PATH_NAMES.contains(&name) || name == "pid" || field == Some("pid");
+        let is_local = |(name, field): (&str, Option<&str>)| {
+            PATH_NAMES.contains(&name) || is_tools_path((name, field)) || name == "pid" || field == Some("pid")
+        };
         fill(name, vars, |hole| {
             let is_address =
                 || hole.eval(vars).is_ok_and(|value| ADDRESS.is_match(&show(&value)) || show(&value).starts_with('/'));
@@ -77,6 +78,10 @@ impl Names {
         self.used.insert(name.clone(), 1);
         name
     }
+}
+
+fn is_tools_path(variable: (&str, Option<&str>)) -> bool {
+    matches!(variable, ("debugger", Some("path")) | ("compiler", Some("hip" | "cc" | "cxx")))
 }
 
 fn fill(template: &Template, vars: &Vars, keep_written: impl Fn(&Expr) -> bool) -> String {

@@ -10,11 +10,17 @@ pub trait Observer {
     /// Before the step's conditions are evaluated.
     fn step_begins(&mut self, step: &Step, vars: &mut Vars);
 
-    /// Before the reply's captures are set.
+    /// The step passes, or a case skips it. Called before the reply's captures are set.
     fn reply_passes(&mut self, passed: &PassedReply, vars: &mut Vars);
 
     /// Before the variable gets a new value: from `data`, if an expression gives it.
     fn variable_changes(&mut self, name: &str, data: Option<&Data>, vars: &mut Vars);
+
+    /// The variable `to` has got the value of `from`, which is now unset.
+    fn variable_moves(&mut self, from: &str, to: &str);
+
+    /// Before each test of a `while` condition.
+    fn loop_is_tested(&mut self, condition: &Data, vars: &mut Vars);
 }
 
 pub struct PassedReply<'a> {

@@ -2,8 +2,9 @@
 //! misspelt, and then "the program did not stop there" shows nothing.
 
 use super::Executor;
-use super::judge::{self, Wanted};
-use crate::debugger::{is_quit, mi};
+use super::excuses::ExcusedStep;
+use super::judge::Wanted;
+use crate::debugger::{is_quit, pending};
 use crate::diagnostics::source::Span;
 use crate::results::{Failure, FailureKind};
 use crate::scenario::model::Step;
@@ -13,6 +14,7 @@ pub struct PendingBreakpoint {
     /// The step that set it.
     name: String,
     span: Span,
+    excused: Option<ExcusedStep>,
     /// It had no location when the debugger was last asked.
     was_unresolved: bool,
     is_deleted: bool,
@@ -27,20 +29,39 @@ enum State {
 }
 
 impl Executor<'_> {
-    /// Follows the breakpoint that `reply` reports as pending, unless the step checks that it is.
+    /// Follows the breakpoints that `reply` reports as pending, unless the step checks that they are.
     pub(super) fn note_pending(&mut self, step: &Step, wanted: &Wanted, reply: &str) {
-        let number = match reply.split_once("^done,bkpt={number=\"") {
-            Some((_, fields)) if fields.contains(",pending=\"") => fields.split('"').next().map(str::to_string),
-            _ if reply.contains(") pending.") => judge::new_breakpoint(&mi::console_text(reply)).ok(),
-            _ => None,
-        };
-        let Some(number) = number else { return };
-        let mut patterns = wanted.expect.iter().chain(&wanted.awaited).chain(wanted.cases.iter().flatten());
-        let is_meant = wanted.file.is_some() || patterns.any(|it| it.regex.to_lowercase().contains("pending"));
-        if !is_meant && !self.is_excused {
-            let (name, span) = (self.names.of(step, &self.vars), step.span.clone());
-            self.pending.push(PendingBreakpoint { number, name, span, was_unresolved: false, is_deleted: false });
+        let mut patterns = wanted
+            .expect
+            .iter()
+            .chain(&wanted.also_contains)
+            .chain(&wanted.awaited)
+            .chain(wanted.cases.iter().flatten());
+        let numbers = pending::new_breakpoints(reply);
+        let says_pending = |text: &str| text.to_lowercase().contains("pending");
+        let is_in_fields = || wanted.fields.as_ref().is_some_and(|fields| says_pending(&fields.shown()));
+        if numbers.is_empty() || wanted.file.is_some() || patterns.any(|it| says_pending(&it.regex)) || is_in_fields() {
+            return;
         }
+        // DejaGnu does not ask, and a script's pattern may allow for "pending" with a wildcard.
+        if self.test.scenario.is_imported() && wanted.has_positive_check() {
+            return;
+        }
+        for number in numbers {
+            self.pending.push(PendingBreakpoint {
+                number,
+                name: self.names.of(step, &self.vars),
+                span: step.span.clone(),
+                excused: self.excused.clone(),
+                was_unresolved: false,
+                is_deleted: false,
+            });
+        }
+    }
+
+    /// Whether the excused step of this number set a breakpoint that is not known to have resolved.
+    pub(super) fn has_pending_breakpoint(&self, step_number: usize) -> bool {
+        self.pending.iter().flat_map(|breakpoint| &breakpoint.excused).any(|step| step.number == step_number)
     }
 
     /// A breakpoint that is hit has resolved.
@@ -72,7 +93,7 @@ impl Executor<'_> {
             let mut failure = FailureKind::Mismatch.failure(message);
             failure.notes.push("check its spelling; if it is meant to stay pending, add `expect = 'pending'`".into());
             self.command = None;
-            self.report(&format!("{}: resolves", breakpoint.name), &breakpoint.span, failure.into());
+            self.report_late(&format!("{}: resolves", breakpoint.name), &breakpoint.span, failure, breakpoint.excused);
         }
     }
 
@@ -100,7 +121,7 @@ impl Executor<'_> {
         let has_location = table.lines().any(|row| row.starts_with(&format!("{number}.")));
         Ok(if table.contains("No breakpoint") {
             State::Deleted
-        } else if has_location || !table.contains("<PENDING>") || table.contains("already hit") {
+        } else if has_location || !table.contains(pending::NO_ADDRESS) || table.contains("already hit") {
             State::Resolved
         } else {
             State::Unresolved

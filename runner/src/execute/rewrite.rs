@@ -1,11 +1,11 @@
 //! An expected file's text, made to fit a reply while keeping what its author wrote. Pure.
 
 use crate::expr::ExprError;
+use crate::expr::fragment::Fragment;
 use crate::expr::template::{Part, Template};
 use crate::expr::{Vars, show};
 use crate::matching::alignment::Pair;
 use crate::matching::expected::ExpectedFile;
-use crate::matching::pattern::Fragment;
 use crate::matching::volatile::{self, Masker};
 use crate::matching::wording::{Hole, Wording};
 use regex::Regex;
@@ -22,7 +22,7 @@ pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars, wording: &Wording) -
         old.lines[origin].as_ref().filter(|_| !neighbours.contains(&Some(&origin)))
     };
     let mut lines = Vec::new();
-    let has_thread_events = reply.iter().any(|line| wording.has_thread_event(line));
+    let has_thread_events = reply.iter().any(|line| wording.has_thread_event(line) || wording.is_record_notice(line));
     for pair in expected.align(&reply) {
         if has_thread_events && !lines.is_empty() {
             lines.push(ANY_LINES.to_string());
@@ -45,7 +45,7 @@ pub fn fitted(old: &ExpectedFile, reply: &str, vars: &Vars, wording: &Wording) -
 }
 
 fn new_line(masker: &Masker, line: &str, mut holes: Vec<Hole>) -> String {
-    if masker.wording.is_notice(line) {
+    if masker.wording.is_notice(line) || masker.wording.is_record_notice(line) {
         return ANY_LINES.to_string();
     }
     // Written plainly, these would mean something else or be dropped when the file is read.

@@ -57,6 +57,16 @@ impl Executor<'_> {
         value.map(drop)
     }
 
+    /// Moves a proc's result into the caller's variable. Which `return` was reached may depend on a
+    /// reply, so the value is volatile.
+    pub(super) fn move_variable(&mut self, from: &str, to: &str) {
+        if let Some(observer) = &mut self.observer {
+            observer.variable_moves(from, to);
+        }
+        let value = self.vars.remove(from);
+        self.store(to, value, true);
+    }
+
     pub(super) fn assign_all(&mut self, bindings: &Bindings) -> Result<(), Failure> {
         bindings.iter().try_for_each(|(name, data)| self.assign(name, data))
     }

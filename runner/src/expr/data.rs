@@ -60,6 +60,16 @@ impl Data {
         holes.flat_map(Expr::variables)
     }
 
+    /// For an expression: a line with the value of each part that it computes.
+    pub fn describe_parts(&self, vars: &Vars) -> Vec<String> {
+        let expression = match self {
+            Data::FilledExpression(template) => template.render(vars).and_then(|text| Expr::parse(&text)).ok(),
+            Data::Text(template) => template.holes().next().filter(|_| template.parts.len() == 1).cloned(),
+            _ => None,
+        };
+        expression.map(|expression| expression.describe_parts(vars)).unwrap_or_default()
+    }
+
     /// An expression as it was written.
     pub fn written(&self) -> String {
         match self {

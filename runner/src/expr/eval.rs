@@ -10,6 +10,7 @@ use super::error::{Result, invalid};
 use super::syntax::tree::{
     ArgumentKind, Branch, Call, Comparison, Entry, Kind, Link, LinkKind, Node, Operand, Operator, Slice,
 };
+use super::unanswered::Unanswered;
 use super::uses::reads;
 use super::value::compare::{Comparer, Subject, truth, version_like};
 use super::value::limits::{admit, charge_items, finish, items_of};
@@ -25,6 +26,10 @@ pub type Vars = HashMap<String, Value>;
 pub fn evaluate(node: &Node, text: &str, vars: &Vars) -> Result<Value> {
     let mut evaluator = Evaluator { state: ENVIRONMENT.empty_state(), text, vars };
     finish(evaluator.value(node)?)
+}
+
+pub fn not_defined(variable: &str) -> String {
+    format!("`{variable}` is not defined")
 }
 
 /// A name, a field or an item that does not exist is an error, unless `default` or `is defined` comes next.
@@ -89,7 +94,7 @@ impl Evaluator<'_> {
     fn variable(&self, name: &str) -> Found {
         match self.vars.get(name) {
             Some(value) => Found::Value(value.clone()),
-            None => Found::Missing(format!("`{name}` is not defined")),
+            None => Found::Missing(not_defined(name)),
         }
     }
 
@@ -210,6 +215,9 @@ impl Evaluator<'_> {
     fn item(&mut self, container: &Value, key: &Node, written: &str) -> Result<Found> {
         let key = self.value(key)?;
         let item = container.get_item(&key)?;
+        if let Some(Unanswered(message)) = item.downcast_object_ref() {
+            return Err(invalid(message));
+        }
         if item.is_undefined() { self.missing_item(container, &key, written) } else { Ok(Found::Value(item)) }
     }
 

@@ -1,10 +1,12 @@
 //! An expression that has been parsed.
 
 use super::error::{ExprError, describe};
-use super::eval::{Vars, evaluate};
+use super::eval::{Vars, evaluate, not_defined};
+use super::parts;
 use super::syntax::parser::parse;
 use super::syntax::tree::Node;
 use super::uses::{self, Use};
+use crate::diagnostics::names_here;
 use minijinja::Value;
 use std::sync::Arc;
 
@@ -41,7 +43,16 @@ impl Expr {
         if let Some(value) = vars.get(&self.text) {
             return Ok(value.clone());
         }
-        evaluate(&self.tree, &self.text, vars)
-            .map_err(|error| ExprError(format!("in `{}`: {}", self.text, describe(&error))))
+        evaluate(&self.tree, &self.text, vars).map_err(|error| {
+            let mut message = describe(&error);
+            if let Some((name, _)) = self.variables().find(|(name, _)| message == not_defined(name)) {
+                message += &format!("; {}", names_here(name, vars.keys()));
+            }
+            ExprError(format!("in `{}`: {message}", self.text))
+        })
+    }
+
+    pub fn describe_parts(&self, vars: &Vars) -> Vec<String> {
+        parts::describe(&self.tree, &self.text, vars)
     }
 }

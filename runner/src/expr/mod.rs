@@ -10,11 +10,15 @@ pub mod data;
 mod error;
 mod eval;
 mod expression;
+pub mod fragment;
 pub mod markers;
+mod parts;
 mod syntax;
+pub mod tcl_numbers;
 pub mod template;
 #[cfg(test)]
 mod tests;
+pub mod unanswered;
 mod uses;
 mod value;
 

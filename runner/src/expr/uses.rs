@@ -4,6 +4,7 @@ use super::builtins::environment::{check_filter_name, check_test_name};
 use super::builtins::filters::test_name_position;
 use super::builtins::functions::Function;
 use super::error::Result;
+use super::fragment::Fragment;
 use super::syntax::tree::{Call, Comparison, Kind, Link, LinkKind, Node};
 
 /// Something an expression refers to.
@@ -24,11 +25,11 @@ pub fn collect(node: &Node, uses: &mut Vec<Use>) -> Result<()> {
     let mut children = node.children();
     match &node.kind {
         Kind::Variable(name) => uses.push(variable(name, &[])),
-        Kind::Function(call) => {
-            if matches!(Function::named(&call.name)?, Function::Line | Function::At) {
-                uses.extend(marker(call));
-            }
-        }
+        Kind::Function(call) => match (Function::named(&call.name)?, call.literal_text(0)) {
+            (Function::Line | Function::At, _) => uses.extend(marker(call)),
+            (Function::Regex, Some(text)) => drop(Fragment::checked(text.to_string())?),
+            _ => {}
+        },
         Kind::Chain { subject, links } => {
             links.iter().try_for_each(check_names)?;
             if let Kind::Variable(name) = &subject.kind {

@@ -1,22 +1,26 @@
 //! libtest's flags and variables, and the options that they give a run.
 
+use crate::nextest;
+use crate::plan::filters::Names;
 use crate::results::{FILTERS, OptionWords};
 use crate::run::Door;
 use crate::run::given::GivenOptions;
-use crate::target::probe::nextest_run;
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Parser;
 use libtest_mimic::{Arguments, ColorSetting, FormatSetting};
 use std::num::NonZeroUsize;
 
 /// What one process for each test cannot do, and what to use in its place.
-const NOT_UNDER_NEXTEST: [(&str, &str); 6] = [
+const NOT_UNDER_NEXTEST: [(&str, &str); 9] = [
     ("resume", "use `cargo test` or `wavetest run`"),
     ("rerun-failed", "use `cargo test` or `wavetest run`"),
     ("bless", "use `cargo test` or `wavetest run`"),
     ("shard", "use nextest's --partition"),
     ("fail-fast", "use nextest's --fail-fast"),
     ("jobs", "use nextest's --test-threads"),
+    ("baseline", "use `cargo test` or `wavetest run`"),
+    ("bisect", "use `cargo test` or `wavetest run`"),
+    ("max-run-time", "use `cargo test` or `wavetest run`"),
 ];
 
 /// libtest-mimic's flags, and those of libtest that it lacks.
@@ -38,13 +42,15 @@ impl Flags {
         self.libtest.filter.iter().chain(&self.further_filters).cloned().collect()
     }
 
-    /// Whether libtest would run a test of this name.
-    pub fn selects(&self, name: &str, is_ignored: bool) -> bool {
-        let matches = |text: &String| if self.libtest.exact { name == text } else { name.contains(text) };
+    /// Whether the filters take a test that is not ignored. `id` is its name without matrix values.
+    pub fn selects(&self, name: &str, id: &str) -> bool {
+        let names = Names::new(name, id, None);
+        let matches =
+            |text: &String| if self.libtest.exact { names.are_equal_to(text) } else { names.are_matched_by(text) };
         let mut filters = self.libtest.filter.iter().chain(&self.further_filters).peekable();
         (filters.peek().is_none() || filters.any(matches))
             && !self.libtest.skip.iter().any(matches)
-            && (is_ignored || !self.libtest.ignored)
+            && !self.libtest.ignored
     }
 
     /// For libtest-mimic, which is given only the tests that are selected.
@@ -72,7 +78,7 @@ impl Flags {
             |words| GivenOptions::parse(words).map_err(|cause| anyhow!("a WAVETEST_* variable is wrong: {cause}"));
         let mut words = OptionWords::default();
         let from_variables = parse(&words)?.words;
-        if is_under_nextest()
+        if nextest::is_the_runner()
             && let Some((name, help)) = NOT_UNDER_NEXTEST.iter().find(|(name, _)| from_variables.has(name))
         {
             let variable = name.to_uppercase().replace('-', "_");
@@ -108,12 +114,6 @@ impl Flags {
     }
 }
 
-/// Also while nextest lists the tests.
-pub fn is_under_nextest() -> bool {
-    nextest_run().is_some() || std::env::var_os("NEXTEST").is_some()
-}
-
 pub fn door() -> Door {
-    let is_retry = std::env::var("NEXTEST_ATTEMPT").is_ok_and(|attempt| attempt != "1");
-    nextest_run().map_or(Door::CargoTest, |run_id| Door::Nextest { run_id, is_retry })
+    nextest::run_id().map_or(Door::CargoTest, |run_id| Door::Nextest { run_id, is_retry: nextest::is_retry() })
 }

@@ -8,10 +8,11 @@ mod trials;
 
 use crate::exit_code;
 use crate::files::shown_path;
+use crate::nextest;
 use crate::process::cancel;
 use crate::report::{console, failure};
 use crate::results::{Ending, Event, OptionWords, Outcome, Results, RunVerdict};
-use crate::run::{Prepared, refusal};
+use crate::run::{Prepared, bisect, refusal};
 use anyhow::{Result, anyhow, bail};
 use clap::Parser;
 use flags::Flags;
@@ -24,28 +25,34 @@ const TESTS_FAILED: u8 = 101;
 /// Gives the exit code. The first of `words` is the program's name.
 pub fn main(words: impl Iterator<Item = OsString>) -> Result<u8> {
     let flags = Flags::parse_from(words);
-    let is_only_looking = flags.libtest.list && !flags::is_under_nextest();
+    if bisect::is_asked_for(&[]) { bisect::without_errors(list_or_run(&flags)) } else { list_or_run(&flags) }
+}
+
+fn list_or_run(flags: &Flags) -> Result<u8> {
+    let is_only_looking = flags.libtest.list && !nextest::is_the_runner();
     let note_refusal = |error: &anyhow::Error| {
         if !is_only_looking {
             refusal::note(&OptionWords::default(), &error.to_string());
         }
     };
-    let prepared = prepare(&flags).inspect_err(note_refusal)?;
-    let trials = Trials::new(&prepared, &flags);
-    if flags.libtest.list && !flags.libtest.ignored && flags::is_under_nextest() && trials.are_all_ignored() {
+    let prepared = prepare(flags).inspect_err(note_refusal)?;
+    let trials = Trials::new(&prepared, flags);
+    if flags.libtest.list && !flags.libtest.ignored && nextest::is_the_runner() && trials.are_all_ignored() {
         // nextest will start no process, so this is the only chance.
         refusal::note(&OptionWords::default(), "every test is ignored");
     }
-    if flags.libtest.list || flags.libtest.bench || trials.selected.is_empty() && is_meant_for_others(&prepared, &flags)
+    if flags.libtest.list || flags.libtest.bench || trials.selected.is_empty() && is_meant_for_others(&prepared, flags)
     {
         let _ = libtest_mimic::run(&flags.without_filters(), trials.trials);
         return Ok(exit_code::SUCCESS);
     }
-    let results = run(prepared, trials, &flags).inspect_err(note_refusal)?;
+    let (out, bisects) = (prepared.out.clone(), prepared.options().bisect);
+    let results = run(prepared, trials, flags).inspect_err(note_refusal)?;
     if let Ending::Error(cause) = &results.ending {
         bail!("{cause}");
     }
     Ok(match RunVerdict::of(&results) {
+        _ if bisects => bisect::exit_code(&results, &out),
         RunVerdict::Failed => TESTS_FAILED,
         // One of nextest's processes is no whole run, and has no way to say that its test skipped itself.
         RunVerdict::NothingChecked if results.run.shared_id.is_some() => exit_code::SUCCESS,
@@ -59,12 +66,12 @@ pub fn main(words: impl Iterator<Item = OsString>) -> Result<u8> {
 
 fn prepare(flags: &Flags) -> Result<Prepared> {
     let prepared = Prepared::new(&flags.options()?, flags::door())?;
-    let plan = &prepared.plan;
-    if let Some(cause) = plan.unmatched_tag() {
-        bail!(cause);
+    let plans = &prepared.plans;
+    if let Some(cause) = &plans.unmatched.error {
+        bail!("{cause}");
     }
     let selection = &prepared.options().selection;
-    if selection.is_everything() && selection.shard.is_none() && plan.names().next().is_none() {
+    if selection.is_everything() && selection.shard.is_none() && plans.labels().next().is_none() {
         bail!("there is no test to run in {}", prepared.suite.root.display());
     }
     Ok(prepared)
@@ -74,7 +81,7 @@ fn prepare(flags: &Flags) -> Result<Prepared> {
 /// binary, so that is no error.
 fn is_meant_for_others(prepared: &Prepared, flags: &Flags) -> bool {
     let filters = flags.filters();
-    let matches_nothing = !filters.is_empty() && prepared.plan.unmatched_filters.len() == filters.len();
+    let matches_nothing = !filters.is_empty() && prepared.plans.unmatched.filters.len() == filters.len();
     matches_nothing || flags.libtest.ignored || !flags.libtest.skip.is_empty()
 }
 
@@ -88,7 +95,7 @@ fn run(mut prepared: Prepared, Trials { trials, selected, mut answers }: Trials,
         let results = prepared.execute(&mut |event| match event {
             Event::Finished(test) => {
                 if test.outcome == Outcome::Flaky {
-                    say(format!("FLAKY {}: {}", test.id.name, failure::headline(test)));
+                    say(format!("FLAKY {}: {}", test.id.label(), failure::headline(test)));
                 }
                 answers.give(test);
             }
@@ -104,10 +111,10 @@ fn run(mut prepared: Prepared, Trials { trials, selected, mut answers }: Trials,
         engine.join().map_err(|_| anyhow!("the runner panicked"))
     })??;
     if results.run.shared_id.is_none() {
-        for test in results.tests.iter().filter(|test| test.outcome.fails_run() && !selected.contains(&test.id.name)) {
-            say(format!("{} failed earlier in this run: {}", test.id.name, failure::headline(test)));
+        for test in results.tests.iter().filter(|test| test.fails_run() && !selected.contains(&test.id.label())) {
+            say(format!("{} failed earlier in this run: {}", test.id.label(), failure::headline(test)));
         }
-        console::attention(&results).into_iter().for_each(say);
+        console::attention(&results).into_iter().chain(console::against_baseline(&results)).for_each(say);
         say(format!("results: {}\n", out.display()));
     }
     Ok(results)

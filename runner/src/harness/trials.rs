@@ -1,7 +1,9 @@
 //! libtest-mimic's trials. Each only waits for the result that the scheduler gives its test.
 
-use super::flags::{Flags, is_under_nextest};
+use super::flags::Flags;
 use crate::diagnostics::render_all;
+use crate::nextest;
+use crate::plan::Plan;
 use crate::report::failure;
 use crate::results::{Ending, Outcome, Results, Run, TestResult};
 use crate::run::Prepared;
@@ -34,41 +36,52 @@ impl Trials {
     /// A broken file is one failing test, so that it hides no other.
     pub fn new(prepared: &Prepared, flags: &Flags) -> Self {
         let out = crate::files::shown_path(&prepared.out);
-        let mut answers =
-            Answers { waiting: HashMap::new(), run: prepared.describe(), out, in_color: flags.is_in_color() };
-        let (mut trials, mut selected) = (Vec::new(), HashSet::new());
-        for file in &prepared.plan.broken {
+        let answers = Answers { waiting: HashMap::new(), run: prepared.describe(), out, in_color: flags.is_in_color() };
+        let mut trials = Self { trials: Vec::new(), selected: HashSet::new(), answers };
+        for plan in &prepared.plans.each {
+            trials.add_broken_files(plan, flags);
+            let known = prepared.known.of(&plan.on_target);
+            let scenarios = plan.tests.iter().map(|test| (&test.name, &test.id, test.skip_reason().is_some()));
+            for (name, id, is_skipped) in scenarios.chain(plan.scripts.iter().map(|it| (&it.name, &it.name, false))) {
+                // nextest shows every test that it starts as passed or failed, so it must not start these.
+                let is_ignored = is_skipped || nextest::is_the_runner() && known.lists_whole_test(name, id);
+                if prepared.is_asked_for(&plan.label(name)) && (is_ignored || !flags.libtest.ignored) {
+                    trials.add_test(plan.label(name), is_ignored);
+                }
+            }
+        }
+        trials
+    }
+
+    fn add_broken_files(&mut self, plan: &Plan, flags: &Flags) {
+        for file in &plan.broken {
+            let label = plan.label(&file.id);
             // Its matrix is unknown, so any combination could be meant.
             let combination = flags.filters().into_iter().find(|name| name.starts_with(&format!("{}[", file.id)));
-            let name = combination.unwrap_or(file.id.clone());
-            if flags.selects(&name, false) {
-                let errors = answers.styled(render_all(&file.errors));
-                trials.push(Trial::test(name, move || Err(errors.into())));
-                selected.insert(file.id.clone());
+            let name = combination.unwrap_or(label.clone());
+            if flags.selects(&name, &file.id) {
+                let errors = self.answers.styled(render_all(&file.errors));
+                self.trials.push(Trial::test(name, move || Err(errors.into())));
+                self.selected.insert(label);
             }
         }
-        for test in &prepared.plan.tests {
-            // nextest shows every test that it starts as passed or failed, so it must not start these.
-            let is_known_to_fail = is_under_nextest() && prepared.known.lists_whole_test(&test.name, &test.id);
-            let is_ignored = test.skip_reason().is_some() || is_known_to_fail;
-            if flags.selects(&test.name, is_ignored) {
-                let (sender, answer) = mpsc::channel();
-                let wait = move || answer.recv().unwrap_or_else(|_| Err("it did not run".into()));
-                trials.push(Trial::ignorable_test(&test.name, wait).with_ignored_flag(is_ignored));
-                answers.waiting.insert(test.name.clone(), sender);
-                selected.insert(test.name.clone());
-            }
-        }
-        Self { trials, selected, answers }
+    }
+
+    fn add_test(&mut self, label: String, is_ignored: bool) {
+        let (sender, answer) = mpsc::channel();
+        let wait = move || answer.recv().unwrap_or_else(|_| Err("it did not run".into()));
+        self.trials.push(Trial::ignorable_test(&label, wait).with_ignored_flag(is_ignored));
+        self.answers.waiting.insert(label.clone(), sender);
+        self.selected.insert(label);
     }
 }
 
 impl Answers {
     pub fn give(&mut self, test: &TestResult) {
-        let Some(trial) = self.waiting.remove(&test.id.name) else { return };
+        let Some(trial) = self.waiting.remove(&test.id.label()) else { return };
         let _ = trial.send(match test.outcome {
+            _ if test.fails_run() => Err(self.styled(failure::describe(test, &self.run, &self.out)).into()),
             Outcome::Passed | Outcome::Flaky => Ok(Completion::Completed),
-            outcome if outcome.fails_run() => Err(self.styled(failure::describe(test, &self.run, &self.out)).into()),
             _ => Ok(Completion::ignored_with(failure::headline(test))),
         });
     }

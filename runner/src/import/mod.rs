@@ -2,7 +2,8 @@
 //!
 //! A script is parsed (`tcl`) and evaluated as far as it can be without a debugger (`eval`). Its
 //! DejaGnu commands write steps (`dejagnu`), with their patterns translated (`regex`), and the steps
-//! become files (`output`).
+//! become files (`output`) that must pass `check` (`trial`).
+//! `steps`, `formula` and `template` are what all of these pass along.
 
 /// A regex that is compiled once.
 macro_rules! fixed {
@@ -14,31 +15,35 @@ macro_rules! fixed {
 }
 
 mod dejagnu;
+mod earlier;
 mod eval;
-mod jinja;
+mod formula;
 mod output;
 mod regex;
 mod steps;
 mod tcl;
+mod template;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use std::fs;
-
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::diagnostics::source::Source;
-use crate::files::Cannot;
+use crate::files::{Cannot, text_of};
+use crate::plan::script_or_scenario::ABSENT;
 use anyhow::{Result, anyhow, bail};
 pub use dejagnu::Platform;
-use dejagnu::{Library, Origin};
+use dejagnu::{Library, Origin, read_script};
+use earlier::Earlier;
+pub use earlier::Standing;
 use output::suite::Changes;
 pub use steps::Todo;
 use steps::{Action, Scenario};
 
-const MAX_FILE_BYTES: u64 = 8 << 20;
+const MAX_FILE_BYTES: usize = 8 << 20;
 /// Enough for the evaluator's deepest nesting, in a debug build too.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -51,19 +56,34 @@ pub struct Imported {
     pub name: String,
     /// None if the script is whole.
     pub todos: Vec<Todo>,
+    /// Why none of its files was written.
+    pub kept: Option<String>,
     /// By path in the suite.
     files: Vec<(PathBuf, Vec<u8>)>,
 }
 
-/// Writes the scripts' scenarios and sources into `suite`: all of them, or after an error none.
+/// Writes the scripts' scenarios and sources into `suite`, or after an error none of them.
+/// Without `force`, a script is left out if one of its files there was edited.
 pub fn import(scripts: &[PathBuf], platform: &Platform, suite: &Path, force: bool) -> Result<Vec<Imported>> {
     let one = |path: &PathBuf| LIBRARY.with(|library| import_one(path, platform, library));
-    let imported: Vec<Imported> = evaluators()?.install(|| scripts.par_iter().map(one).collect::<Result<_>>())?;
-    let mut changes = Changes::default();
-    for (path, contents) in imported.iter().flat_map(|script| &script.files) {
-        changes.add(path.clone(), contents.clone())?;
+    let mut imported: Vec<Imported> = evaluators()?.install(|| scripts.par_iter().map(one).collect::<Result<_>>())?;
+    let (earlier, mut changes) = (Earlier::new(suite), Changes::default());
+    for script in &mut imported {
+        script.kept = if force { None } else { earlier.objection(&script.files) };
+        if script.kept.is_none() {
+            script.files.drain(..).try_for_each(|(path, contents)| changes.add(path, contents))?;
+        }
     }
-    changes.write(suite, force).map(|()| imported)
+    changes.write(suite).map(|()| imported)
+}
+
+/// The script's name, and how it stands to its scenario in `suite`.
+pub fn standing(script: &Path, suite: &Path) -> Result<(String, Standing)> {
+    read_script(script)?;
+    let origin = origin(script)?;
+    let name = origin.script();
+    let standing = Earlier::new(suite).standing(&origin.root, name.trim_end_matches(".exp"))?;
+    Ok((name, standing))
 }
 
 fn evaluators() -> Result<rayon::ThreadPool> {
@@ -73,47 +93,62 @@ fn evaluators() -> Result<rayon::ThreadPool> {
 
 fn import_one(path: &Path, platform: &Platform, library: &Library) -> Result<Imported> {
     let (text, origin) = (read_script(path)?, origin(path)?);
-    let (mut scenario, mut toml) = convert(&text, &origin, platform, library)?;
-    // One scenario that does not load would stop the whole suite.
-    if let Some(cause) = load_error(&toml) {
+    let (mut scenario, toml) = convert(&text, &origin, platform, library)?;
+    let mut files = files_of(&scenario, &toml, &origin)?;
+    let error =
+        if toml.len() > MAX_FILE_BYTES { Some("it is larger than 8 MiB".into()) } else { trial::first_error(&files)? };
+    let mut todos = todos_of(&scenario);
+    if let Some(cause) = error {
         let reason = format!("the converted scenario would not load: {cause}");
-        let todo = Action::Todo(Todo { place: format!("{}:1", origin.script()), reason });
-        scenario = Scenario { header: scenario.header, steps: vec![todo.into()], ..Scenario::default() };
-        toml = output::text::to_toml(&scenario, &origin.script(), platform)?;
+        todos.push(Todo { place: format!("{}:1", origin.script()), reason });
+        let steps = todos.iter().map(|todo| Action::Todo(todo.clone()).into()).collect();
+        scenario = Scenario { header: scenario.header, steps, ..Scenario::default() };
+        files = files_of(&scenario, &to_toml(&scenario, &origin, library)?, &origin)?;
     }
+    Ok(Imported { name: origin.script(), todos, kept: None, files })
+}
+
+/// The scenario and all that it needs, by path in the suite.
+fn files_of(scenario: &Scenario, toml: &str, origin: &Origin) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let scenario_path = Path::new("scenarios").join(&origin.folder).join(format!("{}.toml", origin.name));
-    let mut files = vec![(scenario_path, toml.into_bytes())];
+    let mut files = vec![(scenario_path, earlier::with_checksum(toml).into_bytes())];
     for file in &scenario.files {
         let from = origin.root.join(file);
         files.push((Path::new("programs").join(file), fs::read(&from).cannot("read", &from)?));
     }
-    Ok(Imported { name: origin.script(), todos: steps::todos(&scenario.steps), files })
+    for (file, text) in &scenario.generated {
+        files.push((Path::new("programs").join(file), text.clone().into_bytes()));
+    }
+    if output::text::includes_shared(scenario) {
+        files.push((Path::new("procs").join(output::SHARED_NAME), earlier::with_checksum(output::SHARED).into_bytes()));
+    }
+    Ok(files)
 }
 
-fn load_error(toml: &str) -> Option<String> {
-    if toml.len() as u64 > MAX_FILE_BYTES {
-        return Some("it is larger than 8 MiB".into());
-    }
-    let errors = crate::scenario::load::scenario(&Source::new("imported.toml", toml)).errors;
-    errors.into_iter().next().map(|error| error.message)
+/// In the order of their lines.
+fn todos_of(scenario: &Scenario) -> Vec<Todo> {
+    let in_procs = scenario.procs.values().flat_map(|proc| steps::todos(&proc.steps));
+    let mut todos: Vec<_> = steps::todos(&scenario.steps).into_iter().chain(in_procs).collect();
+    todos.sort_by_key(|todo| {
+        todo.place.rsplit_once(':').map(|(file, line)| (file.to_owned(), line.parse::<usize>().ok()))
+    });
+    todos.dedup();
+    todos
 }
 
 fn convert(text: &str, origin: &Origin, platform: &Platform, library: &Library) -> Result<(Scenario, String)> {
     let mut scenario = dejagnu::convert(text, origin, platform, library);
-    output::tidy::tidy(&mut scenario);
-    let toml = output::text::to_toml(&scenario, &origin.script(), platform)?;
+    output::polish(&mut scenario);
+    let toml = to_toml(&scenario, origin, library)?;
     Ok((scenario, toml))
 }
 
-/// Old scripts have Latin-1 in their comments, so bytes that are not UTF-8 are replaced.
-fn read_script(path: &Path) -> Result<String> {
-    let metadata = fs::metadata(path).cannot("read", path)?;
-    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
-        bail!("cannot read {}: it is not a regular file of at most 8 MiB", path.display());
-    }
-    let bytes = fs::read(path).cannot("read", path)?;
-    let text = String::from_utf8_lossy(&bytes).replace(eval::holes::is_mark, "\u{fffd}");
-    Ok(crate::files::without_bom_or_crlf(&text))
+fn to_toml(scenario: &Scenario, origin: &Origin, library: &Library) -> Result<String> {
+    let others = scenario.sourced.union(&scenario.files).map(|file| text_of(file));
+    let inputs = std::iter::once(origin.script()).chain(others);
+    let versions = inputs.filter_map(|input| Some((input.clone(), library.version_of(&origin.root, &input)?)));
+    let absent = scenario.absent.iter().map(|file| (file.clone(), ABSENT.to_owned()));
+    output::text::to_toml(scenario, versions.chain(absent).collect())
 }
 
 /// The test suite's root is the nearest folder above with `lib/gdb.exp`, else the folder's parent.

@@ -1,103 +1,204 @@
 //! The scenario being written. Its texts are final: they already hold their `${...}`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::jinja;
+use super::formula::Formula;
+use super::template;
+use crate::scenario::format::file::{Gpu, ImportedFor};
+pub use crate::scenario::format::tables::CaseResult;
 
-/// As a command's text: Ctrl-C.
-pub const INTERRUPT: &str = "\x03";
+pub const ANYTHING: &str = ".*";
 
 #[derive(Default)]
 pub struct Scenario {
     pub header: Vec<String>,
-    /// The script asked about the machine or the compiler.
-    pub asked_platform: bool,
+    /// The answers that the script got from the import, and not from the run.
+    pub answers: ImportedFor,
     pub program: Option<Build>,
     pub builds: IndexMap<String, Build>,
-    pub vars: IndexMap<String, String>,
+    pub gpu: Option<Gpu>,
+    /// The debugger uses MI, unless a `restart` says otherwise.
+    pub is_mi: bool,
+    pub vars: IndexMap<String, Value>,
     pub steps: Vec<Draft>,
-    pub procs: IndexMap<String, Vec<Draft>>,
+    pub procs: IndexMap<String, Proc>,
+    pub scopes: Vec<Scope>,
     pub footer: Vec<String>,
     /// What belongs under `programs/`, relative to the test suite's root.
     pub files: BTreeSet<PathBuf>,
+    /// The same for the sources that the script writes, with their text.
+    pub generated: BTreeMap<PathBuf, String>,
+    /// The Tcl files that the script sources, and as `FILE:NAME` the library procs that were written out.
+    pub sourced: BTreeSet<PathBuf>,
+    /// The files that the script looked for in vain.
+    pub absent: BTreeSet<String>,
+}
+
+pub struct Proc {
+    pub params: Vec<String>,
+    pub steps: Vec<Draft>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Build {
     pub sources: Vec<String>,
-    pub language: &'static str,
+    /// `None` if each source's extension tells.
+    pub language: Option<&'static str>,
     pub kind: &'static str,
     pub flags: Vec<String>,
     pub debug_info: bool,
     pub by_full_path: bool,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Place {
+    pub file: Rc<str>,
+    pub line: usize,
+}
+
+/// One call of a proc, one run of a loop, or one turn of that run. Each is evaluated by itself, and
+/// `output::fold` makes procs and loops of them again.
+pub struct Scope {
+    pub kind: ScopeKind,
+    pub origin: Origin,
+    pub comments: Vec<String>,
+    /// How many conditions its steps have from the branches around it.
+    pub conditions: usize,
+    /// Its arguments or loop variables, and what it went on to set.
+    pub variables: Vec<Assignment>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum ScopeKind {
+    Call { name: String, keep: Keep },
+    Loop,
+    Turn,
+}
+
+/// When a Tcl proc stays a proc.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Keep {
+    /// It runs its caller's code.
+    Never,
+    IfShorter,
+    UnlessLonger,
+    /// It has a `return` step.
+    Always,
+}
+
+pub struct Assignment {
+    pub name: String,
+    /// Tcl's value while the script is evaluated. Afterwards a scenario string, if there is one for it.
+    pub text: Option<String>,
+    /// What the value becomes as a part of a pattern.
+    pub regex: Option<String>,
+}
+
 /// A step that may still be changed, merged or dropped.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Draft {
-    pub comments: Comments,
+    pub comments: Aside<Vec<String>>,
+    pub origin: Aside<Origin>,
     pub name: Option<String>,
-    /// Conditions that must all hold.
-    pub when: Vec<String>,
+    /// Conditions that must all hold. Each may read what only the steps under those before it set.
+    pub when: Vec<Formula>,
     pub xfail: Option<Excuse>,
     pub kfail: Option<Excuse>,
-    pub timeout: Option<i128>,
+    pub timeout: Option<Timeout>,
     pub action: Action,
 }
 
-/// Comments never make two steps differ.
+/// What never makes two steps differ.
 #[derive(Clone, Debug, Default)]
-pub struct Comments(pub Vec<String>);
+pub struct Aside<T>(pub T);
 
-impl PartialEq for Comments {
+impl<T> PartialEq for Aside<T> {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Excuse {
-    pub reason: String,
-    pub when: Option<String>,
+impl<T> Eq for Aside<T> {}
+
+impl<T> Hash for Aside<T> {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// The statement that wrote a step, and the innermost scope around it.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    pub place: Place,
+    pub scope: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Timeout {
+    Seconds(i128),
+    Factor(i128),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Excuse {
+    pub reason: String,
+    pub when: Option<Formula>,
+}
+
+/// A proc's argument, a loop's item or a variable's starting value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    Text(String),
+    Integer(i64),
+    Bool(bool),
+    List(Vec<Value>),
+    Table(Vec<(String, Value)>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Action {
     Command(Command),
     Break(String),
-    /// A proc of the scenario. The only parameter that any has is `location`.
     Call {
         proc: String,
-        location: Option<String>,
+        with: Vec<(String, Value)>,
     },
+    Return,
     /// A command whose reply is not waited for.
     Send(String),
     /// Names and expressions, set in order.
-    Let(Vec<(String, String)>),
+    Let(Vec<(String, Formula)>),
     Spawn {
         name: String,
         words: Vec<String>,
     },
     Stop(String),
-    RunTo(String),
     Restart(Restart),
     Shell {
         words: Vec<String>,
-        expect: Option<String>,
+        /// The variable for its status and output.
+        keep: Option<String>,
+        must_succeed: bool,
+    },
+    Write {
+        path: String,
+        text: String,
     },
     Wait(Wait),
-    Quiet(f64),
-    Assert(String),
+    Quiet {
+        milliseconds: u64,
+    },
+    Assert(Formula),
     /// A result that the script reports by itself: `pass`, `fail`, `unsupported` and the like.
     Verdict {
-        result: &'static str,
+        result: CaseResult,
         reason: Option<String>,
     },
     Group {
-        each: Option<(String, Each)>,
+        repeat: Option<Repeat>,
         steps: Vec<Draft>,
     },
     Todo(Todo),
@@ -105,35 +206,49 @@ pub enum Action {
     End,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Each {
-    Value(Vec<String>),
-    Expression(String),
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Repeat {
+    /// A variable, and its values as they are written.
+    Values(String, Value),
+    /// A variable, and the list that the scenario computes for it.
+    List(String, Formula),
+    While(Formula),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Wait {
     pub pattern: String,
     pub count: usize,
     pub collect: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Command {
-    pub text: String,
+    pub input: Input,
     pub answer: Option<Answer>,
     pub collect: Option<Collect>,
     pub check: Check,
 }
 
+/// What a reply answers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    Line(String),
+    Interrupt,
+    /// Nothing is sent: under MI, the reply tells of the next stop.
+    AwaitStop {
+        to_prompt: bool,
+    },
+}
+
 /// Puts every match of `pattern`, if there are any, into the variable `list`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Collect {
     pub pattern: String,
     pub list: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Answer {
     pub text: String,
     pub question: Option<String>,
@@ -146,9 +261,13 @@ impl Answer {
     pub fn new(text: &str) -> Self {
         Answer { text: text.into(), question: None, optional: false, times: 1 }
     }
+
+    pub fn if_asked(text: &str) -> Self {
+        Answer { optional: true, ..Answer::new(text) }
+    }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Check {
     Silent,
     Expect(Vec<String>),
@@ -156,30 +275,48 @@ pub enum Check {
     Cases(Vec<Case>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Check {
+    pub fn expect(pattern: &str) -> Check {
+        Check::Expect(vec![pattern.into()])
+    }
+
+    /// The plainest check that does what `cases` do.
+    pub fn of_cases(mut cases: Vec<Case>) -> Check {
+        let is_plain = |case: &Case, result| *case == Case::new(&case.pattern, result) && !case.pattern.contains("(?<");
+        // A reply that no case matches fails anyway.
+        while cases.len() > 1 && cases.pop_if(|last| is_plain(last, CaseResult::Fail)).is_some() {}
+        match &cases[..] {
+            [only] if *only == Case::new(&only.pattern, CaseResult::Pass) => Check::expect(&only.pattern),
+            _ => Check::Cases(cases),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Case {
     pub pattern: String,
-    pub result: &'static str,
+    pub result: CaseResult,
     pub reason: Option<String>,
     pub set: Option<(String, usize)>,
     pub end: bool,
 }
 
 impl Case {
-    pub fn new(pattern: impl Into<String>, result: &'static str) -> Self {
+    pub fn new(pattern: &str, result: CaseResult) -> Self {
         Case { pattern: pattern.into(), result, reason: None, set: None, end: false }
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Restart {
     pub load: Load,
+    pub is_mi: bool,
     pub debugger_args: Vec<String>,
     /// `None` unsets the variable.
     pub env: Vec<(String, Option<String>)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Load {
     #[default]
     Nothing,
@@ -200,67 +337,139 @@ impl From<Action> for Draft {
     }
 }
 
-impl Draft {
-    pub fn group(steps: Vec<Draft>) -> Draft {
-        Action::Group { each: None, steps }.into()
-    }
+/// A part of a step that may read variables.
+pub enum Part<T, F, V> {
+    Text(T),
+    Pattern(T),
+    Formula(F),
+    Value(V),
+}
 
-    /// The step's own patterns.
-    pub fn patterns(&self) -> Vec<&String> {
-        match &self.action {
-            Action::Command(Command { collect, check, .. }) => {
-                let checked = match check {
-                    Check::Expect(patterns) => patterns.iter().collect(),
-                    Check::Cases(cases) => cases.iter().map(|case| &case.pattern).collect(),
-                    Check::Silent | Check::Value(_) => Vec::new(),
-                };
-                checked.into_iter().chain(collect.iter().map(|collect| &collect.pattern)).collect()
-            }
-            Action::Wait(wait) => vec![&wait.pattern],
-            Action::Shell { expect, .. } => expect.iter().collect(),
-            _ => Vec::new(),
+/// Lists the parts of a step, whether it is borrowed to be read or to be changed.
+macro_rules! parts {
+    ($step:expr) => {{
+        fn each<I: IntoIterator>(items: I) -> I::IntoIter {
+            items.into_iter()
         }
-    }
-
-    /// The step's own strings that may hold `${...}`, its name first.
-    pub fn templates(&self) -> Vec<&String> {
-        let mut texts: Vec<_> = self.name.iter().chain(self.patterns()).collect();
-        match &self.action {
-            Action::Command(Command { text, answer, check, .. }) => {
-                texts.push(text);
-                texts.extend(answer.iter().flat_map(|answer| answer.question.iter().chain([&answer.text])));
-                if let Check::Value(value) = check {
-                    texts.push(value);
+        let Draft { name, when, xfail, kfail, action, .. } = $step;
+        let mut parts = Vec::from_iter(each(when).map(Part::Formula));
+        match action {
+            Action::Command(Command { input, answer, collect, check }) => {
+                if let Input::Line(text) = input {
+                    parts.push(Part::Text(text));
+                }
+                if let Some(Answer { text, question, .. }) = answer {
+                    parts.push(Part::Text(text));
+                    parts.extend(each(question).map(Part::Pattern));
+                }
+                parts.extend(each(collect).map(|Collect { pattern, .. }| Part::Pattern(pattern)));
+                match check {
+                    Check::Silent => {}
+                    Check::Expect(patterns) => parts.extend(each(patterns).map(Part::Pattern)),
+                    Check::Value(value) => parts.push(Part::Text(value)),
+                    Check::Cases(cases) => {
+                        for Case { pattern, reason, .. } in cases {
+                            parts.push(Part::Pattern(pattern));
+                            parts.extend(each(reason).map(Part::Text));
+                        }
+                    }
                 }
             }
-            Action::Break(text) | Action::RunTo(text) | Action::Send(text) => texts.push(text),
-            Action::Call { location: text, .. } | Action::Verdict { reason: text, .. } => texts.extend(text),
-            Action::Shell { words, .. } | Action::Spawn { words, .. } => texts.extend(words),
-            Action::Restart(restart) => {
-                texts.extend(restart.debugger_args.iter().chain(restart.env.iter().flat_map(|(_, value)| value)));
+            Action::Break(text) | Action::Send(text) => parts.push(Part::Text(text)),
+            Action::Call { with, .. } => parts.extend(each(with).map(|(_, value)| Part::Value(value))),
+            Action::Let(bindings) => parts.extend(each(bindings).map(|(_, formula)| Part::Formula(formula))),
+            Action::Shell { words, .. } | Action::Spawn { words, .. } => parts.extend(each(words).map(Part::Text)),
+            Action::Restart(Restart { load, debugger_args, env, .. }) => {
+                if let Load::Build(build) = load {
+                    parts.push(Part::Text(build));
+                }
+                parts.extend(each(debugger_args).chain(each(env).flat_map(|(_, value)| value)).map(Part::Text));
             }
-            _ => {}
+            Action::Write { path, text } => parts.extend([Part::Text(path), Part::Text(text)]),
+            Action::Wait(Wait { pattern, .. }) => parts.push(Part::Pattern(pattern)),
+            Action::Verdict { reason, .. } => parts.extend(each(reason).map(Part::Text)),
+            Action::Assert(formula)
+            | Action::Group { repeat: Some(Repeat::List(_, formula) | Repeat::While(formula)), .. } => {
+                parts.push(Part::Formula(formula));
+            }
+            Action::Group { repeat: Some(Repeat::Values(_, values)), .. } => parts.push(Part::Value(values)),
+            Action::Group { repeat: None, .. } | Action::Quiet { .. } | Action::Stop(_) => {}
+            Action::Return | Action::Todo(_) | Action::End => {}
         }
-        texts
+        for Excuse { reason, when } in each(xfail).chain(kfail) {
+            parts.push(Part::Text(reason));
+            parts.extend(each(when).map(Part::Formula));
+        }
+        parts.extend(each(name).map(Part::Text));
+        parts
+    }};
+}
+
+impl Value {
+    pub fn texts(&self) -> Vec<&String> {
+        match self {
+            Value::Text(text) => vec![text],
+            Value::List(items) => items.iter().flat_map(Value::texts).collect(),
+            Value::Table(fields) => fields.iter().flat_map(|(_, value)| value.texts()).collect(),
+            Value::Integer(_) | Value::Bool(_) => Vec::new(),
+        }
     }
 
-    /// Whether the step itself may read the scenario variable `name`.
-    pub fn mentions(&self, name: &str) -> bool {
-        let own = match &self.action {
-            Action::Assert(own) | Action::Group { each: Some((_, Each::Expression(own))), .. } => vec![own],
-            Action::Let(bindings) => bindings.iter().map(|(_, expression)| expression).collect(),
-            _ => Vec::new(),
-        };
-        let excuses = [&self.xfail, &self.kfail].into_iter().flatten().flat_map(|excuse| &excuse.when);
-        let holes = self.templates().into_iter().filter_map(|text| Some(text.split_once("${")?.1));
-        let mut expressions = self.when.iter().chain(own).chain(excuses).map(String::as_str).chain(holes);
-        expressions.any(|expression| jinja::mentions(expression, name))
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Value::Text(text) => vec![text],
+            Value::List(items) => items.iter_mut().flat_map(Value::texts_mut).collect(),
+            Value::Table(fields) => fields.iter_mut().flat_map(|(_, value)| value.texts_mut()).collect(),
+            Value::Integer(_) | Value::Bool(_) => Vec::new(),
+        }
+    }
+}
+
+impl Draft {
+    pub fn group(steps: Vec<Draft>) -> Draft {
+        Action::Group { repeat: None, steps }.into()
+    }
+
+    /// Its own parts, without those of a group's steps. A name comes last.
+    pub fn parts(&self) -> Vec<Part<&String, &Formula, &Value>> {
+        parts!(self)
+    }
+
+    pub fn parts_mut(&mut self) -> Vec<Part<&mut String, &mut Formula, &mut Value>> {
+        parts!(self)
+    }
+
+    /// The step's own strings that may hold `${...}`. A name comes last.
+    pub fn templates(&self) -> Vec<&String> {
+        let texts = self.parts().into_iter().flat_map(|part| match part {
+            Part::Text(text) | Part::Pattern(text) => vec![text],
+            Part::Value(value) => value.texts(),
+            Part::Formula(_) => Vec::new(),
+        });
+        texts.collect()
+    }
+
+    /// At least the scenario variables that the step itself reads.
+    pub fn reads(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for part in self.parts() {
+            match part {
+                Part::Text(text) | Part::Pattern(text) => names.extend(template::words(text)),
+                Part::Value(value) => names.extend(value.texts().into_iter().flat_map(|text| template::words(text))),
+                Part::Formula(formula) => names.extend(formula.variables()),
+            }
+        }
+        names
     }
 
     /// The scenario variables that the step itself may set.
     pub fn sets(&self) -> Vec<&str> {
-        let groups = self.patterns().into_iter().flat_map(|pattern| pattern.split("(?<").skip(1));
-        let mut names: Vec<_> = groups.filter_map(|rest| Some(rest.split_once('>')?.0)).collect();
+        let mut names = Vec::new();
+        for part in self.parts() {
+            if let Part::Pattern(pattern) = part {
+                names.extend(pattern.split("(?<").skip(1).filter_map(|rest| Some(rest.split_once('>')?.0)));
+            }
+        }
         match &self.action {
             Action::Command(Command { collect, check, .. }) => {
                 names.extend(collect.iter().map(|collect| collect.list.as_str()));
@@ -268,9 +477,12 @@ impl Draft {
                     names.extend(cases.iter().flat_map(|case| &case.set).map(|(name, _)| name.as_str()));
                 }
             }
-            Action::Wait(wait) => names.extend(wait.collect.as_deref()),
+            Action::Wait(Wait { collect: name, .. }) | Action::Shell { keep: name, .. } => {
+                names.extend(name.as_deref());
+            }
             Action::Let(bindings) => names.extend(bindings.iter().map(|(name, _)| name.as_str())),
-            Action::Spawn { name, .. } => names.push(name),
+            Action::Spawn { name, .. }
+            | Action::Group { repeat: Some(Repeat::Values(name, _) | Repeat::List(name, _)), .. } => names.push(name),
             _ => {}
         }
         names
@@ -278,9 +490,13 @@ impl Draft {
 
     /// Whether a case of this step can give the result of `verdict`, expected failures included.
     pub fn can_excuse(&self, verdict: &Draft) -> bool {
-        let is_excused_alone = matches!(verdict.action, Action::Verdict { result, .. } if result != "pass")
+        let is_excused_alone = matches!(verdict.action, Action::Verdict { result, .. } if result != CaseResult::Pass)
             && [&verdict.xfail, &verdict.kfail].into_iter().flatten().all(|excuse| excuse.when.is_none());
         is_excused_alone || (&verdict.xfail, &verdict.kfail) == (&self.xfail, &self.kfail)
+    }
+
+    pub fn is_verdict(&self, wanted: CaseResult) -> bool {
+        matches!(self.action, Action::Verdict { result, .. } if result == wanted)
     }
 
     pub fn children(&self) -> &[Draft] {
@@ -289,11 +505,36 @@ impl Draft {
             _ => &[],
         }
     }
+
+    pub fn children_mut(&mut self) -> Option<&mut Vec<Draft>> {
+        match &mut self.action {
+            Action::Group { steps, .. } => Some(steps),
+            _ => None,
+        }
+    }
 }
 
 /// Every step, with each group before its own steps.
 pub fn flatten(steps: &[Draft]) -> Vec<&Draft> {
-    steps.iter().flat_map(|step| std::iter::once(step).chain(flatten(step.children()))).collect()
+    fn add<'a>(steps: &'a [Draft], all: &mut Vec<&'a Draft>) {
+        for step in steps {
+            all.push(step);
+            add(step.children(), all);
+        }
+    }
+    let mut all = Vec::new();
+    add(steps, &mut all);
+    all
+}
+
+/// Changes every step, and each group before its own steps.
+pub fn edit_all(steps: &mut [Draft], edit: &mut impl FnMut(&mut Draft)) {
+    for step in steps {
+        edit(step);
+        if let Some(children) = step.children_mut() {
+            edit_all(children, edit);
+        }
+    }
 }
 
 /// What is left to do, each thing once.
@@ -303,4 +544,12 @@ pub fn todos(steps: &[Draft]) -> Vec<Todo> {
         _ => None,
     });
     left.collect::<IndexSet<_>>().into_iter().collect()
+}
+
+impl Scenario {
+    /// Its own steps and those of its procs.
+    pub fn all_steps(&self) -> Vec<&Draft> {
+        let in_procs = self.procs.values().flat_map(|proc| flatten(&proc.steps));
+        flatten(&self.steps).into_iter().chain(in_procs).collect()
+    }
 }

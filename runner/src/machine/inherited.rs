@@ -3,7 +3,7 @@
 //! The signals and the environment of a test's processes are set afresh when each is started.
 
 use crate::process::cancel;
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
 use nix::sys::stat::{Mode, umask};
@@ -12,21 +12,36 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::thread;
 
-/// With less, the runner itself could overflow its stack.
-const LEAST_STACK_BYTES: u64 = 512 << 10;
+/// What most systems give a process.
+const USUAL_STACK_BYTES: u64 = 8 << 20;
 
-/// Call this first, while the process has one thread.
-pub fn reset() -> Result<()> {
+/// Runs `main` with the settings undone. Call this first, while the process has one thread.
+pub fn without<T: Send>(main: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    reset()?;
+    if !getrlimit(Resource::RLIMIT_STACK).is_ok_and(|(soft, _)| soft < USUAL_STACK_BYTES) {
+        return main();
+    }
+    // The hard limit is low, but it binds only the first thread.
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(USUAL_STACK_BYTES as usize);
+        let thread = builder.spawn_scoped(scope, main).map_err(cannot_start_thread)?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn cannot_start_thread(cause: impl std::fmt::Display) -> anyhow::Error {
+    anyhow!("cannot start a thread: {cause}; see `ulimit -u` and `ulimit -v`")
+}
+
+fn reset() -> Result<()> {
     cancel::reset_inherited_signals();
     // What wavetest writes, it must be able to read and run. What others may do is the user's choice.
     umask(umask(Mode::S_IRWXO) - Mode::S_IRWXU);
     raise_soft_limit(Resource::RLIMIT_NOFILE, 4096);
-    raise_soft_limit(Resource::RLIMIT_STACK, 8 << 20);
+    raise_soft_limit(Resource::RLIMIT_STACK, USUAL_STACK_BYTES);
     raise_soft_limit(Resource::RLIMIT_NPROC, RLIM_INFINITY);
-    if getrlimit(Resource::RLIMIT_STACK).is_ok_and(|(soft, _)| soft < LEAST_STACK_BYTES) {
-        bail!("the limit on the stack is below {} KiB; raise `ulimit -s`", LEAST_STACK_BYTES >> 10);
-    }
     if let Some(blocking) = reopen_if_nonblocking(io::stdout().as_fd()) {
         let _ = unistd::dup2_stdout(blocking);
     }
@@ -36,9 +51,7 @@ pub fn reset() -> Result<()> {
     // Left to its first use, a failure to start the pool would be a panic.
     match rayon::ThreadPoolBuilder::new().build_global() {
         // Without a source, the error only says that the pool is there already.
-        Err(error) if std::error::Error::source(&error).is_some() => {
-            Err(anyhow!("cannot start a thread: {error}; see `ulimit -u` and `ulimit -v`"))
-        }
+        Err(error) if std::error::Error::source(&error).is_some() => Err(cannot_start_thread(error)),
         _ => Ok(()),
     }
 }

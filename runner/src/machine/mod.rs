@@ -12,7 +12,7 @@ mod shortage;
 mod tracing;
 
 use crate::process::suspension;
-use crate::results::Attempt;
+use crate::results::{Attempt, TestKind};
 use crate::target::Target;
 use anyhow::{Result, bail};
 use evidence::Evidence;
@@ -33,8 +33,11 @@ pub fn check(target: &Target, attempt: &Attempt, folder: &Path) -> Result<()> {
 }
 
 /// Whether the attempt failed after a suspension that reached the debugged program. The debugger
-/// reports such signals as stops, which the test does not expect.
-pub fn was_disturbed_by_suspension(attempt: &Attempt, folder: &Path, began: Instant) -> Result<bool> {
+/// reports such signals as stops, which the test does not expect. A script's timeouts also run on meanwhile.
+pub fn was_disturbed_by_suspension(attempt: &Attempt, kind: TestKind, folder: &Path, began: Instant) -> Result<bool> {
     const SIGNALS: [&str; 3] = ["SIGSTOP", "SIGTSTP", "SIGCONT"];
-    Ok(attempt.failed() && suspension::happened_since(began) && Evidence { attempt, folder }.mentions(&SIGNALS)?)
+    if !attempt.failed() || !suspension::happened_since(began) {
+        return Ok(false);
+    }
+    Ok(kind == TestKind::Script || Evidence { attempt, folder }.mentions(&SIGNALS)?)
 }

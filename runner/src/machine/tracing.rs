@@ -1,7 +1,7 @@
 //! Does the machine let a debugger use ptrace?
 //!
 //! The runner's own executable tries it, started as the debugger is: under a keeper, and through
-//! the target's wrapper. So it meets the same seccomp filter, Yama setting and capabilities.
+//! the target's wrappers. So it meets the same seccomp filter, Yama setting and capabilities.
 
 use super::evidence::Evidence;
 use crate::files::text_of;
@@ -50,8 +50,9 @@ fn refusal(target: &Target, argument: &str) -> Option<String> {
         output.lines().find(|line| line.starts_with(REFUSED) || *line == ALLOWED).map(str::to_string)
     };
     // A wrapper may lead to a place where this executable does not exist.
-    let own_path = std::env::current_exe().ok().filter(|_| !target.wrapper.is_empty());
-    let wrapped = own_path.and_then(|path| answer_of([&target.wrapper[..], &[text_of(&path)]].concat()));
+    let wrappers = [&target.test_wrapper[..], &target.wrapper].concat();
+    let own_path = std::env::current_exe().ok().filter(|_| !wrappers.is_empty());
+    let wrapped = own_path.and_then(|path| answer_of([&wrappers[..], &[text_of(&path)]].concat()));
     let answer = wrapped.or_else(|| answer_of(vec!["/proc/self/exe".to_string()]))?;
     answer.strip_prefix(REFUSED).map(str::to_string)
 }

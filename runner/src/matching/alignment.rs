@@ -1,13 +1,18 @@
 //! Which lines of a reply go with which lines of an expected file that does not match it.
 
 use super::expected::{Expected, Line};
+use super::line_pattern::PatternIndex;
 use similar::{Algorithm, DiffTag};
 use std::collections::HashSet;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 /// How far ahead a changed line is looked for, when no `...` comes before it.
 const REACH: usize = 8;
 const ALIKE: f64 = 0.3;
+/// Aligning thousands of lines that all differ takes quadratic time. After this long it settles for
+/// a rougher alignment. No verdict depends on it.
+pub const PATIENCE: Duration = Duration::from_secs(2);
 
 /// `wanted` counts the file's lines and `seen` the reply's.
 #[derive(Debug, PartialEq)]
@@ -31,12 +36,14 @@ impl Expected {
     pub fn align(&self, reply: &[&str]) -> Vec<Pair> {
         let old: Vec<_> = self.lines.iter().map(|line| (matches!(line, Line::AnyLines), line.written())).collect();
         let mut pairs = Vec::new();
-        for op in similar::capture_diff_slices(Algorithm::Myers, &old, &self.keys(reply)) {
+        let new = self.keys(reply);
+        let deadline = Instant::now() + PATIENCE;
+        for op in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline)) {
             match op.as_tag_tuple() {
                 (DiffTag::Equal, wanted, seen) => {
                     pairs.extend(wanted.zip(seen).map(|(wanted, at)| Pair::Holds { wanted, seen: at..at + 1 }))
                 }
-                (_, wanted, seen) => self.align_changes(wanted, seen, reply, &mut pairs),
+                (_, wanted, seen) => self.align_changes(wanted, seen, reply, deadline, &mut pairs),
             }
         }
         pairs
@@ -53,19 +60,30 @@ impl Expected {
 
     /// For comparing: a line that a pattern accepts is that pattern.
     fn keys<'a>(&'a self, reply: &[&'a str]) -> Vec<(bool, &'a str)> {
-        let (mut patterns, literals): (Vec<_>, Vec<_>) =
-            self.lines.iter().partition(|line| !matches!(line, Line::Literal(_)));
-        let literals: HashSet<_> = literals.into_iter().map(Line::written).collect();
-        let mut distinct = HashSet::new();
-        patterns.retain(|line| distinct.insert(line.written()));
+        let (mut literals, mut patterns, mut distinct) = (HashSet::new(), Vec::new(), HashSet::new());
+        for line in &self.lines {
+            match line {
+                Line::Literal(text) => _ = literals.insert(text.as_str()),
+                Line::Pattern(pattern) if distinct.insert(&pattern.written) => patterns.push(pattern),
+                Line::Pattern(_) | Line::AnyLines => {}
+            }
+        }
+        let index = PatternIndex::new(patterns);
         let key = |line: &&'a str| match literals.contains(line) {
             true => *line,
-            false => patterns.iter().find(|pattern| pattern.accepts(line)).map_or(*line, |pattern| pattern.written()),
+            false => index.first_accepting(line).map_or(*line, |pattern| &pattern.written),
         };
         reply.iter().map(|line| (false, key(line))).collect()
     }
 
-    fn align_changes(&self, wanted: Range<usize>, mut seen: Range<usize>, reply: &[&str], pairs: &mut Vec<Pair>) {
+    fn align_changes(
+        &self,
+        wanted: Range<usize>,
+        mut seen: Range<usize>,
+        reply: &[&str],
+        deadline: Instant,
+        pairs: &mut Vec<Pair>,
+    ) {
         let is_dots = |index: &usize| matches!(self.lines[*index], Line::AnyLines);
         // Beside a `...` any partner will do: with none, the `...` would swallow the line's check.
         let least = if wanted.clone().any(|index| is_dots(&index)) { 0.0 } else { ALIKE };
@@ -81,8 +99,8 @@ impl Expected {
             }
             let line = &self.lines[index];
             let candidates: Vec<_> = match dots {
-                Some(_) => seen.clone().collect(),
-                None => seen.clone().take(REACH).rev().collect(),
+                Some(_) if Instant::now() < deadline => seen.clone().collect(),
+                _ => seen.clone().take(REACH).rev().collect(),
             };
             // Of equals, the last is taken.
             let scored = candidates.into_iter().map(|at| (likeness(line, reply[at]), at));

@@ -1,12 +1,12 @@
 //! Expected-output files: literal lines with `${...}` holes, and `...` for any lines.
 
-use super::pattern::Fragment;
+use super::line_pattern::LinePattern;
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Source;
 use crate::expr::ExprError;
+use crate::expr::fragment::Fragment;
 use crate::expr::template::{Part, Template};
 use crate::expr::{Vars, show};
-use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,8 +65,8 @@ impl ExpectedFile {
 }
 
 fn compile_line(template: &Template, vars: &Vars, lines: &mut Vec<Line>) -> Result<(), ExprError> {
-    let (mut literal, mut regex, mut has_fragment) = (String::new(), String::new(), false);
-    let mut groups = Vec::new();
+    let (mut literal, mut regex) = (String::new(), String::new());
+    let (mut earlier_literals, mut groups) = (Vec::new(), Vec::new());
     for part in &template.parts {
         let text = match part {
             Part::Text(text) => text.clone(),
@@ -75,7 +75,7 @@ fn compile_line(template: &Template, vars: &Vars, lines: &mut Vec<Line>) -> Resu
                 let value = expr.eval(vars)?;
                 if let Some(fragment) = value.downcast_object_ref::<Fragment>() {
                     regex += &fragment.embedded(&mut groups);
-                    has_fragment = true;
+                    earlier_literals.push(std::mem::take(&mut literal));
                     continue;
                 }
                 show(&value)
@@ -84,11 +84,11 @@ fn compile_line(template: &Template, vars: &Vars, lines: &mut Vec<Line>) -> Resu
         regex += &regex::escape(&text);
         literal += &text;
     }
-    if has_fragment {
-        let regex = Regex::new(&format!(r"\A{regex}\z")).map_err(|error| ExprError(error.to_string()))?;
-        lines.push(Line::Pattern { regex, written: template.written() });
-    } else {
+    if earlier_literals.is_empty() {
         lines.extend(literal.split('\n').map(|line| Line::Literal(line.to_string())));
+    } else {
+        earlier_literals.push(literal);
+        lines.push(Line::Pattern(LinePattern::new(&regex, earlier_literals, template.written()).map_err(ExprError)?));
     }
     Ok(())
 }
@@ -97,7 +97,7 @@ fn compile_line(template: &Template, vars: &Vars, lines: &mut Vec<Line>) -> Resu
 pub enum Line {
     AnyLines,
     Literal(String),
-    Pattern { regex: Regex, written: String },
+    Pattern(LinePattern),
 }
 
 impl Line {
@@ -105,14 +105,15 @@ impl Line {
         match self {
             Line::AnyLines => false,
             Line::Literal(text) => text == line,
-            Line::Pattern { regex, .. } => regex.is_match(line),
+            Line::Pattern(pattern) => pattern.accepts(line),
         }
     }
 
     pub fn written(&self) -> &str {
         match self {
             Line::AnyLines => "...",
-            Line::Literal(written) | Line::Pattern { written, .. } => written,
+            Line::Literal(text) => text,
+            Line::Pattern(pattern) => &pattern.written,
         }
     }
 }

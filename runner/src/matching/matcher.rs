@@ -2,6 +2,7 @@
 //!
 //! That rule makes a search find less. So a search for what must not be there does without it.
 
+use super::escapes;
 use crate::expr::ExprError;
 use minijinja::Value;
 use regex::{Regex, RegexBuilder};
@@ -23,7 +24,7 @@ const SURELY_COMPILES: u64 = 1000;
 /// What is wrong with a regex, and what to write instead.
 pub type Mistake = (String, Option<&'static str>);
 
-fn parse(regex: &str) -> Result<Hir, Mistake> {
+pub fn parse(regex: &str) -> Result<Hir, Mistake> {
     let parsed = regex_syntax::ParserBuilder::new().multi_line(true).nest_limit(100).build().parse(regex);
     parsed.map_err(|error| match &error {
         regex_syntax::Error::Parse(error) => (error.kind().to_string(), hint(error)),
@@ -135,9 +136,11 @@ impl Found {
 }
 
 /// Compiling a regex costs more than a debugger command, so each form is compiled on first use.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Matcher {
     pub regex: String,
+    /// The literal text that `regex` was made from.
+    pub text: Option<String>,
     pub spans_lines: bool,
     hir: Hir,
     may_cut_words: bool,
@@ -145,6 +148,7 @@ pub struct Matcher {
     quick: OnceLock<Option<PikeVM>>,
     full: OnceLock<Option<Regex>>,
     careful: OnceLock<Option<Regex>>,
+    after_escape: OnceLock<Option<Regex>>,
 }
 
 impl Matcher {
@@ -153,11 +157,13 @@ impl Matcher {
         Ok(Self {
             spans_lines: can_match_newline(&hir),
             regex,
+            text: None,
             hir,
             may_cut_words: false,
             quick: OnceLock::new(),
             full: OnceLock::new(),
             careful: OnceLock::new(),
+            after_escape: OnceLock::new(),
         })
     }
 
@@ -166,9 +172,27 @@ impl Matcher {
         Self { may_cut_words: true, quick: OnceLock::new(), full: OnceLock::new(), ..self }
     }
 
+    pub fn shown_as(self, text: String) -> Self {
+        Self { text: Some(text), ..self }
+    }
+
+    /// As its author would know it.
+    pub fn shown(&self) -> &str {
+        self.text.as_ref().unwrap_or(&self.regex)
+    }
+
+    pub fn is_negative(&self) -> bool {
+        self.may_cut_words
+    }
+
     /// `.*` and the like.
     pub fn matches_anything(&self) -> bool {
         ["x", "~"].iter().all(|text| self.find(text).is_some())
+    }
+
+    fn full(&self) -> Option<&Regex> {
+        let full = || compile(&if self.may_cut_words { self.regex.clone() } else { with_edges(&self.regex) }).ok();
+        self.full.get_or_init(full).as_ref()
     }
 
     /// The first match between two `EDGE`s, unless it may cut words.
@@ -176,8 +200,7 @@ impl Matcher {
         let is_short_ascii = text.len() <= 1024 && text.is_ascii();
         let quick = || self.quick.get_or_init(|| quick_engine(&self.hir, self.may_cut_words)).as_ref();
         let Some(quick) = is_short_ascii.then(quick).flatten() else {
-            let full = || compile(&if self.may_cut_words { self.regex.clone() } else { with_edges(&self.regex) }).ok();
-            return captures(self.full.get_or_init(full).as_ref()?, text, from, 0);
+            return captures(self.full()?, text, from, 0);
         };
         let mut found = quick.create_captures();
         quick.search(&mut quick.create_cache(), &Input::new(text).range(from..), &mut found);
@@ -192,7 +215,57 @@ impl Matcher {
     }
 
     /// The first match that starts at `from` or later.
-    pub fn find_at(&self, text: &str, mut from: usize) -> Option<Found> {
+    pub fn find_at(&self, text: &str, from: usize) -> Option<Found> {
+        let found = self.find_between_edges(text, from);
+        // A regex sees no edge of a word in `\tint`, so it may have passed over a match there.
+        let passed_over =
+            from.saturating_sub(escapes::MAX_LENGTH)..found.as_ref().map_or(text.len(), |it| it.range.end);
+        if is_literal(&self.hir) || escapes::before_words(text, passed_over.clone()).next().is_none() {
+            return found;
+        }
+        let line_end = text[passed_over.end..].find('\n').filter(|_| !self.spans_lines);
+        let text = &text[..line_end.map_or(text.len(), |offset| passed_over.end + offset + 1)];
+        let all = [found, self.find_after_escape(text, from), self.find_with_escapes_blanked(text, from)];
+        all.into_iter().flatten().min_by_key(|found| found.range.start)
+    }
+
+    /// The first match that begins right after an escape. A search that may cut words has found it already.
+    fn find_after_escape(&self, text: &str, from: usize) -> Option<Found> {
+        if self.may_cut_words {
+            return None;
+        }
+        let regex = || compile(&format!("{}({}(?x)\n){AFTER}", escapes::REGEX, self.regex)).ok();
+        let regex = self.after_escape.get_or_init(regex).as_ref()?;
+        let mut ahead = escapes::before_words(text, from.saturating_sub(escapes::MAX_LENGTH)..text.len());
+        let mut start = ahead.find(|escape| escape.end >= from)?.start;
+        loop {
+            let found = captures(regex, text, start, 1)?;
+            if !cuts(text, found.range.end) {
+                return Some(found);
+            }
+            start = found.range.start;
+        }
+    }
+
+    /// For a regex with a `\b` of its own.
+    fn find_with_escapes_blanked(&self, text: &str, mut from: usize) -> Option<Found> {
+        if !self.hir.properties().look_set().contains_word() {
+            return None;
+        }
+        let (regex, blanked) = (self.full()?, escapes::blanked(text));
+        loop {
+            let found = regex.captures_at(&blanked, from)?;
+            let range = found.get_match().range();
+            if self.may_cut_words || !cuts(text, range.start) && !cuts(text, range.end) {
+                let group =
+                    |name: &str| (name.to_string(), found.name(name).map_or("", |it| &text[it.range()]).to_string());
+                return Some(Found { range, groups: regex.capture_names().flatten().map(group).collect() });
+            }
+            from = range.start + text[range.start..].chars().next()?.len_utf8();
+        }
+    }
+
+    fn find_between_edges(&self, text: &str, mut from: usize) -> Option<Found> {
         let mut careful = None;
         loop {
             let found = match (careful, self.hir.kind()) {
@@ -256,7 +329,11 @@ fn cuts(text: &str, at: usize) -> bool {
     let word = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() || c == '_');
     let digit = |c: Option<char>| c.is_some_and(|c| c.is_ascii_digit());
     let (mut before, mut after) = (text[..at].chars().rev(), text[at..].chars());
-    let (previous, earlier) = (before.next(), before.next());
+    if escapes::ends_with_one(&text[..at]) {
+        return false;
+    }
+    let previous = before.next();
+    let earlier = before.next().filter(|_| !escapes::ends_with_one(&text[..at - previous.map_or(0, char::len_utf8)]));
     let (next, later) = (after.next(), after.next());
     word(previous) && word(next)
         || digit(previous) && next == Some('.') && digit(later)
@@ -283,6 +360,13 @@ mod tests {
             ("63", "[0-63]", Some("63")),
             ("line 12", "line 12.\n", Some("line 12")),
             ("libc.so", "libc.so.6", Some("libc.so")),
+            ("int sq", r"2\tint sq", Some("int sq")),
+            (r"\d\\t\d", r"\t1\t2", Some(r"1\t2")),
+            (r"\b2\b", r"\t1\t2\t3", Some("2")),
+            ("[a-c]+", r"\001abc", Some("abc")),
+            (r"\d", r"\t12", None),
+            ("7", r"\t-7", None),
+            ("nt", r"\tint", None),
             ("caf", "café", None),
             ("ab|abc", "abc", Some("abc")),
             (r"1|1\.5", "1.5", Some("1.5")),

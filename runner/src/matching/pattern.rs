@@ -3,54 +3,11 @@
 use super::matcher::{self, Matcher, Mistake};
 use crate::diagnostics::Diagnostic;
 use crate::expr::ExprError;
+use crate::expr::fragment::{Fragment, group_names};
 use crate::expr::template::{Part, Template};
 use crate::expr::{Expr, Vars, show};
 use crate::regex_slips::{self, Slip};
-use minijinja::value::{Object, ObjectRepr};
-use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
-use std::fmt;
-use std::sync::{Arc, LazyLock};
-
-static GROUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\(\?P?<(\w+)>").expect("a valid regex"));
-
-/// The value of `re.NAME`: the only kind of value that enters a pattern as a regex.
-#[derive(Debug)]
-pub struct Fragment(pub String);
-
-impl Fragment {
-    /// As a part of a larger regex. A group whose name is already `taken` there stops capturing.
-    pub fn embedded(&self, taken: &mut Vec<String>) -> String {
-        if !self.0.contains('<') {
-            return format!("(?:{})", self.0);
-        }
-        let rename = |found: &regex::Captures| {
-            if taken.iter().any(|name| *name == found[1]) {
-                return "(?:".to_string();
-            }
-            taken.push(found[1].to_string());
-            found[0].to_string()
-        };
-        format!("(?:{})", GROUP.replace_all(&self.0, rename))
-    }
-}
-
-impl Object for Fragment {
-    fn repr(self: &Arc<Self>) -> ObjectRepr {
-        ObjectRepr::Plain
-    }
-
-    fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-pub fn group_names(regex: &str) -> Vec<String> {
-    if !regex.contains("(?") {
-        return Vec::new();
-    }
-    GROUP.captures_iter(regex).map(|found| found[1].to_string()).collect()
-}
 
 #[derive(Debug, Clone)]
 pub struct Pattern {
@@ -58,24 +15,42 @@ pub struct Pattern {
     /// The named groups written in it; those inside `re.*` are known only with a target.
     pub groups: Vec<String>,
     pub matches_anything: bool,
-    /// Why no text can match it, if that is plain from how it is written.
-    pub never_matches: Option<Slip>,
+    /// Output that was pasted into it, and is read as an operator.
+    pub unescaped_text: Option<Slip>,
+    syntax: Syntax,
+}
+
+/// How the text around the holes is read.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Syntax {
+    Regex,
+    Literal,
 }
 
 impl Pattern {
     pub fn new(template: Template) -> Result<Self, Diagnostic> {
+        Self::parse(template, Syntax::Regex)
+    }
+
+    /// Text that stands for itself. Only its holes can bring in a regex.
+    pub fn literal(template: Template) -> Result<Self, Diagnostic> {
+        Self::parse(template, Syntax::Literal)
+    }
+
+    fn parse(template: Template, syntax: Syntax) -> Result<Self, Diagnostic> {
         let error = |(message, hint): Mistake| {
             Diagnostic::error(&template.span, format!("invalid pattern: {message}")).hint(hint.map(str::to_string))
         };
         let escapes_hole =
             |pair: &[Part]| matches!(pair, [Part::Text(text), Part::EscapedOpening] if text.ends_with('\\'));
-        if template.parts.windows(2).any(escapes_hole) {
+        if syntax == Syntax::Regex && template.parts.windows(2).any(escapes_hole) {
             let hint = "for a `$` before a hole, write `[$]${...}`";
             return Err(error(("`$${` is a literal `${`".to_string(), Some(hint))));
         }
         // "1" can stand for any value: as text, in a class, and as a repetition count.
-        let sample = assemble(&template, |hole| Ok(if hole.text == "re.any" { "(?:.*)" } else { "1" }.to_string()))
-            .unwrap_or_default();
+        let sample =
+            assemble(&template, syntax, |hole| Ok(if hole.text == "re.any" { "(?:.*)" } else { "1" }.to_string()))
+                .unwrap_or_default();
         let hir = matcher::check(&sample).map_err(error)?;
         if let Some(slip) = regex_slips::empty_alternative(&sample).or(regex_slips::array_read_as_repeat(&sample)) {
             return Err(error((slip.message, Some(slip.advice))));
@@ -85,16 +60,23 @@ impl Pattern {
             groups: group_names(&sample),
             matches_anything: properties.minimum_len() == Some(0) && properties.look_set().len() < 2
                 || is_wildcard(&hir),
-            // A hole may begin or end with a newline.
-            never_matches: regex_slips::impossible_anchor(&hir).filter(|_| !has_anchor_beside_hole(&template)),
+            unescaped_text: regex_slips::text_read_as_operator(&sample),
             template,
+            syntax,
         })
     }
 
-    /// The regex with its holes filled: `re.*` as regexes and every other value as literal text.
+    /// Why no reply can match it, whatever its holes hold.
+    pub fn never_matches(&self) -> Option<Slip> {
+        let widest = assemble(&self.template, self.syntax, |_| Ok("(?s:.*)".to_string())).ok()?;
+        let hir = matcher::parse(&widest).ok()?;
+        regex_slips::impossible_anchor(&hir).or_else(|| regex_slips::needs_crlf(&hir))
+    }
+
+    /// The regex with its holes filled: `re.*` and `regex()` as regexes, and every other value as literal text.
     pub fn render(&self, vars: &Vars) -> Result<String, ExprError> {
         let mut taken = self.groups.clone();
-        assemble(&self.template, |expr| {
+        assemble(&self.template, self.syntax, |expr| {
             let value = expr.eval(vars)?;
             Ok(match value.downcast_object_ref::<Fragment>() {
                 Some(fragment) => fragment.embedded(&mut taken),
@@ -112,23 +94,52 @@ impl Pattern {
             let written = self.template.written();
             return Err(ExprError(format!("an alternative of `{written}` came out empty, so it matches any text")));
         }
-        Matcher::new(regex)
+        match self.syntax {
+            Syntax::Regex => Matcher::new(regex),
+            Syntax::Literal => Ok(Matcher::new(regex)?.shown_as(self.shown(vars)?)),
+        }
+    }
+
+    /// For a check that must not match. Joined with text, a named pattern is text too, which no reply would hold.
+    pub fn compile_negative(&self, vars: &Vars) -> Result<Matcher, ExprError> {
+        for hole in self.template.holes() {
+            let value = hole.eval(vars)?;
+            if let Some(name) = value.as_str().and_then(|text| named_pattern_in(text, vars)) {
+                let hole = &hole.text;
+                return Err(ExprError(format!("`{hole}` holds `re.{name}` as literal text; write `regex({hole})`")));
+            }
+        }
+        Ok(self.compile(vars)?.anywhere())
+    }
+
+    /// With its values filled in, and the holes that hold a regex as they were written.
+    pub fn shown(&self, vars: &Vars) -> Result<String, ExprError> {
+        self.template.fill(|hole| {
+            let value = hole.eval(vars)?;
+            let is_regex = value.downcast_object_ref::<Fragment>().is_some();
+            Ok(if is_regex { format!("${{{}}}", hole.text) } else { show(&value) })
+        })
     }
 }
 
-fn has_anchor_beside_hole(template: &Template) -> bool {
-    template.parts.windows(2).any(|pair| match pair {
-        [Part::Text(text), Part::Hole(_)] => text.ends_with('$'),
-        [Part::Hole(_), Part::Text(text)] => text.starts_with('^'),
-        _ => false,
-    })
+fn named_pattern_in(text: &str, vars: &Vars) -> Option<String> {
+    // Shorter or plainer ones, such as `.*`, may well be in real output.
+    let is_telling = |regex: &str| regex.len() > 2 && regex.contains(['[', '\\']);
+    let table = vars.get("re").filter(|_| is_telling(text))?;
+    let is_in_text = |name: &minijinja::Value| {
+        let regex = table.get_item(name).unwrap_or_default().to_string();
+        is_telling(&regex) && text.contains(&regex)
+    };
+    table.try_iter().ok()?.find(is_in_text).map(|name| name.to_string())
 }
 
 fn assemble(
     template: &Template,
+    syntax: Syntax,
     mut hole: impl FnMut(&Expr) -> Result<String, ExprError>,
 ) -> Result<String, ExprError> {
     let piece = |part: &Part| match part {
+        Part::Text(text) if syntax == Syntax::Literal => Ok(regex::escape(text)),
         Part::Text(text) => Ok(text.clone()),
         Part::EscapedOpening => Ok(r"\$\{".to_string()),
         Part::Hole(expr) => hole(expr),

@@ -1,20 +1,25 @@
 //! The parts of a debugger's output that differ from run to run or from machine to machine, and the
 //! holes that stand for them. Both `--bless` and `record` write these holes.
 
+use super::mi_strings::{self, STRING};
 use super::wording::{Hole, Wording};
 use crate::expr::{Vars, show};
 use regex::Regex;
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 const NUMBER: &str = "re.decimal";
 const FOLDER: &str = "re.any";
+const IN_RECORD: &str = "re.unquoted";
 const PADDING: &str = "re.spaces";
 
-static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*""#).expect("a valid regex"));
-
 /// A shorter one could as well be a value.
-static PID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b(?:process|LWP) (\d{3,})\b").expect("a valid regex"));
+static PID: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\b(?:process |LWP |pid=")(\d{3,})\b"#).expect("a valid regex"));
+/// A result, an asynchronous record or a stream record.
+static MI_RECORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"^(?:\d*\^|[*=+])[a-z-]+,[\w-]+=|^[~&@]".*"$"#).expect("a valid regex"));
 static NUMBERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w.]*\d").expect("a valid regex"));
 
 #[derive(Debug, Clone, PartialEq)]
@@ -58,10 +63,27 @@ impl<'w> Masker<'w> {
         for pid in NUMBERS.find_iter(line).filter(|number| self.pids.contains(number.as_str())) {
             holes.add(vec![Hole::new(pid.range(), NUMBER)]);
         }
-        // What a string holds is a value, whatever it looks like.
-        STRING.find_iter(line).for_each(|string| holes.taken[string.range()].fill(true));
-        self.wording.masked_parts(line).into_iter().for_each(|parts| holes.add(parts));
+        if MI_RECORD.is_match(line) {
+            self.wording.masked_fields(line).into_iter().for_each(|parts| holes.add(parts));
+            for inner in mi_strings::lines_in(line) {
+                self.mask_text(&inner.text, |range| inner.in_record(range), &mut holes);
+            }
+            // A record is one line, so `re.any` would run over whole items of a list.
+            let folders = holes.found.iter_mut().filter(|hole| hole.expression == FOLDER);
+            folders.for_each(|hole| hole.expression = IN_RECORD.to_string());
+        } else {
+            self.mask_text(line, |range| range, &mut holes);
+        }
         holes.cut(line)
+    }
+
+    /// `place` gives the range in the line for one in `text`.
+    fn mask_text(&self, text: &str, place: impl Fn(Range<usize>) -> Range<usize>, holes: &mut Holes) {
+        // What a string holds is a value, whatever it looks like.
+        STRING.find_iter(text).for_each(|string| holes.taken[place(string.range())].fill(true));
+        for parts in self.wording.masked_parts(text) {
+            holes.add(parts.into_iter().map(|hole| Hole::new(place(hole.range), hole.expression)).collect());
+        }
     }
 }
 
@@ -144,9 +166,12 @@ mod tests {
     #[test]
     fn masks_what_differs_between_runs() {
         for (line, expected) in [
-            ("$12 = (int *) 0x4028 <counter>", "${re.history} = (int *) ${re.hex} <counter>"),
-            ("Breakpoint 1 at 0x1151: file a.c, line 3.", "Breakpoint 1 at ${re.hex}: file a.c, line 3."),
-            ("#1  0x00005555555551d0 in f (p=0x7ffe3a4b5c6d) at a.c:3", "#1  ${re.hex} in f (p=${re.hex}) at a.c:3"),
+            ("$12 = (int *) 0x4028 <counter>", "${re.history} = (int *) ${re.nonnull} <counter>"),
+            ("Breakpoint 1 at 0x1151: file a.c, line 3.", "Breakpoint 1 at ${re.nonnull}: file a.c, line 3."),
+            (
+                "#1  0x00005555555551d0 in f (p=0x7ffe3a4b5c6d) at a.c:3",
+                "#1  ${re.nonnull} in f (p=${re.nonnull}) at a.c:3",
+            ),
             ("[Inferior 1 (process 77) exited normally]", "[Inferior 1 (process ${re.decimal}) exited normally]"),
             (r#"Thread 2.5 "a" hit Breakpoint 1"#, r#"Thread ${re.id} "a" hit Breakpoint 1"#),
             ("#2  f () at ./nptl/create.c:442", "#2  f () at ${re.any}/create.c:${re.decimal}"),
@@ -157,7 +182,32 @@ mod tests {
                 r#"* ${re.id}${re.spaces}AMDGPU Wave ${re.id} (0,0,0)/0 "k"${re.spaces}k ()"#,
             ),
             ("I am 4711. Not 47110 or 0.4711", "I am ${re.decimal}. Not 47110 or 0.4711"),
-            ("costs $0x7ffe3a4b5c6d or ${x}", "costs ${'$'}${re.hex} or $${x}"),
+            ("costs $0x7ffe3a4b5c6d or ${x}", "costs ${'$'}${re.nonnull} or $${x}"),
+        ] {
+            assert_eq!(masked(line), expected);
+        }
+    }
+
+    #[test]
+    fn masks_the_fields_and_the_text_of_mi_records() {
+        for (line, expected) in [
+            (r#"^done,frame={addr="0x1151",line="3"}"#, r#"^done,frame={addr="${re.nonnull}",line="3"}"#),
+            (r#"=thread-group-started,id="i1",pid="77""#, r#"=thread-group-started,id="i1",pid="${re.decimal}""#),
+            (
+                r#"*stopped,thread-id="2",stopped-threads=["2"],core="1""#,
+                r#"*stopped,thread-id="${re.id}",stopped-threads=["${re.id}"],core="${re.decimal}""#,
+            ),
+            (
+                r#"^done,threads=[{id="1",target-id="Thread 0x7ffff7dd0740 (LWP 52)"}]"#,
+                r#"^done,threads=[{id="${re.id}",target-id="Thread ${re.nonnull} (LWP ${re.decimal})"}]"#,
+            ),
+            (
+                r#"^done,groups=[{executable="/usr/bin/cat",cores=["0","3"]}]"#,
+                r#"^done,groups=[{executable="${re.unquoted}/cat",cores=[${re.quoted_numbers}]}]"#,
+            ),
+            (r#"^done,value="0x4028 <counter>""#, r#"^done,value="${re.nonnull} <counter>""#),
+            (r#"~"é\t$1 = 0x4028 \"at 0x4028\"\n""#, r#"~"é\t${re.history} = ${re.nonnull} \"at 0x4028\"\n""#),
+            (r#"^done,value="0xdeadbeef",addr="0x0",number="2""#, r#"^done,value="0xdeadbeef",addr="0x0",number="2""#),
         ] {
             assert_eq!(masked(line), expected);
         }
@@ -168,6 +218,7 @@ mod tests {
         for line in [
             "{mask = 0xdeadbeef, wide = 0x1122334455667788, next = 0x0, pid = 42}",
             "(int *) 0x0",
+            "#0  0x0000000000000000 in ?? ()",
             "= {0xdeadbeef <repeats 64 times>}",
             "  0x0000000000000005,",
             "= {0x0000000000000005, 0x0000000000000006}",

@@ -19,10 +19,16 @@ pub struct Wording {
     /// Each named group is text that differs between runs, and is named after the pattern that
     /// stands for it. `_2` tells two groups of one name apart. An earlier mask wins.
     masks: Vec<LineRegex>,
+    /// MI records that come at no fixed place.
+    record_notices: Vec<LineRegex>,
+    /// Masks for the fields of MI records. `masks` apply inside their strings too.
+    record_masks: Vec<LineRegex>,
     /// The command does not exist.
     unknown_commands: Messages,
     /// What a command that is refused ends with, on the command line.
     refusals: Messages,
+    /// Commands that only report, and leave the debugger as it is when they run a second time.
+    queries: Messages,
     /// Errors after which the command goes on.
     errors: Messages,
     /// A part of a value could not be read, or a call in it did not return.
@@ -118,6 +124,10 @@ impl Wording {
         self.refusals.find_all(reply)
     }
 
+    pub fn is_query(&self, command: &str) -> bool {
+        !self.queries.find_all(command).is_empty()
+    }
+
     pub fn errors_in(&self, reply: &str) -> Vec<Range<usize>> {
         self.errors.find_all(reply)
     }
@@ -132,6 +142,10 @@ impl Wording {
 
     pub fn is_notice(&self, line: &str) -> bool {
         compiled(&self.notices).any(|regex| regex.is_match(line))
+    }
+
+    pub fn is_record_notice(&self, line: &str) -> bool {
+        compiled(&self.record_notices).any(|regex| regex.is_match(line))
     }
 
     pub fn is_thread_row(&self, line: &str) -> bool {
@@ -162,16 +176,27 @@ impl Wording {
 
     /// For each match of each mask, in order, its holes.
     pub fn masked_parts(&self, line: &str) -> Vec<Vec<Hole>> {
-        let mut matches = Vec::new();
-        for regex in compiled(&self.masks) {
-            for found in regex.captures_iter(line) {
-                let hole = |group: &str| {
-                    let pattern = group.strip_suffix("_2").unwrap_or(group);
-                    Some(Hole::new(found.name(group)?.range(), format!("re.{pattern}")))
-                };
-                matches.push(regex.capture_names().flatten().filter_map(hole).collect());
-            }
-        }
-        matches
+        holes_of(&self.masks, line)
     }
+
+    /// The same for the fields of an MI record.
+    pub fn masked_fields(&self, record: &str) -> Vec<Vec<Hole>> {
+        holes_of(&self.record_masks, record)
+    }
+}
+
+fn holes_of(masks: &[LineRegex], line: &str) -> Vec<Vec<Hole>> {
+    let mut matches = Vec::new();
+    for regex in compiled(masks) {
+        for found in regex.captures_iter(line) {
+            let hole = |group: &str| {
+                let pattern = group.strip_suffix("_2").unwrap_or(group);
+                let is_null = |text: &str| pattern == "nonnull" && text.trim_end_matches('0') == "0x";
+                let part = found.name(group).filter(|part| !is_null(part.as_str()))?;
+                Some(Hole::new(part.range(), format!("re.{pattern}")))
+            };
+            matches.push(regex.capture_names().flatten().filter_map(hole).collect());
+        }
+    }
+    matches
 }

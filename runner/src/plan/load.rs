@@ -1,5 +1,6 @@
 //! Reading and linting a suite's scenario files.
 
+use super::includes;
 use super::lint::{Findings, Linter};
 use super::suite::{Suite, file_of};
 use crate::diagnostics::Diagnostic;
@@ -21,10 +22,13 @@ pub struct Loaded {
 pub fn load(suite: &Suite, ids: Vec<String>, linter: &Linter) -> Vec<Loaded> {
     let load_one = |id: String| {
         let path = file_of(&id);
-        let file = match files::read_text(&suite.root.join(&path)) {
+        let mut file = match files::read_text(&suite.root.join(&path)) {
             Ok(text) => scenario::load::scenario(&Source::new(text_of(&path), text)),
             Err(error) => Partial { value: None, errors: vec![Diagnostic::unplaced(error)] },
         };
+        if let Some(scenario) = &mut file.value {
+            file.errors.extend(includes::read(suite, scenario));
+        }
         let findings = linter.lint(&file);
         let scenario = file.value.filter(|_| findings.errors.is_empty()).map(Arc::new);
         Loaded { id, scenario, findings }

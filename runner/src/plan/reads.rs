@@ -1,5 +1,6 @@
 //! Which of the suite's files a scenario reads, other than through its builds.
 
+use super::lint::Findings;
 use super::suite::Suite;
 use super::walk::ProcScope;
 use crate::expr::template::Template;
@@ -7,7 +8,6 @@ use crate::files;
 use crate::scenario::model::{Action, Scenario};
 use regex::Regex;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::LazyLock;
 
 /// These go by the files' text, so they may take a comment for a use, but miss none.
@@ -18,7 +18,7 @@ static EXPECTED_FILE_WITH_HOLE: LazyLock<Regex> =
 
 #[derive(Debug, Default)]
 pub struct Reads {
-    /// A hash of the scenario, and of the files that it names outright.
+    /// A hash of the scenario, and of the files that it includes or names outright.
     pub digest: String,
     /// It names an expected file through a hole, so any of them may be its own.
     pub any_expected_file: bool,
@@ -28,18 +28,19 @@ pub struct Reads {
     pub unknown_files: bool,
     /// The programs that its host commands name outright.
     pub host_programs: BTreeSet<String>,
+    /// The probes that it asks about.
+    pub probes: BTreeSet<String>,
 }
 
 impl Reads {
-    /// `named` has the expected files and marker sources that the steps name outright.
-    pub fn new(suite: &Suite, scenario: &Scenario, named: &[PathBuf]) -> Self {
-        let text = &scenario.span.source.text;
+    pub fn new(suite: &Suite, scenario: &Scenario, findings: &Findings) -> Self {
         let mut hasher = blake3::Hasher::new();
-        hasher.update(text.as_bytes());
-        for path in named.iter().collect::<BTreeSet<_>>() {
+        scenario.texts().for_each(|text| _ = hasher.update(text.as_bytes()));
+        for path in findings.files.iter().collect::<BTreeSet<_>>() {
             hasher.update(files::hash_of(path).as_bytes());
         }
-        let is_found = |regex: &Regex| regex.is_match(text) || regex.is_match(&suite.config_text);
+        let texts = || scenario.texts().chain([suite.config_text.as_str()]);
+        let is_found = |regex: &Regex| texts().any(|text| regex.is_match(text));
         let mut host_programs = BTreeSet::new();
         ProcScope::new(scenario, &suite.config.procs).for_each(
             &scenario.steps,
@@ -54,7 +55,8 @@ impl Reads {
         );
         Self {
             host_programs,
-            unknown_files: [text, &suite.config_text].iter().any(|text| text.contains("programs}/..")),
+            probes: findings.probes.clone(),
+            unknown_files: texts().any(|text| text.contains("programs}/..")),
             digest: hasher.finalize().to_hex()[..24].to_string(),
             any_expected_file: is_found(&EXPECTED_FILE_WITH_HOLE),
             any_program_file: is_found(&USES_PROGRAMS),

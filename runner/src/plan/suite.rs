@@ -1,5 +1,6 @@
 //! Finding a suite and loading its files.
 
+use super::testsuite::Testsuite;
 use crate::diagnostics::source::Source;
 use crate::diagnostics::{Diagnostic, render_all};
 use crate::files::{self, Cannot};
@@ -13,6 +14,8 @@ pub struct Suite {
     pub config: Config,
     /// The text of `wavetest.toml`.
     pub config_text: String,
+    /// Where the `.exp` scripts are, if any are tests.
+    pub testsuite: Option<Testsuite>,
 }
 
 pub fn invalid(diagnostics: &[Diagnostic]) -> anyhow::Error {
@@ -29,14 +32,30 @@ impl Suite {
         Self::at(&Self::find_root(folder)?)
     }
 
-    pub fn find_root(folder: Option<&Path>) -> Result<PathBuf> {
+    /// The same, with the scripts in `testsuite`. They need no suite, so any folder will do for one.
+    pub fn open_with_scripts(folder: Option<&Path>, testsuite: &Path) -> Result<Self> {
+        let mut suite = Self::at(&Self::root_or_any_folder(folder)?)?;
+        let root = std::path::absolute(testsuite).cannot("open", testsuite)?;
+        files::require_utf8(&root)?;
+        suite.testsuite = Some(Testsuite::new(root, suite.config.dejagnu.clone()));
+        Ok(suite)
+    }
+
+    /// Where there is no suite, `folder` or else the working folder.
+    pub fn root_or_any_folder(folder: Option<&Path>) -> Result<PathBuf> {
+        let above = if folder.is_none() { Self::root_above(Path::new("."))? } else { None };
+        let folder = above.as_deref().or(folder).unwrap_or(Path::new("."));
+        folder.canonicalize().cannot("open", folder)
+    }
+
+    fn find_root(folder: Option<&Path>) -> Result<PathBuf> {
         match folder {
-            Some(folder) if folder.join("scenarios").is_dir() => folder.canonicalize().cannot("open", folder),
+            Some(folder) if is_root(folder) => folder.canonicalize().cannot("open", folder),
             Some(folder) => bail!("{} is not a suite: it has no scenarios/ folder", folder.display()),
             None => match Self::root_above(Path::new("."))? {
                 Some(root) => Ok(root),
                 None => bail!(
-                    "there is no scenarios/ folder here or above\n  help: name a suite with --suite, or make one with `wavetest init`"
+                    "there is no scenarios/ folder here or above\n  help: name a suite with --suite, or make one with `wavetest init`; to run .exp scripts, give --dejagnu"
                 ),
             },
         }
@@ -44,7 +63,7 @@ impl Suite {
 
     pub fn root_above(folder: &Path) -> Result<Option<PathBuf>> {
         let folder = folder.canonicalize().cannot("open", folder)?;
-        Ok(folder.ancestors().find(|folder| folder.join("scenarios").is_dir()).map(Path::to_path_buf))
+        Ok(folder.ancestors().find(|folder| is_root(folder)).map(Path::to_path_buf))
     }
 
     /// The suite rooted at `folder`, whether or not it has any scenario yet.
@@ -58,11 +77,17 @@ impl Suite {
         };
         let config_text = source.as_ref().map(|source| source.text.clone()).unwrap_or_default();
         let config = Config::load(source).map_err(|errors| invalid(&errors))?;
-        Ok(Self { root, config, config_text })
+        let testsuite = config.dejagnu.testsuite.as_ref();
+        let testsuite = testsuite.map(|folder| Testsuite::new(root.join(&folder.value), config.dejagnu.clone()));
+        Ok(Self { root, config, config_text, testsuite })
     }
 
     pub fn programs(&self) -> PathBuf {
         self.root.join("programs")
+    }
+
+    pub fn procs(&self) -> PathBuf {
+        self.root.join("procs")
     }
 
     pub fn expected(&self) -> PathBuf {
@@ -72,6 +97,9 @@ impl Suite {
     /// Every scenario's id, sorted. Hidden files are editors' and file managers' own.
     pub fn ids(&self) -> Result<Vec<String>> {
         let folder = self.root.join("scenarios");
+        if folder.symlink_metadata().is_err() {
+            return Ok(Vec::new());
+        }
         let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_scenario = |path: &Path| path.extension().is_some_and(|kind| kind == "toml") && !is_hidden(path);
         let walk = WalkDir::new(&folder).follow_links(true).into_iter();
@@ -101,18 +129,38 @@ impl Suite {
         Ok(ids)
     }
 
-    /// The ids that could hold tests with these full names, found without walking the suite.
+    /// The scenarios that could hold tests with these whole names, found without walking the suite.
     pub fn ids_of(&self, names: &[String]) -> Vec<String> {
-        let prefixes = names.iter().flat_map(|name| {
-            let ends = name.match_indices('[').map(|(at, _)| at).chain([name.len()]);
-            ends.map(|end| name[..end].to_string())
-        });
-        let is_plain = |id: &String| id.split('/').all(|part| !part.is_empty() && !part.starts_with('.'));
-        let mut ids: Vec<_> = prefixes.filter(|id| is_plain(id) && self.root.join(file_of(id)).is_file()).collect();
-        ids.sort();
-        ids.dedup();
-        ids
+        possible_ids(names).into_iter().filter(|id| self.root.join(file_of(id)).is_file()).collect()
     }
+
+    /// The same for scripts.
+    pub fn scripts_of(&self, names: &[String]) -> Result<Vec<String>> {
+        self.testsuite.as_ref().map_or(Ok(Vec::new()), |testsuite| testsuite.names_among(&possible_ids(names)))
+    }
+}
+
+/// A suite has scenarios, or a `wavetest.toml` that is about scripts.
+fn is_root(folder: &Path) -> bool {
+    let has_dejagnu_table =
+        |text: String| text.lines().any(|line| line.trim_start_matches(['[', ' ']).starts_with("dejagnu"));
+    folder.join("scenarios").is_dir() || files::read_text(&folder.join("wavetest.toml")).is_ok_and(has_dejagnu_table)
+}
+
+/// What is left of each name without its matrix values, its target or `.exp`. Sorted.
+fn possible_ids(names: &[String]) -> Vec<String> {
+    let mut ids = Vec::new();
+    for name in names {
+        ids.extend(name.match_indices(['[', '@']).map(|(at, _)| &name[..at]));
+        ids.push(name);
+        if let Some(id) = name.strip_suffix(".exp") {
+            ids.extend([id, id.strip_prefix("scenarios/").unwrap_or(id)]);
+        }
+    }
+    ids.retain(|id| id.split('/').all(|part| !part.is_empty() && !part.starts_with('.')));
+    ids.sort();
+    ids.dedup();
+    ids.into_iter().map(str::to_string).collect()
 }
 
 pub fn file_of(id: &str) -> PathBuf {

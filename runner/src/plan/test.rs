@@ -1,17 +1,19 @@
 //! One test: a scenario with one combination of its matrix.
 
 use super::define::Define;
+use super::matrix::{self, LabelledRow};
 use super::reads::Reads;
 use super::suite::Suite;
 use super::walk::{ProcScope, may_run};
 use crate::diagnostics::Diagnostic;
+use crate::expr::Vars;
 use crate::expr::data::Data;
 use crate::expr::markers::{Markers, file_name};
-use crate::expr::{Vars, show};
 use crate::files::text_of;
+use crate::matching::named::NamedPatterns;
 use crate::results::{TestId, TestInfo, TestKind};
-use crate::scenario::model::{Scenario, Step};
-use crate::text::one_line;
+use crate::scenario::model::{Extensions, Gpu, Scenario, Step};
+use crate::scenario::reserved::PROBES;
 use minijinja::Value;
 use std::sync::Arc;
 
@@ -23,6 +25,8 @@ pub struct ScenarioTest {
     /// The matrix values, as in `A=1,B=2`.
     pub label: String,
     pub scenario: Arc<Scenario>,
+    /// Those of its target.
+    pub extensions: Arc<Extensions>,
     /// Matrix values and `--define`s: variables that override defines of the same name.
     pub fixed: Vec<(String, Value)>,
     /// Why it is UNSUPPORTED, if the scenario's `requires` is false.
@@ -38,27 +42,25 @@ pub fn has_define(scenario: &Scenario, wanted: &str) -> bool {
     scenario.all_builds().flat_map(|build| &build.defines).any(|(name, _)| name == wanted)
 }
 
-/// Every combination, first key slowest.
-pub fn expand(id: &str, scenario: &Arc<Scenario>, defines: &[Define]) -> Vec<ScenarioTest> {
-    let given = |wanted: &str| defines.iter().rfind(|define| define.name == wanted && has_define(scenario, wanted));
-    let mut combinations: Vec<Vec<(String, Value)>> = vec![Vec::new()];
-    for (name, values) in &scenario.matrix {
-        let values = given(name).map_or(&values[..], |define| std::slice::from_ref(&define.value));
-        let extend = |start: &Vec<_>| -> Vec<_> {
-            values.iter().map(|value| [&start[..], &[(name.clone(), value.clone())]].concat()).collect()
-        };
-        combinations = combinations.iter().flat_map(extend).collect();
-    }
-    let test = |mut fixed: Vec<(String, Value)>| {
-        let pairs: Vec<_> = fixed.iter().map(|(name, value)| format!("{name}={}", show(value))).collect();
-        let label = one_line(&pairs.join(","));
-        let overrides = defines.iter().filter_map(|define| given(&define.name));
-        fixed.extend(overrides.map(|define| (define.name.clone(), define.value.clone())));
+/// One test for each row of the scenario's matrix.
+pub fn expand(
+    suite: &Suite,
+    extensions: &Arc<Extensions>,
+    id: &str,
+    scenario: &Arc<Scenario>,
+    defines: &[Define],
+) -> Result<Vec<ScenarioTest>, Diagnostic> {
+    let own = defines.iter().filter(|define| has_define(scenario, &define.name));
+    let last_of_each: indexmap::IndexMap<_, _> = own.map(|define| (&define.name, define)).collect();
+    let overrides: Vec<&Define> = last_of_each.into_values().collect();
+    let test = |LabelledRow { label, values: mut fixed }| {
+        fixed.extend(overrides.iter().map(|define| (define.name.clone(), define.value.clone())));
         ScenarioTest {
             name: if label.is_empty() { id.to_string() } else { format!("{id}[{label}]") },
             id: id.to_string(),
             label,
             scenario: scenario.clone(),
+            extensions: extensions.clone(),
             fixed,
             skip: None,
             is_idle: false,
@@ -66,23 +68,24 @@ pub fn expand(id: &str, scenario: &Arc<Scenario>, defines: &[Define]) -> Vec<Sce
             reads: Arc::default(),
         }
     };
-    combinations.into_iter().map(test).collect()
+    Ok(matrix::rows(scenario, &suite.config.vars, &overrides)?.into_iter().map(test).collect())
 }
 
 impl ScenarioTest {
-    pub fn info(&self, target: &str) -> TestInfo {
+    /// `on_target` is the identity of any test on its target.
+    pub fn info(&self, on_target: &TestId) -> TestInfo {
         TestInfo {
-            id: TestId {
-                name: self.name.clone(),
-                target: target.to_string(),
-                arch: String::new(),
-                kind: TestKind::Scenario,
-            },
+            id: TestId { name: self.name.clone(), kind: TestKind::Scenario, ..on_target.clone() },
+            why_not_scenario: None,
             scenario: self.id.clone(),
             description: self.scenario.description.clone(),
             tags: self.scenario.tags.clone(),
             file: self.scenario.span.source.path.clone(),
         }
+    }
+
+    pub fn gpu(&self) -> Gpu {
+        self.scenario.gpu_use(&self.extensions)
     }
 
     pub fn fixed(&self, wanted: &str) -> Option<&Value> {
@@ -98,6 +101,10 @@ impl ScenarioTest {
     /// The target's variables, and those of the test's own that need no build or scratch folder.
     pub fn vars(&self, suite: &Suite, target: &Vars) -> Vars {
         let mut vars = target.clone();
+        if self.scenario.own_patterns().next().is_some() {
+            let named = NamedPatterns::new(target.get("re"), self.scenario.own_patterns());
+            vars.insert("re".to_string(), named.table());
+        }
         vars.extend(self.fixed.iter().cloned());
         vars.entry("programs".to_string()).or_insert_with(|| text_of(&suite.programs()).into());
         let set_starting_values = |vars: &mut Vars| {
@@ -122,10 +129,16 @@ impl ScenarioTest {
     /// `views` has the target's variables on each of its architectures.
     pub fn decide_skip(&mut self, suite: &Suite, views: &[(String, Vars)]) -> Result<(), Diagnostic> {
         let scenario = self.scenario.clone();
+        self.unfit.clear();
         if let Some(requires) = &scenario.requires {
             let span = requires.templates().first().map_or(&scenario.span, |template| &template.span);
             for (arch, target) in views {
-                if !requires.holds(&self.vars(suite, target)).map_err(|cause| Diagnostic::error(span, cause))? {
+                let holds = match requires.holds(&self.vars(suite, target)) {
+                    // It is asked again once the probes have run.
+                    answer if self.awaits_probes(target) => answer != Ok(false) || self.allows_for_no_probes(suite),
+                    answer => answer.map_err(|cause| Diagnostic::error(span, cause))?,
+                };
+                if !holds {
                     self.unfit.push(arch.clone());
                 }
             }
@@ -138,6 +151,18 @@ impl ScenarioTest {
         let checks_on = |(_, target): &(String, Vars)| procs.any(&scenario.steps, |step| may_run(step, target), checks);
         self.is_idle = !views.is_empty() && !views.iter().any(checks_on);
         Ok(())
+    }
+
+    fn awaits_probes(&self, target: &Vars) -> bool {
+        !self.reads.probes.is_empty() && !target.contains_key(PROBES)
+    }
+
+    /// Whether `requires` may have a value without the probes that it would not have with them.
+    fn allows_for_no_probes(&self, suite: &Suite) -> bool {
+        let values = self.starting_values(suite).map(|(_, data)| data);
+        let mut holes = self.scenario.requires.iter().flat_map(Data::templates).flat_map(|text| text.holes());
+        holes.any(|hole| hole.may_be_undefined(PROBES))
+            || values.flat_map(Data::variables).any(|(name, _)| name == PROBES)
     }
 
     /// Why running it here would check nothing.

@@ -1,4 +1,4 @@
-//! Programs and expected files that nothing names.
+//! Programs, expected files and files of procs that nothing names.
 //!
 //! A file can be named in a flag, a command or an `#include`, and through a hole. So this goes by
 //! the strings in the suite's files, and would rather miss an unused file than accuse a used one.
@@ -29,7 +29,9 @@ struct Mentions {
 pub fn files(suite: &Suite, loaded: &[Loaded], recording_files: &[&str]) -> Vec<Diagnostic> {
     let mut mentions = Mentions::default();
     let scenarios = loaded.iter().map(|file| format!("scenarios/{}.toml", file.id));
-    for name in scenarios.chain(["wavetest.toml".to_string()]) {
+    let mut libraries = files_in(&suite.procs(), recording_files);
+    let shown = |path: &Path| text_of(path.strip_prefix(&suite.root).unwrap_or(path));
+    for name in scenarios.chain(libraries.iter().map(|path| shown(path))).chain(["wavetest.toml".to_string()]) {
         let text = read_text(&suite.root.join(name)).unwrap_or_default();
         match text.parse() {
             Ok(table) => mentions.add_value("", &toml::Value::Table(table)),
@@ -51,11 +53,12 @@ pub fn files(suite: &Suite, loaded: &[Loaded], recording_files: &[&str]) -> Vec<
     }
     let mut expected = files_in(&suite.expected(), recording_files);
     expected.retain(|path| !mentions.cover(path) && !mentions.cover(&without_target(path, suite)));
+    libraries.retain(|path| !mentions.cover(path));
     let warning = |path: &PathBuf| Diagnostic {
         is_error: false,
-        ..Diagnostic::unplaced(format!("no scenario uses {}", path.strip_prefix(&suite.root).unwrap_or(path).display()))
+        ..Diagnostic::unplaced(format!("no scenario uses {}", shown(path)))
     };
-    programs.iter().chain(&expected).filter(|path| !linted.contains(path)).map(warning).collect()
+    programs.iter().chain(&expected).chain(&libraries).filter(|path| !linted.contains(path)).map(warning).collect()
 }
 
 /// Leaves out recordings, notes, and editors' own files.

@@ -2,27 +2,28 @@
 
 use crate::expr::Vars;
 use crate::expr::data::Data;
-use crate::scenario::model::{MAX_NESTING, Proc, Procs, Scenario, Step};
+use crate::scenario::model::{Action, MAX_NESTING, Proc, Procs, Scenario, Step};
+use crate::scenario::reserved::{COMPILER, PROBES};
 use std::collections::{HashMap, HashSet};
 
-/// A scenario's own procs, over the suite's and the built-in ones.
+/// A scenario's own procs and those that it includes, over the suite's and the built-in ones.
 #[derive(Clone, Copy)]
 pub struct ProcScope<'a> {
-    own: &'a Procs,
+    scenario: &'a Scenario,
     shared: &'a Procs,
 }
 
 impl<'a> ProcScope<'a> {
     pub fn new(scenario: &'a Scenario, shared: &'a Procs) -> Self {
-        Self { own: &scenario.procs, shared }
+        Self { scenario, shared }
     }
 
     pub fn get(self, name: &str) -> Option<&'a Proc> {
-        self.own.get(name).or_else(|| self.shared.get(name))
+        self.scenario.libraries().rev().find_map(|library| library.procs.get(name)).or_else(|| self.shared.get(name))
     }
 
     pub fn names(self) -> impl Iterator<Item = &'a String> {
-        self.own.keys().chain(self.shared.keys())
+        self.scenario.libraries().flat_map(|library| library.procs.keys()).chain(self.shared.keys())
     }
 
     /// Whether `test` holds for any step in or below `steps`. Goes into each proc once, and passes
@@ -90,7 +91,9 @@ impl<'a> ProcScope<'a> {
         depth: usize,
         deepest_call: &mut HashMap<&'a str, usize>,
     ) -> Option<&'a Step> {
-        steps.iter().filter(|step| always_runs(step)).find_map(|step| {
+        // A `return` may be what ends a recursion.
+        let before_return = steps.iter().take_while(|step| !has_return(std::slice::from_ref(step)));
+        before_return.filter(|step| always_runs(step)).find_map(|step| {
             let outline = step.outline();
             let inner = match outline.calls.map(|call| call.name.value.as_str()) {
                 Some(name) if deepest_call.get(name) < Some(&depth) => {
@@ -105,12 +108,17 @@ impl<'a> ProcScope<'a> {
     }
 }
 
+/// Whether a `return` is among the steps or in their groups.
+pub fn has_return(steps: &[Step]) -> bool {
+    steps.iter().any(|step| matches!(step.action, Action::Return(_)) || has_return(&step.steps))
+}
+
 fn called_proc(step: &Step) -> Option<&str> {
     step.outline().calls.map(|call| call.name.value.as_str())
 }
 
 fn always_runs(step: &Step) -> bool {
-    step.guards().next().is_none()
+    step.guards().next().is_none() && !step.outline().loops_while
 }
 
 /// A list that needs a variable may turn out to be empty.
@@ -121,6 +129,8 @@ fn fewest_rounds(lists: &[(String, Data)]) -> usize {
 
 /// False when the target's variables alone show that the step is skipped.
 pub fn may_run(step: &Step, target: &Vars) -> bool {
-    let is_settled = |guard: &Data| guard.variables().all(|(name, _)| target.contains_key(name));
+    let is_settled = |guard: &Data| {
+        guard.variables().all(|(name, _)| ![COMPILER, PROBES].contains(&name) && target.contains_key(name))
+    };
     !step.guards().any(|guard| is_settled(guard) && guard.holds(target) == Ok(false))
 }

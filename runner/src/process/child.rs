@@ -1,6 +1,8 @@
 //! A host command whose output is collected.
 
 use super::cancel::{Stopped, wait_for};
+use super::inspect::Process;
+use super::test_wrapper::RunningWrapper;
 use super::{Exit, Invocation, Keeper, Streams};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::PollFlags;
@@ -17,7 +19,9 @@ const EXCERPT_BYTES: usize = 1 << 20;
 const MAX_READ_BYTES: u64 = 1 << 20;
 
 /// How much is kept of what a background process prints.
-const TAIL_BYTES: usize = 16 << 10;
+pub const TAIL_BYTES: usize = 16 << 10;
+
+const CLEAN_UP_LIMIT: Duration = Duration::from_secs(5);
 
 pub struct Child {
     keeper: Keeper,
@@ -30,16 +34,11 @@ pub struct Child {
 
 impl Child {
     pub fn spawn(invocation: &Invocation) -> io::Result<Self> {
-        Self::start(invocation, Streams::Pipe)
+        Self::start(invocation, Streams::Pipe, None)
     }
 
-    /// On a terminal, stdio holds no line back.
-    pub fn spawn_on_terminal(invocation: &Invocation) -> io::Result<Self> {
-        Self::start(invocation, Streams::Terminal { is_canonical: true })
-    }
-
-    fn start(invocation: &Invocation, streams: Streams) -> io::Result<Self> {
-        let (keeper, stream) = Keeper::start(invocation, streams)?;
+    pub fn start(invocation: &Invocation, streams: Streams, inside: Option<&RunningWrapper>) -> io::Result<Self> {
+        let (keeper, stream) = Keeper::start_inside(invocation, streams, inside)?;
         Ok(Self { keeper, stream: Some(stream), output: Vec::new(), tail: Arc::default() })
     }
 
@@ -54,6 +53,10 @@ impl Child {
 
     pub fn pid(&self) -> i32 {
         self.keeper.command_pid()
+    }
+
+    pub fn processes(&self) -> Vec<Process> {
+        self.keeper.processes()
     }
 
     /// Its output so far, with LF line ends.
@@ -107,9 +110,12 @@ impl Child {
         Finished { exit: exit.and_then(|exit| exit.ok_or(Stopped::TimedOut)), output: self.output() }
     }
 
-    /// Keeps only the end of its further output, so that what stays in the background never blocks on it.
-    pub fn stop_listening(&mut self) {
-        self.output = Vec::new();
+    /// Of its output after the first `seen` bytes, keeps only the last `kept` or so. What stays in the
+    /// background then never blocks on it.
+    pub fn stop_listening(&mut self, seen: usize, kept: usize) {
+        let output = std::mem::take(&mut self.output);
+        self.tail =
+            Arc::new(Mutex::new(output[seen.max(output.len().saturating_sub(kept)).min(output.len())..].to_vec()));
         let Some(mut stream) = self.stream.take() else { return };
         if fcntl(&stream, FcntlArg::F_SETFL(OFlag::empty())).is_err() {
             return;
@@ -125,8 +131,10 @@ impl Child {
                 };
                 let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
                 tail.extend_from_slice(&buffer[..length]);
-                let excess = tail.len().saturating_sub(TAIL_BYTES);
-                tail.drain(..excess);
+                if tail.len() > 2 * kept {
+                    let excess = tail.len() - kept;
+                    tail.drain(..excess);
+                }
             }
         });
     }
@@ -146,6 +154,22 @@ impl Child {
     pub fn end(&mut self) {
         self.keeper.begin_killing_all();
         let _ = wait_for(&[(self.keeper.socket(), PollFlags::POLLHUP)], Instant::now() + Duration::from_secs(2));
+    }
+
+    /// Sends SIGTERM, and gives it this long to clean up.
+    pub fn ask_to_end(&mut self, limit: Duration) {
+        self.keeper.signal_group(nix::sys::signal::Signal::SIGTERM);
+        self.keeper.wait_for_end(limit);
+    }
+
+    /// `finish`, for a command that may be a wrapper: after a timeout it gets SIGTERM and time to clean up.
+    pub fn finish_gently(&mut self, limit: Duration) -> Finished {
+        let finished = self.finish(limit);
+        if !self.keeper.command_has_ended() {
+            self.ask_to_end(CLEAN_UP_LIMIT);
+            self.keeper.unblock_wrapper(CLEAN_UP_LIMIT);
+        }
+        finished
     }
 
     /// Kills it and all it started. False if something would not die.

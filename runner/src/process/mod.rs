@@ -3,11 +3,14 @@
 pub mod cancel;
 mod child;
 mod exit;
+pub mod inspect;
 mod keeper;
 pub mod suspension;
+pub mod test_wrapper;
+pub mod time_bound;
 pub mod trace;
 
-pub use child::{Child, Finished, run};
+pub use child::{Child, Finished, TAIL_BYTES, run};
 pub use exit::Exit;
 pub use keeper::{Keeper, Streams};
 
@@ -62,4 +65,10 @@ pub fn inherited(names: &[String]) -> Environment {
         }
     }
     env
+}
+
+/// For a child that was just forked. Fails if `parent` has died already.
+fn die_with_parent(parent: nix::unistd::Pid) -> std::io::Result<()> {
+    nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGKILL)?;
+    if nix::unistd::getppid() == parent { Ok(()) } else { Err(std::io::ErrorKind::BrokenPipe.into()) }
 }

@@ -73,6 +73,13 @@ pub fn time_left(deadline: Instant) -> Option<Duration> {
     postponed(wait, &history.suspensions).checked_duration_since(now)
 }
 
+/// What is left of `limit` since `began`, not counting suspensions.
+pub fn time_left_of(began: Instant, limit: Duration) -> Duration {
+    let history = look();
+    let now = history.last_look.unwrap_or_else(Instant::now);
+    postponed(Wait { deadline: began + limit, began }, &history.suspensions).saturating_duration_since(now)
+}
+
 fn postponed(wait: Wait, suspensions: &[Range<Instant>]) -> Instant {
     // A deadline that passed before the wait began was set before the suspension in which it passed.
     let first = suspensions.partition_point(|suspension| suspension.end <= wait.began.min(wait.deadline));

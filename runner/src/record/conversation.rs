@@ -1,11 +1,11 @@
 //! Passes commands to the debugger and its output to the screen, and keeps both.
 
 use super::exchange::{Exchange, Session};
-use super::keyboard::{Keyboard, Typed};
 use super::lines::{is_noise, is_stop};
 use crate::debugger::{Channel, Event, Input, MAX_REPLY_BYTES, SessionError};
 use crate::matching::wording::Wording;
 use crate::results::Failure;
+use crate::terminal::keyboard::{Keyboard, Typed};
 use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io::Write;

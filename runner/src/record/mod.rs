@@ -2,7 +2,6 @@
 
 mod conversation;
 mod exchange;
-mod keyboard;
 mod lines;
 mod patterns;
 mod sources;
@@ -95,30 +94,42 @@ impl Recorder<'_> {
         let linter = Linter::new(self.suite, [&*self.builder.target.definition], false);
         let errors = linter.lint(&file).errors;
         let scenario = file.value.filter(|_| errors.is_empty()).map(Arc::new);
-        scenario.and_then(|scenario| test::expand(&self.file, &scenario, &[]).pop()).ok_or_else(|| invalid(&errors))
+        let extensions = &self.builder.target.definition.extensions;
+        scenario
+            .and_then(|scenario| test::expand(self.suite, extensions, &self.file, &scenario, &[]).ok()?.pop())
+            .ok_or_else(|| invalid(&errors))
     }
 
     /// Gives `work` a scratch folder and, if the test needs one, a device that no run is using.
     fn with_processes<T>(&self, test: &ScenarioTest, work: impl FnOnce(&mut Live) -> Result<T>) -> Result<T> {
         let give_up = || crate::process::cancel::signal().is_some();
-        let lease = match self.pool.request(&test.name, test.scenario.gpu, &test.unfit) {
+        let lease = match self.pool.request(&test.name, test.gpu(), &test.unfit) {
             Some(request) => self.pool.acquire(&request, &give_up, &|what| remark(format!("waiting for {what}")))?,
             None => Some(Lease::none()),
         };
         let Some(lease) = lease else { bail!("interrupted while waiting for a device") };
         let scratch = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
-        work(&mut Live {
+        let mut live = Live {
             builder: self.builder,
+            forbids_output: false,
             test: &test.name,
             scratch: scratch.path().canonicalize().cannot("open", scratch.path())?,
             devices: &lease.devices,
             unfit: &test.unfit,
+            probes: Default::default(),
+            probes_version: String::new(),
             locks: lease.locks(),
             read_size: 1 << 16,
             copies: Copies::new(self.builder, &[]),
             programs_link: None,
             children: Vec::new(),
-        })
+            wrapper: None,
+        };
+        live.start_wrapper(1.0)?;
+        let outcome = work(&mut live)?;
+        live.children.clear();
+        live.end_wrapper()?;
+        Ok(outcome)
     }
 }
 

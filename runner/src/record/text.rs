@@ -3,7 +3,7 @@
 use crate::plan::define::Define;
 use crate::scenario::format::actions::StepTable;
 use crate::scenario::format::file::ScenarioFile;
-use crate::scenario::write::{self, FileComments, Layout};
+use crate::scenario::write::{self, FileComments};
 use crate::toml_file::{Field, Value};
 use anyhow::Result;
 
@@ -32,5 +32,5 @@ pub fn scenario(header: &Header, steps: Vec<StepTable>) -> Result<String> {
     if !header.args.is_empty() {
         file.args = Field::new(literals(&header.args));
     }
-    write::to_toml(&file, Layout::Inline, FileComments::default())
+    write::to_toml(&file, FileComments::default())
 }

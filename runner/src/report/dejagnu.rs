@@ -1,30 +1,29 @@
 //! `gdb.sum` and `gdb.log`, in DejaGnu's format.
 
-use super::time_of;
+use super::{failure, time_of};
 use crate::debugger::transcript;
 use crate::files;
-use crate::results::layout::BUILD_LOG;
-use crate::results::{Attempt, Ending, Facts, Outcome, Results, Run, Status, TestResult, exp_name};
+use crate::results::layout::{BUILD_LOG, SCRIPT_LOG};
+use crate::results::sum::{NATIVE_BOARD, USING_TARGET, WHOLE_RUN, board_of_target};
+use crate::results::{
+    Attempt, Ending, Facts, FailureKind, Outcome, Planned, Results, Run, Standing, Status, TestKind, TestResult,
+    exp_name,
+};
 use crate::text::one_line;
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 pub const SUM: &str = "gdb.sum";
 pub const LOG: &str = "gdb.log";
-/// In the result of a test that a stopped run never reached. `Results::why_unfinished` begins so.
-pub const NOT_RUN: &str = " did not run (the run ";
-
-/// Stands in for a script in a result of the run as a whole.
-pub const WHOLE_RUN: &str = "wavetest.exp";
 
 /// One `.exp` file's part of a report.
 #[derive(Default)]
 struct Section<'a> {
     finished: Vec<&'a TestResult>,
-    unfinished: Vec<&'a str>,
+    unfinished: Vec<Planned<'a>>,
 }
 
 pub fn write_sum(results: &Results, out: &Path) -> Result<()> {
@@ -58,9 +57,9 @@ fn write<W: Write>(
                 write_test(test, file)?;
                 write_remark(test, file)?;
             }
-            for name in section.unfinished {
-                let why = one_line(&results.why_unfinished());
-                writeln!(file, "{}: {exp}: {name} did not run ({why})", not_run.word())?;
+            for test in section.unfinished {
+                let (what, why) = results.explain_unfinished(&test);
+                writeln!(file, "{}: {exp}: {} {what} ({})", not_run.word(), test.name, one_line(&why))?;
                 *counts.entry(not_run).or_default() += 1;
             }
         }
@@ -84,14 +83,14 @@ fn sections<'a>(results: &'a Results, target: &str) -> BTreeMap<String, Section<
         sections.entry(exp_name(&test.scenario)).or_default().finished.push(test);
     }
     for test in results.unfinished().into_iter().filter(|test| test.target == target) {
-        sections.entry(exp_name(test.scenario)).or_default().unfinished.push(test.name);
+        sections.entry(exp_name(test.scenario)).or_default().unfinished.push(test);
     }
     sections
 }
 
 /// DejaGnu's name for a target: `unix` is its board for a native run.
 fn board(run: &Run, target: &Facts) -> String {
-    if run.targets.len() == 1 { "unix".to_string() } else { format!("unix/{}", one_line(&target.name)) }
+    if run.targets.len() == 1 { NATIVE_BOARD.to_string() } else { board_of_target(&target.name) }
 }
 
 fn write_header(results: &Results, file: &mut impl Write) -> io::Result<()> {
@@ -104,35 +103,85 @@ fn write_header(results: &Results, file: &mut impl Write) -> io::Result<()> {
 
 fn write_target_header(results: &Results, target: &Facts, file: &mut impl Write) -> io::Result<()> {
     writeln!(file, "\nRunning target {}", board(&results.run, target))?;
-    writeln!(file, "Using the wavetest target {} ({})", one_line(&target.name), one_line(&target.arch.join(", ")))?;
+    writeln!(file, "{USING_TARGET}{} ({})", one_line(&target.name), one_line(&target.arch.join(", ")))?;
+    for (key, value) in &results.run.labels {
+        writeln!(file, "Using the label {}", one_line(&format!("{key}={value}")))?;
+    }
+    if let Some(baseline) = &results.run.baseline {
+        writeln!(file, "Using the baseline {}", one_line(&baseline.path))?;
+    }
     let retirements = results.retired_devices.iter().map(|retirement| retirement.describe());
-    let mut warnings = results.run.mode.caveat().map(str::to_string).into_iter().chain(retirements);
-    warnings.try_for_each(|warning| writeln!(file, "WARNING: {}", one_line(&warning)))
+    let mut warnings =
+        results.run.mode.caveat().map(str::to_string).into_iter().chain(retirements).chain(results.describe_gone());
+    warnings.try_for_each(|warning| writeln!(file, "WARNING: {}", one_line(&warning)))?;
+    let own_failures = results.failures_of_one_target().remove(target.name.as_str()).unwrap_or_default();
+    own_failures.iter().try_for_each(|name| writeln!(file, "WARNING: {name} fails only on {}", one_line(&target.name)))
 }
 
 /// What DejaGnu has no result word for.
 fn write_remark(test: &TestResult, file: &mut impl Write) -> io::Result<()> {
-    let remark = match (test.outcome, &test.known_failure) {
-        (Outcome::Flaky, _) => format!("is FLAKY: it passed on attempt {}", test.counted().count()),
-        (Outcome::Inconsistent, _) => "is INCONSISTENT: its rounds disagree".to_string(),
-        (Outcome::KnownFailure, Some(listing)) => format!("is a known failure: {}", one_line(&listing.reason)),
-        _ => return Ok(()),
-    };
-    writeln!(file, "WARNING: {}: {} {remark}", exp_name(&test.scenario), test.id.name)
+    if let Some(why) = &test.why_not_scenario {
+        writeln!(file, "WARNING: {}: {}", exp_name(&test.scenario), one_line(why))?;
+    }
+    let mut remarks = Vec::new();
+    match (test.outcome, &test.known_failure) {
+        (Outcome::Flaky, _) => remarks.push(format!("is FLAKY: it passed on attempt {}", test.attempts.len())),
+        (Outcome::Inconsistent, _) => remarks.push("is INCONSISTENT: its rounds disagree".to_string()),
+        (Outcome::KnownFailure, Some(listing)) => remarks.push(format!("is a known failure: {}", listing.reason)),
+        _ => {}
+    }
+    remarks.extend(failure::other_attempts(test).iter().map(|remark| format!("was tried again: {remark}")));
+    match test.baseline {
+        Some(Standing::Regression { .. }) => remarks.push("is a REGRESSION from the baseline".to_string()),
+        Some(Standing::OldFailure) => remarks.push("failed in the baseline too".to_string()),
+        Some(Standing::Fixed) | None => {}
+    }
+    let (exp, name) = (exp_name(&test.scenario), &test.id.name);
+    remarks.iter().try_for_each(|remark| writeln!(file, "WARNING: {exp}: {name} {}", one_line(remark)))
 }
 
 fn write_steps(test: &TestResult, file: &mut impl Write) -> io::Result<()> {
-    test.steps().iter().try_for_each(|step| writeln!(file, "{}", step.summary_line(&test.scenario)))
+    for step in test.steps() {
+        let script_failures = step.failure.iter().filter(|failure| failure.kind == FailureKind::Script);
+        for error in script_failures.flat_map(|failure| &failure.notes) {
+            writeln!(file, "ERROR: {}", one_line(error))?;
+        }
+        writeln!(file, "{}", step.summary_line(&test.scenario))?;
+    }
+    Ok(())
 }
 
 /// The deciding attempt's logs. A transcript has the result lines in it.
 fn write_logs(test: &TestResult, out: &Path, file: &mut impl Write) -> io::Result<()> {
     let Some(Attempt { folder: Some(folder), .. }) = test.deciding() else { return write_steps(test, file) };
     let folder = out.join(folder);
+    if test.id.kind == TestKind::Script {
+        return match File::open(folder.join(SCRIPT_LOG)) {
+            Ok(log) => copy_script_log(log, file),
+            Err(_) => write_steps(test, file),
+        };
+    }
     let build_log = fs::read_to_string(folder.join(BUILD_LOG)).unwrap_or_default();
     build_log.split_terminator(['\n', '\r']).try_for_each(|line| writeln!(file, "| {line}"))?;
     match File::open(folder.join(transcript::FILE)) {
         Ok(mut transcript) => io::copy(&mut transcript, file).map(drop),
         Err(_) => write_steps(test, file),
     }
+}
+
+/// Without DejaGnu's header and summary, which the combined log has once.
+fn copy_script_log(log: File, file: &mut impl Write) -> io::Result<()> {
+    let mut has_begun = false;
+    for line in BufReader::new(log).split(b'\n') {
+        let line = line?;
+        if line == b"\t\t=== gdb Summary ===" {
+            has_begun = false;
+        } else if has_begun {
+            file.write_all(&line)?;
+            file.write_all(b"\n")?;
+        } else {
+            has_begun = line.starts_with(b"Running ") && line.ends_with(b".exp ...");
+        }
+    }
+    Ok(())
 }

@@ -2,8 +2,8 @@
 //! The text has ANSI styles, which its reader strips where they are unwanted.
 
 use crate::debugger::transcript;
-use crate::results::layout::BUILD_LOG;
-use crate::results::{Attempt, Details, FailureKind, Outcome, Run, StepResult, TestResult};
+use crate::results::layout::{BUILD_LOG, SCRIPT_LOG};
+use crate::results::{Attempt, Details, FailureKind, Outcome, Run, Standing, StepResult, TestKind, TestResult, cause};
 use crate::text::{counted, visible};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
@@ -11,31 +11,74 @@ use std::path::Path;
 
 /// Later failures mostly follow from the first; `gdb.sum` and the transcript have them all.
 const MAX_SHOWN: usize = 5;
+/// Of each part of a hang's evidence. The page and `results.json` have the rest.
+const MAX_EVIDENCE_LINES: usize = 12;
 const LABEL_WIDTH: usize = 10;
 
 /// Why the test did not simply pass, on one line.
 pub fn headline(test: &TestResult) -> String {
+    let mut parts = vec![of_outcome(test)];
+    if let Some(Standing::Regression { checks, .. }) = &test.baseline
+        && !test.outcome.fails_run()
+    {
+        parts.extend(checks.first().map(|check| format!("since the baseline: {check}")));
+    }
+    parts.extend(other_attempts(test));
+    parts.retain(|part| !part.is_empty());
+    parts.join("; ")
+}
+
+/// What the attempts that did not decide the test add: a broken device, a crash, why it was flaky.
+pub fn other_attempts(test: &TestResult) -> Vec<String> {
+    let mut remarks = Vec::new();
+    let numbered = || (1..).zip(&test.attempts);
+    for (number, attempt) in numbered() {
+        if let Some(device) = &attempt.broken_device {
+            remarks.push(format!("attempt {number} does not count, since device {device} broke"));
+        }
+    }
+    // The reason of a known failure has its crash.
+    if test.outcome == Outcome::KnownFailure || test.deciding().is_some_and(|attempt| attempt.crash().is_some()) {
+        return remarks;
+    }
+    let crashed = numbered().find(|(_, attempt)| attempt.crash().is_some());
+    let failed = numbered().find(|(_, attempt)| attempt.counts() && attempt.failed());
+    if let Some((number, attempt)) = crashed.or(failed.filter(|_| test.outcome == Outcome::Flaky)) {
+        remarks.push(format!("attempt {number} failed at {}", of_attempt(attempt, test)));
+    }
+    remarks
+}
+
+/// The attempt's first failure on one line, and a crash that came later.
+pub fn of_attempt(attempt: &Attempt, test: &TestResult) -> String {
+    let line = |step: &StepResult| {
+        let place = step.failure.as_deref().map(cause::place_of_hang).unwrap_or_default();
+        format!("{}: {}{place}", step.name, message(step).lines().next().unwrap_or_default())
+    };
+    let Some(first) = test.first_failure(attempt) else { return String::new() };
+    match attempt.crash().filter(|crash| !std::ptr::eq(*crash, first)) {
+        Some(crash) => format!("{}; then {}", line(first), line(crash)),
+        None => line(first),
+    }
+}
+
+fn of_outcome(test: &TestResult) -> String {
     match (test.outcome, &test.known_failure) {
-        (Outcome::Passed, _) => String::new(),
+        (Outcome::Passed, _) if test.attempts.iter().all(Attempt::counts) => String::new(),
         (Outcome::Skipped, _) => test.skip_reason().to_string(),
         (Outcome::Incomplete, _) => {
             let todos: Vec<_> = test.steps().iter().filter(|step| step.is_todo).collect();
             let first = todos.first().and_then(|step| step.reason.as_deref()).unwrap_or_default();
             format!("incomplete, with {}: {}", counted(todos.len(), "todo"), crate::text::one_line(first))
         }
-        (Outcome::Flaky, _) => format!("passed on attempt {}", test.counted().count()),
+        (Outcome::Passed | Outcome::Flaky, _) => format!("passed on attempt {}", test.attempts.len()),
         (Outcome::KnownFailure, Some(listing)) => format!("known failure: {}", listing.reason),
         (Outcome::Inconsistent, _) => {
             let failed = test.counted().filter(|attempt| attempt.failed()).count();
             let steps = test.disagreements().first().map(|step| format!("; they first differ at: {step}"));
             format!("failed in {failed} of {}{}", counted(test.counted().count(), "round"), steps.unwrap_or_default())
         }
-        _ => {
-            let first = test.deciding().and_then(|attempt| attempt.failures().next());
-            first
-                .map(|step| format!("{}: {}", step.name, message(step).lines().next().unwrap_or_default()))
-                .unwrap_or_default()
-        }
+        _ => test.deciding().map(|attempt| of_attempt(attempt, test)).unwrap_or_default(),
     }
 }
 
@@ -46,15 +89,34 @@ pub fn describe(test: &TestResult, run: &Run, out: &Path) -> String {
     if test.outcome == Outcome::Inconsistent {
         text += &field("rounds", &headline(test));
     }
-    if let Some(folder) = &attempt.folder {
-        let first = attempt.failures().next();
+    if let Some(Standing::Regression { checks, .. }) = &test.baseline
+        && !checks.is_empty()
+    {
+        text += &field("changed", &checks.join("\n"));
+    }
+    text + &pointers(test, run, out)
+}
+
+/// Where its log is, and how to run it again.
+pub fn pointers(test: &TestResult, run: &Run, out: &Path) -> String {
+    let mut text = String::new();
+    if let Some(attempt @ Attempt { folder: Some(folder), .. }) = test.deciding() {
+        let first = test.first_failure(attempt);
         let log = match first.and_then(|step| step.failure.as_ref()).map(|failure| failure.kind) {
             Some(FailureKind::Build) => BUILD_LOG.to_string(),
-            _ => format!("{}:{}", transcript::FILE, first.map_or(1, |step| step.log_lines.0)),
+            _ => format!("{}:{}", main_log(test.id.kind), first.map_or(1, |step| step.log_lines.0)),
         };
         text += &field("log", &out.join(folder).join(log).display().to_string());
     }
-    text + &field("rerun", &run.rerun_command(&test.id.name))
+    text + &field("rerun", &run.rerun_command(&test.id.label()))
+}
+
+/// The file in an attempt's folder that its steps' line numbers point into.
+pub fn main_log(kind: TestKind) -> &'static str {
+    match kind {
+        TestKind::Scenario => transcript::FILE,
+        TestKind::Script => SCRIPT_LOG,
+    }
 }
 
 /// The steps that fail the attempt.
@@ -103,6 +165,12 @@ fn details(failure: &Details) -> String {
         }
     }
     text.extend(failure.notes.iter().map(|note| field("note", note)));
+    for evidence in &failure.evidence {
+        let lines = evidence.text.lines().take(MAX_EVIDENCE_LINES).map(|line| format!("  {}", visible(line)));
+        let more = evidence.text.lines().skip(MAX_EVIDENCE_LINES).count();
+        let more = (more > 0).then(|| format!("  [... {} in report.html]", counted(more, "more line")));
+        text += &labelled("evidence", [visible(&evidence.title)].into_iter().chain(lines).chain(more));
+    }
     text
 }
 

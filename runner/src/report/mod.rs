@@ -1,12 +1,14 @@
-//! Events -> console, gdb.sum, JSON, JUnit, HTML; merge and compare. Starts nothing.
+//! Events -> console, gdb.sum, JSON, JUnit and HTML. Starts nothing.
 
 pub mod console;
+pub mod conversation;
 pub mod dejagnu;
 pub mod failure;
-mod html;
+pub mod html;
 mod junit;
-mod own_files;
+pub mod own_files;
 pub mod store;
+pub mod stored_sum;
 
 use crate::results::{self, Results, layout};
 use anyhow::Result;

@@ -6,29 +6,33 @@
 use crate::debugger::replay::Recording;
 use crate::debugger::transcript;
 use crate::files::{self, Cannot};
-use crate::results::layout::{LOGS, SUPPORT, earlier_folder, test_folder};
+use crate::results::label;
+use crate::results::layout::{LOGS, RUNTEST_LOG, SCRIPT_LOG, SUPPORT, earlier_folder, test_folder};
 use anyhow::{Result, bail};
 use regex::Regex;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 /// Each file's name, and a pattern for its first bytes.
-const SIGNATURES: [(&str, &str); 8] = [
+const SIGNATURES: [(&str, &str); 10] = [
     ("results.json", r#""format_version":\s*\d+,\s*"(run|retired_devices)":"#),
     ("journal.jsonl", r#"\A\{"format_version":\d+\}\n\{"began""#),
     ("gdb.sum", r"\ATest Run By wavetest "),
     ("gdb.log", r"\ATest Run By wavetest "),
     ("junit.xml", r#"<testsuites name="wavetest"#),
     ("report.html", r"<title>[^<]*: wavetest"),
+    ("history.html", r"<title>[^<]*: wavetest"),
     ("transcript.log", r"\Awavetest transcript "),
+    ("runtest.log", r"\Awavetest ran "),
     ("build.log", r"\A\$ .*/(staging/[0-9a-f]{24}|builds/[0-9a-f]{24}-[0-9a-f]{16})/"),
 ];
 const HEAD_BYTES: u64 = 1 << 16;
 
 static ATTEMPT_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\A(transcript\.log|build\.log|repro\.sh|scratch|\d+-unit-\d+\.ii)\z").expect("a valid regex")
+    Regex::new(r"\A(transcript\.log|build\.log|runtest\.log|repro\.sh|scratch|\d+-unit-\d+\.ii)\z")
+        .expect("a valid regex")
 });
 static LATER_ATTEMPT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\A(attempt|round)-\d+\z").expect("a valid regex"));
@@ -66,7 +70,11 @@ pub fn check_replaceable(path: &Path) -> Result<()> {
 
 /// Removes what an attempt and its retries left in `folder`, and the folder if nothing else is in it.
 fn remove_attempt(folder: &Path) -> Result<()> {
-    let logs = ["transcript.log", "build.log"].map(|name| folder.join(name));
+    // DejaGnu wrote this one, so only its neighbour can vouch for it.
+    if is_own(&folder.join(RUNTEST_LOG)) {
+        files::remove(&folder.join(SCRIPT_LOG))?;
+    }
+    let logs = ["transcript.log", "build.log", RUNTEST_LOG].map(|name| folder.join(name));
     if logs.iter().any(|log| is_own(log)) {
         // The logs go last, so that a removal that is cut short leaves the folder recognisable.
         let rest = entries(folder).into_iter().filter(|path| !logs.contains(path));
@@ -94,9 +102,18 @@ pub fn make_room(folder: &Path) -> Result<()> {
 
 /// Whether the folder has the logs of a test that wavetest would keep under another name.
 fn is_copy(folder: &Path) -> bool {
-    let Ok(setting) = Recording::read_setting(&folder.join(transcript::FILE)) else { return false };
     let relative = format!("{LOGS}/{}", name_of(folder));
-    relative != test_folder(&setting.test) && relative != earlier_folder(&setting.test)
+    let labels = labels_in(folder);
+    !labels.is_empty() && labels.iter().all(|label| relative != test_folder(label) && relative != earlier_folder(label))
+}
+
+/// What the test whose logs are in the folder may be called.
+fn labels_in(folder: &Path) -> Vec<String> {
+    if let Ok(setting) = Recording::read_setting(&folder.join(transcript::FILE)) {
+        return vec![label(&setting.test, Some(&setting.target.name)), setting.test];
+    }
+    let first_line = File::open(folder.join(RUNTEST_LOG)).ok().and_then(|log| BufReader::new(log).lines().next()?.ok());
+    first_line.and_then(|line| Some(line.strip_prefix("wavetest ran ")?.to_string())).into_iter().collect()
 }
 
 /// Removes the logs of every test in the results folder `out`.

@@ -2,6 +2,7 @@
 
 use super::own_files;
 use crate::files::{self, Cannot};
+use crate::nextest;
 use crate::results::file::Version;
 use crate::results::layout::{JOURNAL, LOGS, RESULTS, earlier_folder, test_folder};
 use crate::results::{self, Ending, Event, Results, TestResult};
@@ -9,7 +10,7 @@ use anyhow::{Result, bail};
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Held by whoever writes to the folder. It also marks the folder as wavetest's.
 const LOCK: &str = ".wavetest.lock";
@@ -17,6 +18,9 @@ const LOCK: &str = ".wavetest.lock";
 const JOINING: &str = ".joining.lock";
 /// Keeping `gdb.sum` and `results.json` current takes at most one part in this many of a run.
 const SNAPSHOT_SHARE: u32 = 50;
+/// How long one of nextest's processes takes to start and join. A slower one costs only time.
+const JOINING_TIME: Duration = Duration::from_millis(250);
+const JOINING_POLL: Duration = Duration::from_millis(2);
 
 /// The right to write to a results folder.
 pub struct Claim {
@@ -106,7 +110,7 @@ impl Claim {
 
     /// Moves a result's logs out of a rerun's way. They are deleted once the rerun has a result.
     pub fn set_logs_aside(&self, test: &mut TestResult) -> Result<()> {
-        let (own, aside) = (test_folder(&test.id.name), earlier_folder(&test.id.name));
+        let (own, aside) = (test_folder(&test.id.label()), earlier_folder(&test.id.label()));
         let mut folders = test.attempts.iter_mut().filter_map(|attempt| attempt.folder.as_mut()).peekable();
         if folders.peek().is_none_or(|folder| folder.starts_with(&aside)) || !self.out.join(&own).is_dir() {
             return Ok(());
@@ -130,8 +134,14 @@ impl Claim {
         let path = self.out.join(JOURNAL);
         let _joining = self.joining.take();
         let joins = self.shared_id.is_some() && self.shared_id == shared_id_in(&path);
-        let mut results = if joins { results::file::read_folder(&self.out)? } else { Results::default() };
-        if !joins {
+        let mut results = Results::default();
+        if joins {
+            let names: Vec<&str> = match events.first() {
+                Some(Event::Began(run)) => run.planned().map(|test| test.name).collect(),
+                _ => Vec::new(),
+            };
+            results = results::file::read_journal_for(&self.out, &names)?;
+        } else {
             files::replace(&path, |file| {
                 write_line(file, &Version::CURRENT)?;
                 events.iter().try_for_each(|event| write_line(file, event))
@@ -205,7 +215,7 @@ impl Store {
             && written.is_ok()
         {
             // What cannot be removed only takes up room.
-            let _ = own_files::make_room(&self.out().join(earlier_folder(&test.id.name)));
+            let _ = own_files::make_room(&self.out().join(earlier_folder(&test.id.label())));
         }
         self.results.apply(event);
         written.cannot("write", &self.out().join(JOURNAL))?;
@@ -240,9 +250,25 @@ impl Store {
         }
         // The last process to leave writes them for all.
         lock.unlock().cannot("unlock", out)?;
-        match lock.try_lock() {
-            Ok(()) => super::write_all(&results::file::read_folder(out)?, out),
-            Err(_) => Ok(()),
+        if lock.try_lock().is_err() || nextest::runs_in_parallel() && self.another_joins()? {
+            return Ok(());
         }
+        super::write_all(&results::file::read_folder(out)?, out)
+    }
+
+    /// Gives up the folder for a moment, and has it again unless another process has taken over.
+    ///
+    /// No process is told that it is nextest's last, and writing the reports whenever no other is
+    /// here would take quadratic time. But with a slot free, nextest is starting the next test if
+    /// it has one. Whoever adds to the journal will see to the reports.
+    fn another_joins(&self) -> Result<bool> {
+        let Claim { out, lock, .. } = &self.claim;
+        let length = || std::fs::metadata(out.join(JOURNAL)).map(|journal| journal.len()).ok();
+        let (before, deadline) = (length(), Instant::now() + JOINING_TIME);
+        lock.unlock().cannot("unlock", out)?;
+        while length() == before && Instant::now() < deadline {
+            std::thread::sleep(JOINING_POLL);
+        }
+        Ok(length() != before || lock.try_lock().is_err())
     }
 }

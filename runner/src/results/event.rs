@@ -1,7 +1,7 @@
 //! What a run tells its reporters. `journal.jsonl` stores these.
 
 use super::identity::TestId;
-use super::run::{Ending, Retirement, Run};
+use super::run::{CutShort, Ending, Retirement, Run};
 use super::test::TestResult;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,7 @@ pub enum Event {
     Retired(Retirement),
     /// One attempt of a test that has more to come, so that a kill does not lose it.
     Attempted(Box<TestResult>),
+    CutShort(CutShort),
     Finished(Box<TestResult>),
     Ended(Ending),
 }

@@ -1,6 +1,6 @@
 //! Why a step did not pass, as data.
 
-use crate::text::excerpt;
+use crate::text::{excerpt, start_and_end};
 use serde::{Deserialize, Serialize};
 
 /// Every way in which a step can go wrong.
@@ -14,6 +14,8 @@ pub enum FailureKind {
     /// `run-to` or `continue-to` did not stop where it should.
     WrongStop,
     Timeout,
+    /// The attempt reached `--max-test-time`.
+    OutOfTime,
     Expression,
     NothingChecked,
     /// The scenario file does not load.
@@ -32,6 +34,8 @@ pub enum FailureKind {
     Interrupted,
     /// A process would not start, a file would not read, and the like.
     Environment,
+    /// DejaGnu gave a script an `ERROR:` or UNRESOLVED, or did not run it to its end. The notes are its `ERROR:` lines.
+    Script,
     /// wavetest itself panicked.
     Panic,
 }
@@ -40,6 +44,10 @@ impl FailureKind {
     /// Whether the debugger was seen to do wrong (FAIL), rather than not judged (UNRESOLVED).
     pub fn is_judgement(self) -> bool {
         matches!(self, FailureKind::Mismatch | FailureKind::Question | FailureKind::WrongStop | FailureKind::Timeout)
+    }
+
+    pub fn is_crash(self) -> bool {
+        matches!(self, FailureKind::DebuggerDied | FailureKind::InternalError)
     }
 
     pub fn ends_test(self) -> bool {
@@ -65,11 +73,34 @@ pub struct Details {
     pub diff: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// After a hang: what the test's processes were doing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub title: String,
+    pub text: String,
+}
+
+impl Evidence {
+    /// A GPU program may have thousands of threads.
+    const KEPT_LINES: usize = 100;
+
+    pub fn new(title: &str, text: &str) -> Self {
+        Self { title: title.to_string(), text: start_and_end(text.trim_matches('\n'), Self::KEPT_LINES) }
+    }
 }
 
 impl Details {
     pub fn expected(mut self: Box<Self>, text: &str) -> Failure {
         self.expected = Some(excerpt(text));
+        self
+    }
+
+    pub fn with_evidence(mut self: Box<Self>, evidence: Vec<Evidence>) -> Failure {
+        self.evidence = evidence;
         self
     }
 
@@ -89,6 +120,7 @@ impl FailureKind {
             actual: None,
             diff: None,
             notes: Vec::new(),
+            evidence: Vec::new(),
         })
     }
 }

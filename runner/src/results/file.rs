@@ -8,13 +8,17 @@ use super::summary::Results;
 use super::test::TestResult;
 use super::verdict::RunVerdict;
 use crate::files::{self, Cannot};
+use aho_corasick::AhoCorasick;
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::Path;
 
 /// Fields may be added within a version.
 const FORMAT: u32 = 1;
+/// `run.started` is written within these.
+const HEAD_BYTES: u64 = 1024;
 
 /// The first field of `results.json`, and the first line of the journal.
 #[derive(Serialize, Deserialize)]
@@ -50,27 +54,51 @@ pub fn exist_in(folder: &Path) -> bool {
 /// From the journal if there is one, since that is never behind.
 pub fn read_folder(folder: &Path) -> Result<Results> {
     let journal = folder.join(JOURNAL);
-    if journal.exists() { read_journal(&journal) } else { read(&folder.join(RESULTS)) }
+    if journal.exists() { read_journal(&journal, |_| true) } else { read(&folder.join(RESULTS)) }
+}
+
+/// The retired devices in a folder's journal, and the results of at least the tests with these names.
+/// Each of nextest's processes reads the journal, so the other lines are not parsed.
+pub fn read_journal_for(folder: &Path, names: &[&str]) -> Result<Results> {
+    let mut signs = vec![r#"{"retired":"#.to_string()];
+    for name in names {
+        signs.push(format!(r#""name":{}"#, serde_json::to_string(name)?));
+    }
+    let signs = AhoCorasick::new(signs)?;
+    read_journal(&folder.join(JOURNAL), |line| signs.is_match(line))
 }
 
 pub fn read(path: &Path) -> Result<Results> {
     let text = std::fs::read_to_string(path).cannot("read", path)?;
     let text = text.trim_start_matches('\u{feff}');
-    Version::check(text, path)?;
+    // The check reads the whole text, which `history` cannot afford for each of its files.
+    if !text.starts_with(&format!("{{\n  \"format_version\": {FORMAT},")) {
+        Version::check(text, path)?;
+    }
     let mut results: Results = serde_json::from_str(text).cannot("read", path)?;
     complete_options(&mut results.run);
     results.tests.iter_mut().for_each(|test| complete_identity(test, &results.run));
     Ok(results)
 }
 
-fn read_journal(path: &Path) -> Result<Results> {
+/// When the run in `folder` started, mostly without reading all its results.
+pub fn start_time(folder: &Path) -> Option<f64> {
+    let mut head = Vec::new();
+    File::open(folder.join(RESULTS)).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
+    let head = String::from_utf8_lossy(&head);
+    let written = head.split_once("\n    \"started\": ").and_then(|(_, rest)| rest.split_once(',')?.0.parse().ok());
+    written.or_else(|| Some(read_folder(folder).ok()?.run.started))
+}
+
+/// The first event, which begins the run, is always read.
+fn read_journal(path: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<Results> {
     let bytes = std::fs::read(path).cannot("read", path)?;
     let text = String::from_utf8_lossy(&bytes);
     // A last line with no end was cut off by a kill or a full disk.
     let mut lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
     Version::check(lines.next().unwrap_or_default(), path)?;
     let mut results = Results::default();
-    for (number, line) in (2..).zip(lines) {
+    for (number, line) in (2..).zip(lines).filter(|(number, line)| *number == 2 || is_wanted(line)) {
         let damaged = |cause| anyhow!("{}:{number} is damaged: {cause}", path.display());
         let mut event = serde_json::from_str(line).map_err(damaged)?;
         match &mut event {

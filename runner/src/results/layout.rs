@@ -11,6 +11,10 @@ pub const LOGS: &str = "logs";
 pub const SUPPORT: &str = "logs/.support";
 pub const BUILD_LOG: &str = "build.log";
 pub const REPRO: &str = "repro.sh";
+/// A script's own log, as DejaGnu wrote it.
+pub const SCRIPT_LOG: &str = "gdb.log";
+/// The command that ran a script, and what that printed.
+pub const RUNTEST_LOG: &str = "runtest.log";
 
 /// A name that needs no quoting in a shell, a debugger command or a CI artifact.
 pub fn test_folder(test: &str) -> String {

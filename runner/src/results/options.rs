@@ -1,10 +1,13 @@
 //! A run's options as they were given, so that a later run can go on with the same ones.
 
+use crate::process::shell_words;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// The key of the words that are no option.
 pub const FILTERS: &str = "filters";
+/// Their values may hold commas, so their variables hold shell words.
+const REPEATED: [&str; 3] = ["debugger-arg", "flag", "label"];
 
 /// Each option's values by its long name. A flag has none.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -44,7 +47,11 @@ impl OptionWords {
     /// As `WAVETEST_NAME=VALUE` words.
     pub fn variables(&self) -> Vec<String> {
         let variable = |(name, values): (&String, &Vec<String>)| {
-            let value = if values.is_empty() { "1".to_string() } else { values.join(",") };
+            let value = match values.is_empty() {
+                true => "1".to_string(),
+                false if REPEATED.contains(&name.as_str()) => shell_words(values),
+                false => values.join(","),
+            };
             format!("WAVETEST_{}={value}", name.to_uppercase().replace('-', "_"))
         };
         self.0.iter().map(variable).collect()

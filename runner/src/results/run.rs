@@ -1,13 +1,22 @@
 //! What a run was asked to do, on which targets, and how it ended.
 
 use super::here::{host_name, now};
-use super::identity::TestId;
+use super::identity::{TestId, label};
 use super::options::OptionWords;
 use super::shard::Shard;
 use crate::fingerprint::Fingerprint;
-use crate::process::shell_words;
+use crate::process::{cancel, shell_words};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+
+/// What `--label` says of a run, such as the debugger's commit.
+pub type Labels = BTreeMap<String, String>;
+
+/// "branch=main, commit=1f3a".
+pub fn labels_text(labels: &Labels) -> String {
+    let each: Vec<String> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    crate::text::one_line(&each.join(", "))
+}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,6 +31,10 @@ pub struct Run {
     pub host: String,
     pub mode: Mode,
     pub defines: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<BaselineInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
     /// Equal in shards that were cut from the same tests.
@@ -36,6 +49,20 @@ pub struct Run {
     pub rerun: Vec<String>,
     #[serde(flatten, with = "first_inline")]
     pub targets: Vec<TargetRun>,
+}
+
+/// What a run's results say of its baseline.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BaselineInfo {
+    pub path: String,
+    /// A hash of its results.
+    pub digest: String,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+    /// The files that had passing checks in it, which no test of this run has any more.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gone: Vec<String>,
 }
 
 /// One target's share of a run.
@@ -62,9 +89,27 @@ pub struct Facts {
     pub wave_size: u32,
     pub devices: usize,
     pub features: Vec<String>,
+    /// Those that this machine or this debugger lacks, whatever the architecture.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub withheld_features: Vec<String>,
     /// The debugger's banner line.
     pub debugger: String,
     pub debugger_version: Vec<u64>,
+    pub debugger_path: String,
+    /// For `hip`, `c` and `c++`, as far as the machine has them.
+    pub compilers: BTreeMap<String, Compiler>,
+    /// The family of the host's C compiler: `GCC`, `LLVM`, or empty for any other.
+    pub toolchain: String,
+    /// The user's flags for every build.
+    pub flags: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Compiler {
+    pub path: String,
+    /// Its banner line.
+    pub version: String,
 }
 
 /// In the file, the first target's fields are the run's own, and any others are in `further_targets`.
@@ -97,6 +142,17 @@ pub struct Planned<'a> {
     pub target: &'a str,
     pub name: &'a str,
     pub scenario: &'a str,
+    shows_target: bool,
+}
+
+impl<'a> Planned<'a> {
+    pub fn new(on_target: &'a TestId, name: &'a str, scenario: &'a str) -> Self {
+        Self { target: &on_target.target, name, scenario, shows_target: on_target.shows_target }
+    }
+
+    pub fn label(&self) -> String {
+        label(self.name, self.shows_target.then_some(self.target))
+    }
 }
 
 impl Run {
@@ -117,8 +173,10 @@ impl Run {
     }
 
     pub fn planned(&self) -> impl Iterator<Item = Planned<'_>> {
-        self.targets.iter().flat_map(|part| {
-            part.planned.iter().map(|(name, scenario)| Planned { target: &part.facts.name, name, scenario })
+        let shows_target = self.targets.len() > 1;
+        self.targets.iter().flat_map(move |part| {
+            let target = &part.facts.name;
+            part.planned.iter().map(move |(name, scenario)| Planned { target, name, scenario, shows_target })
         })
     }
 
@@ -134,6 +192,12 @@ impl Run {
 
     /// Takes in another process's or shard's share of the same run.
     pub fn absorb(&mut self, other: &Run) {
+        for (key, value) in &other.labels {
+            let ours = self.labels.entry(key.clone()).or_insert_with(|| value.clone());
+            if ours != value && !ours.split(" | ").any(|part| part == value) {
+                *ours += &format!(" | {value}");
+            }
+        }
         for theirs in &other.targets {
             let Some(ours) = self.targets.iter_mut().find(|ours| ours.facts.name == theirs.facts.name) else {
                 self.targets.push(theirs.clone());
@@ -182,8 +246,29 @@ pub enum Ending {
     Unfinished,
     Complete,
     FailFast,
+    /// It reached `--max-run-time`.
+    OutOfTime,
     Signal(u8),
     Error(String),
+}
+
+impl Ending {
+    /// How a run ends that `cancel::signal` has stopped.
+    pub fn of_signal(signal: u8) -> Self {
+        if signal == cancel::TIME_IS_UP { Self::OutOfTime } else { Self::Signal(signal) }
+    }
+}
+
+/// An attempt that was under way when the run reached `--max-run-time`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CutShort {
+    /// As reports call it.
+    pub test: String,
+    /// The step that it had got to.
+    pub step: String,
+    pub seconds: f64,
+    /// Its logs, relative to the results folder.
+    pub folder: String,
 }
 
 /// A device that left the pool.
@@ -195,11 +280,14 @@ pub struct Retirement {
     /// The test that had it. Empty if it failed the probe before a test.
     pub test: String,
     pub cause: String,
+    /// The end of `dmesg` at that time, or why it could not be read.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub kernel_log: String,
 }
 
 impl Retirement {
-    pub fn now(device: &str, test: &str, cause: String) -> Self {
-        Self { host: host_name(), device: device.to_string(), at: now(), test: test.to_string(), cause }
+    pub fn now(device: &str, test: &str, cause: String, kernel_log: String) -> Self {
+        Self { host: host_name(), device: device.to_string(), at: now(), test: test.to_string(), cause, kernel_log }
     }
 
     pub fn describe(&self) -> String {

@@ -25,6 +25,7 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// Unless a baseline has the same failure; see `TestResult::fails_run`.
     pub fn fails_run(self) -> bool {
         matches!(self, Outcome::Failed | Outcome::Inconsistent)
     }
@@ -46,25 +47,48 @@ impl Outcome {
 pub struct TestResult {
     #[serde(flatten)]
     pub id: TestId,
-    /// Its file's path under `scenarios/`, without `.toml`.
+    /// Its file's path under `scenarios/` or in the DejaGnu test suite, without the extension.
     pub scenario: String,
     #[serde(default)]
     pub description: String,
     #[serde(default)]
     pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why_not_scenario: Option<String>,
     pub outcome: Outcome,
     /// Its entry in the known-failures file, whether or not it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<Listing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Standing>,
     #[serde(default, skip_serializing_if = "Fingerprint::is_empty")]
     pub fingerprint: Fingerprint,
     pub attempts: Vec<Attempt>,
+}
+
+/// How a result stands to the baseline. A test that has not changed, and does not fail, has none.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "change", rename_all = "kebab-case")]
+pub enum Standing {
+    Regression {
+        /// The changes, as `compare` lists them.
+        checks: Vec<String>,
+        /// The names of the steps that newly fail.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        steps: Vec<String>,
+    },
+    /// It fails only where it failed before.
+    OldFailure,
+    Fixed,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
     pub entry: String,
     pub reason: String,
+    /// The failing steps that the file excuses, in a test that has other failures too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -106,6 +130,11 @@ impl Attempt {
         self.failures().next().is_some()
     }
 
+    /// The step in which the debugger crashed.
+    pub fn crash(&self) -> Option<&StepResult> {
+        self.failures().find(|step| step.failure.as_ref().is_some_and(|failure| failure.kind.is_crash()))
+    }
+
     fn outcome(&self) -> Outcome {
         match self.failed() {
             true => Outcome::Failed,
@@ -123,8 +152,10 @@ impl TestResult {
             scenario: info.scenario.clone(),
             description: info.description.clone(),
             tags: info.tags.clone(),
+            why_not_scenario: info.why_not_scenario.clone(),
             outcome: Outcome::Failed,
             known_failure: None,
+            baseline: None,
             fingerprint,
             attempts,
         };
@@ -132,7 +163,7 @@ impl TestResult {
         result
     }
 
-    /// Works out the outcome from the attempts, as if no failure were known.
+    /// Works out the outcome from the attempts, with no known failures and no baseline.
     pub fn decide(&mut self) {
         let outcomes: Vec<_> = self.counted().map(Attempt::outcome).collect();
         let differ = outcomes.windows(2).any(|pair| pair[0] != pair[1]);
@@ -146,7 +177,16 @@ impl TestResult {
             _ => Outcome::Failed,
         };
         self.known_failure = None;
+        self.baseline = None;
         self.id.arch = self.deciding_arch();
+    }
+
+    pub fn fails_run(&self) -> bool {
+        match self.baseline {
+            Some(Standing::Regression { .. }) => true,
+            Some(Standing::OldFailure) => false,
+            Some(Standing::Fixed) | None => self.outcome.fails_run(),
+        }
     }
 
     pub(super) fn deciding_arch(&self) -> String {
@@ -161,6 +201,20 @@ impl TestResult {
     pub fn deciding(&self) -> Option<&Attempt> {
         let failing = self.counted().rfind(|attempt| attempt.failed());
         failing.filter(|_| !matches!(self.outcome, Outcome::Flaky | Outcome::Incomplete)).or(self.counted().next_back())
+    }
+
+    /// The attempt's first failure that the baseline does not have, or else its first.
+    pub fn first_failure<'a>(&self, attempt: &'a Attempt) -> Option<&'a StepResult> {
+        let is_new = |step: &&StepResult| match &self.baseline {
+            Some(Standing::Regression { steps, .. }) => steps.contains(&step.name),
+            _ => false,
+        };
+        attempt.failures().find(is_new).or_else(|| attempt.failures().next())
+    }
+
+    /// The attempt's failure that matters most: a crash, or else the first.
+    pub fn main_failure<'a>(&self, attempt: &'a Attempt) -> Option<&'a StepResult> {
+        attempt.crash().or_else(|| self.first_failure(attempt))
     }
 
     pub fn steps(&self) -> &[StepResult] {

@@ -1,8 +1,9 @@
 //! The one function from a run's results to its verdict.
 
 use super::run::Ending;
+use super::step::Status;
 use super::summary::Results;
-use super::test::Outcome;
+use super::test::{Outcome, Standing, TestResult};
 use crate::exit_code;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub enum RunVerdict {
     NothingChecked,
     /// It is still running, or was killed.
     Unfinished,
+    /// It reached `--max-run-time`.
+    OutOfTime,
     /// Stopped by this signal.
     Interrupted(u8),
     /// The machine or the run's own set-up was at fault.
@@ -21,15 +24,16 @@ pub enum RunVerdict {
 
 impl RunVerdict {
     pub fn of(results: &Results) -> Self {
-        let outcomes = || results.tests.iter().map(|test| test.outcome);
         match results.ending {
             Ending::Signal(signal) => Self::Interrupted(signal),
             Ending::Error(_) => Self::Error,
             Ending::Unfinished => Self::Unfinished,
+            Ending::OutOfTime => Self::OutOfTime,
             Ending::Complete | Ending::FailFast => {
-                if outcomes().any(Outcome::fails_run) || !results.unfinished().is_empty() {
+                let has_lost_tests = !results.unfinished().is_empty() || results.describe_gone().is_some();
+                if has_lost_tests || results.tests.iter().any(TestResult::fails_run) {
                     Self::Failed
-                } else if outcomes().all(|outcome| outcome == Outcome::Skipped) {
+                } else if results.tests.iter().all(checked_nothing) {
                     Self::NothingChecked
                 } else {
                     Self::Passed
@@ -44,6 +48,7 @@ impl RunVerdict {
             Self::Failed => "failed",
             Self::NothingChecked => "nothing-checked",
             Self::Unfinished => "unfinished",
+            Self::OutOfTime => "out-of-time",
             Self::Interrupted(_) => "interrupted",
             Self::Error => "error",
         }
@@ -54,8 +59,17 @@ impl RunVerdict {
             Self::Passed => exit_code::SUCCESS,
             Self::Failed => exit_code::FAILURE,
             Self::NothingChecked => exit_code::NOTHING_CHECKED,
-            Self::Unfinished | Self::Error => exit_code::ERROR,
+            Self::Unfinished | Self::OutOfTime | Self::Error => exit_code::ERROR,
             Self::Interrupted(signal) => exit_code::of_signal(signal),
         }
+    }
+}
+
+/// A debugger that did not start last night either must not make tonight's run a pass.
+fn checked_nothing(test: &TestResult) -> bool {
+    let is_unjudged = |status: Status| status == Status::Unresolved || status.is_skip();
+    match test.baseline {
+        Some(Standing::OldFailure) => test.steps().iter().all(|step| is_unjudged(step.status)),
+        _ => test.outcome == Outcome::Skipped,
     }
 }

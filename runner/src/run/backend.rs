@@ -1,6 +1,6 @@
 //! What a run's tests run on: a target found on this machine, or recordings.
 
-use super::options::Options;
+use super::options::{Options, for_each_target};
 use crate::build::Builder;
 use crate::build::cache::Cache;
 use crate::files::Cannot;
@@ -13,7 +13,7 @@ use crate::target::Target;
 use crate::target::config::Definition;
 use crate::target::devices::Device;
 use crate::target::facts::Facts;
-use crate::target::probe::Prober;
+use crate::target::probe::{Overrides, Prober};
 use anyhow::{Result, bail};
 use std::path::Path;
 use std::sync::Arc;
@@ -31,40 +31,52 @@ enum Source {
 }
 
 impl Chosen {
-    pub fn new(options: &Options, suite: &Suite, out: &Path) -> Result<Self> {
+    /// One for each target of the run.
+    pub fn all(options: &Options, suite: &Suite, out: &Path) -> Result<Vec<Self>> {
         if let Some(folder) = &options.replay {
-            return Self::recorded(folder, options.overrides.target.as_deref(), suite, out);
+            return Self::recorded(folder, &options.targets()?, suite, out);
         }
+        for_each_target(&options.overrides)?
+            .iter()
+            .map(|overrides| Self::on_machine(options, overrides, suite))
+            .collect()
+    }
+
+    fn on_machine(options: &Options, overrides: &Overrides, suite: &Suite) -> Result<Self> {
         let (cache, build_only) = (options.places.cache(suite)?, options.build_only);
-        let prober = Prober { overrides: &options.overrides, suite: &suite.root, cache: &cache, build_only };
+        let prober = Prober { overrides, suite: &suite.root, cache: &cache, build_only };
         let target = Arc::new(prober.choose(&suite.config)?);
         Ok(Self {
             definition: target.definition.clone(),
             facts: target.facts.clone(),
-            reason: target.reason.clone(),
+            reason: [std::slice::from_ref(&target.reason), &target.notes].concat().join("; "),
             source: Source::Machine { target, build_only },
         })
     }
 
-    fn recorded(folder: &Path, wanted: Option<&str>, suite: &Suite, out: &Path) -> Result<Self> {
+    fn recorded(folder: &Path, wanted: &[&str], suite: &Suite, out: &Path) -> Result<Vec<Self>> {
         let real = folder.canonicalize().cannot("read", folder)?;
         if out.canonicalize().is_ok_and(|out| real.starts_with(out)) {
             bail!("--out would overwrite the recordings in {}; choose another", folder.display());
         }
-        let recordings = match results::file::exist_in(folder) {
+        let mut all = match results::file::exist_in(folder) {
             true => Recordings::of_run(folder, &results::file::read_folder(folder)?)?,
-            false => Recordings::open(folder, Recordings::find(folder)?)?,
+            false => vec![Recordings::open(folder, Recordings::find(folder)?)?],
         };
-        let facts = recordings.facts.clone();
-        if let Some(wanted) = wanted.filter(|wanted| *wanted != facts.name) {
-            bail!("{} was recorded on the target `{}`, not `{wanted}`", folder.display(), facts.name);
+        let names: Vec<String> = all.iter().map(|recordings| recordings.facts.name.clone()).collect();
+        if let Some(wanted) = wanted.iter().find(|wanted| !names.iter().any(|name| name == *wanted)) {
+            bail!("{} was recorded on the target `{}`, not `{wanted}`", folder.display(), names.join(","));
         }
-        Ok(Self {
-            definition: suite.config.target(&facts.name)?.clone(),
-            facts,
-            reason: format!("as recorded in {}", folder.display()),
-            source: Source::Recordings(Arc::new(recordings)),
-        })
+        all.retain(|recordings| wanted.is_empty() || wanted.contains(&recordings.facts.name.as_str()));
+        let chosen = |recordings: Recordings| {
+            Ok(Self {
+                definition: suite.config.target(&recordings.facts.name)?.clone(),
+                facts: recordings.facts.clone(),
+                reason: format!("as recorded in {}", folder.display()),
+                source: Source::Recordings(Arc::new(recordings)),
+            })
+        };
+        all.into_iter().map(chosen).collect()
     }
 
     /// The target as found on this machine; a replay has none.
@@ -103,7 +115,8 @@ impl Chosen {
                 if *build_only {
                     Backend::BuildOnly(builder)
                 } else {
-                    Backend::Live { builder, read_size: options.read_size }
+                    let max_test_time = options.max_test_time.map(std::time::Duration::from_secs_f64);
+                    Backend::Live { builder, read_size: options.read_size, max_test_time }
                 }
             }
         })

@@ -4,18 +4,34 @@
 use super::options::Options;
 use crate::diagnostics::with_suggestion;
 use crate::files::text_of;
+use crate::process::shell_words;
 use crate::results::{FILTERS, OptionWords};
+use crate::target::overrides::Repeated;
 use anyhow::{Result, anyhow, bail};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, CommandFactory, FromArgMatches};
 
 /// The options that choose tests by name or tag.
-pub const SELECTING: [&str; 4] = [FILTERS, "exact", "skip", "tag"];
+pub const SELECTING: [&str; 5] = [FILTERS, "exact", "skip", "tag", "tests-from"];
 /// They say what to do this once, so a later run does not take them over.
-const NOT_KEPT: [&str; 5] = ["out", "resume", "rerun-failed", "fail-fast", "bless"];
+const NOT_KEPT: [&str; 8] = ["verbose", "debug", "out", "resume", "rerun-failed", "fail-fast", "bless", "bisect"];
 /// A rerun of one test is the same test without them.
-const NOT_IN_RERUN: [&str; 9] =
-    ["shard", "jobs", "resume", "fail-fast", "bless", "cache", "cache-size", "lock-dir", "dejagnu-lock-dir"];
+const NOT_IN_RERUN: [&str; 14] = [
+    "verbose",
+    "debug",
+    "shard",
+    "jobs",
+    "resume",
+    "fail-fast",
+    "bless",
+    "cache",
+    "cache-size",
+    "lock-dir",
+    "dejagnu-lock-dir",
+    "label",
+    "bisect",
+    "max-run-time",
+];
 /// Read by the test file that `wavetest init` writes.
 const OTHER_VARIABLES: [&str; 1] = ["WAVETEST_BIN"];
 
@@ -39,8 +55,8 @@ impl GivenOptions {
     pub fn to_keep(&self) -> OptionWords {
         let mut words = self.words.without(&NOT_KEPT);
         for argument in Options::command().get_arguments() {
-            for value in words.0.get_mut(key(argument)).into_iter().flatten().filter(|it| is_path(argument, it)) {
-                *value = std::path::absolute(&*value).map_or(value.clone(), |path| text_of(&path));
+            for value in words.0.get_mut(key(argument)).into_iter().flatten() {
+                *value = with_absolute_path(argument, value);
             }
         }
         words
@@ -59,7 +75,10 @@ impl GivenOptions {
         words.0.extend(self.words.without(&SELECTING).0);
         let mut merged =
             Self::parse(&words).map_err(|cause| anyhow!("cannot use the earlier run's options: {cause}"))?;
-        // `WAVETEST_TAG` is read again, but only narrows what runs now.
+        // `WAVETEST_TAG` and `WAVETEST_TESTS_FROM` are read again, but only narrow what runs now.
+        if !earlier.has("tests-from") {
+            merged.options.selection.tests_from = None;
+        }
         if !earlier.has("tag") {
             merged.options.selection.tag.clear();
         }
@@ -72,12 +91,18 @@ fn key(argument: &Arg) -> &str {
     argument.get_long().unwrap_or(FILTERS)
 }
 
-/// A bare program name is looked for on PATH.
-fn is_path(argument: &Arg, value: &str) -> bool {
+fn with_absolute_path(argument: &Arg, value: &str) -> String {
+    let absolute = |path: &str| std::path::absolute(path).map_or(path.to_string(), |path| text_of(&path));
+    // A bare program name is looked for on PATH.
+    let program = |name: &str| if name.contains('/') { absolute(name) } else { name.to_string() };
     match argument.get_value_names().and_then(|names| names.first()).map(|name| name.as_str()) {
-        Some("DIR" | "FILE") => true,
-        Some("PATH") => value.contains('/'),
-        _ => false,
+        Some("DIR" | "FILE") => absolute(value),
+        Some("PATH") => program(value),
+        Some("COMMAND") => match shlex::split(value).unwrap_or_default().split_first() {
+            Some((name, arguments)) => shell_words(&[&[program(name)], arguments].concat()),
+            None => value.to_string(),
+        },
+        _ => value.to_string(),
     }
 }
 
@@ -107,7 +132,13 @@ impl FromArgMatches for GivenOptions {
             if matches.value_source(id).is_none_or(|source| source == ValueSource::DefaultValue) {
                 continue;
             }
-            if argument.get_action().takes_values() {
+            if let Ok(Some(values)) = matches.try_get_many::<Repeated>(id) {
+                // With no word, the option would be stored as if it took no value.
+                let values = Repeated::words(values);
+                if !values.is_empty() {
+                    words.set(key(argument), values);
+                }
+            } else if argument.get_action().takes_values() {
                 let values = matches.get_raw(id).into_iter().flatten();
                 words.set(key(argument), values.map(|value| value.to_string_lossy().into_owned()));
             } else if matches.get_flag(id) {

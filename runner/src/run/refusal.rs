@@ -1,9 +1,9 @@
 //! After a run that was refused, the results folder must not look like its pass.
 
 use super::options::results_folder;
+use crate::nextest;
 use crate::report::store::note_refusal;
 use crate::results::OptionWords;
-use crate::target::probe::nextest_run;
 use std::path::PathBuf;
 
 /// `words` has the options as far as they could be read. The variables give the rest.
@@ -17,7 +17,7 @@ pub fn note(words: &OptionWords, cause: &str) {
     // Recordings are never written to, even when that is why the run was refused.
     let real = |path: &PathBuf| path.canonicalize().ok();
     if replay.as_ref().and_then(real).zip(real(&out)).is_none_or(|(replay, out)| !replay.starts_with(out)) {
-        note_refusal(&out, cause, nextest_run().as_deref());
+        note_refusal(&out, cause, nextest::run_id().as_deref());
     }
 }
 

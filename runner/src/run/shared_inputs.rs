@@ -23,6 +23,11 @@ pub fn fingerprint(options: &Options, suite: &Suite, target: Option<&Target>) ->
     let Options { timeout_factor, retries, repeat, read_size, build_only, .. } = options;
     let defines: Vec<String> = options.selection.defines().map(ToString::to_string).collect();
     fingerprint.add(Part::Options, &(timeout_factor, retries, repeat, read_size, build_only, defines));
+    fingerprint.add(Part::Options, &options.max_test_time);
+
+    if let Some(flags) = &options.runtest_flags {
+        fingerprint.add(Part::Options, flags);
+    }
 
     let Some(target) = target else {
         fingerprint.add(Part::Debugger, &options.replay.as_deref().map(files::hash_of_tree));

@@ -1,18 +1,21 @@
 //! A scenario, as typed data.
 
 pub use super::format::actions::Action;
-pub use super::format::file::{BuildKind, Gpu, Language};
+pub use super::format::file::{BuildKind, Gpu};
+pub use super::format::language::{Extensions, Language};
 pub use super::format::start::{Interpreter, Load, Start};
 pub use super::format::tables::{Case, CaseResult, Count, Excuse};
 pub use super::format::values::Bindings;
 
 use super::format::outline::{Gives, Outline};
-use crate::diagnostics::source::Span;
+use crate::diagnostics::source::{Located, Source, Span};
 use crate::expr::data::Data;
 use crate::expr::template::Template;
+use crate::matching::fields::Fields;
 use crate::matching::pattern::Pattern;
 use minijinja::Value;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub const MAX_NESTING: usize = 32;
 pub const MAX_STEPS: usize = 1_000_000;
@@ -25,21 +28,90 @@ pub struct Scenario {
     pub span: Span,
     pub description: String,
     pub tags: Vec<String>,
+    /// Each file of the DejaGnu test suite that it was made from, with its hash at the time.
+    pub imported_from: Vec<(String, String)>,
+    pub imported_for: super::format::file::ImportedFor,
     /// Has no sources when the debugger starts empty.
     pub program: Build,
     pub builds: Vec<(String, Build)>,
     pub args: Vec<Template>,
     pub start: Start,
     pub vars: Bindings,
-    pub matrix: Vec<(String, Vec<Value>)>,
+    pub matrix: Matrix,
     pub requires: Option<Data>,
-    pub gpu: Gpu,
+    /// Without it, the languages of its sources decide.
+    pub gpu: Option<Gpu>,
     pub timeout: Option<f64>,
-    pub procs: Procs,
+    pub library: Library,
+    /// The files that it includes, also through one another. `plan` reads them.
+    pub included: Vec<Library>,
     pub steps: Vec<Step>,
 }
 
+/// What a scenario, or a file under `procs/`, defines for steps to use.
+#[derive(Debug)]
+pub struct Library {
+    pub source: Arc<Source>,
+    pub include: Vec<Located<String>>,
+    pub exact_replies: bool,
+    pub forbid: Vec<Pattern>,
+    pub patterns: Vec<(String, Pattern)>,
+    pub procs: Procs,
+}
+
+#[derive(Debug)]
+pub enum Matrix {
+    /// Each variable's list, which may be an expression.
+    Lists(Vec<(String, Located<Data>)>),
+    Rows(Vec<Located<Row>>),
+}
+
+/// The matrix variables of one test.
+pub type Row = Vec<(String, Value)>;
+
+impl Matrix {
+    /// A name may come more than once.
+    pub fn variables(&self) -> Vec<&str> {
+        match self {
+            Matrix::Lists(lists) => lists.iter().map(|(name, _)| name.as_str()).collect(),
+            Matrix::Rows(rows) => rows.iter().flat_map(|row| &row.value).map(|(name, _)| name.as_str()).collect(),
+        }
+    }
+}
+
 impl Scenario {
+    /// Whether `import` wrote it. It then means what its script means in Tcl.
+    pub fn is_imported(&self) -> bool {
+        !self.imported_from.is_empty() || self.span.source.text.lines().any(|line| line.starts_with("# Imported from "))
+    }
+
+    pub fn has_exact_replies(&self) -> bool {
+        self.libraries().any(|library| library.exact_replies)
+    }
+
+    /// What it includes and then its own, which wins over those.
+    pub fn libraries(&self) -> impl DoubleEndedIterator<Item = &Library> {
+        self.included.iter().chain([&self.library])
+    }
+
+    /// The text of its own file, and of each that it includes.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.libraries().map(|library| library.source.text.as_str())
+    }
+
+    pub fn own_patterns(&self) -> impl Iterator<Item = &(String, Pattern)> {
+        self.libraries().flat_map(|library| &library.patterns)
+    }
+
+    /// How it uses devices. A source with a hole for its extension is taken for HIP.
+    pub fn gpu_use(&self, extensions: &Extensions) -> Gpu {
+        let uses_hip = |build: &Build| {
+            let mut languages = build.sources.iter().map(|source| build.language_of(&source.written(), extensions));
+            languages.any(|language| language.is_none_or(|language| language == Language::Hip))
+        };
+        self.gpu.unwrap_or(if self.all_builds().any(uses_hip) { Gpu::Exclusive } else { Gpu::None })
+    }
+
     pub fn all_builds(&self) -> impl Iterator<Item = &Build> {
         std::iter::once(&self.program).chain(self.builds.iter().map(|(_, build)| build))
     }
@@ -52,7 +124,7 @@ impl Scenario {
 #[derive(Debug)]
 pub struct Build {
     pub sources: Vec<Template>,
-    pub language: Option<Language>,
+    pub language: Option<Located<Language>>,
     pub defines: Bindings,
     pub flags: Vec<Template>,
     pub debug_info: bool,
@@ -65,19 +137,18 @@ impl Build {
         self.sources.iter().chain(&self.flags).chain(defines)
     }
 
-    pub fn language_of(&self, source: &str) -> Option<Language> {
-        self.language.or(match source.rsplit_once('.')?.1 {
-            "cpp" | "hip" => Some(Language::Hip),
-            "cc" | "cxx" => Some(Language::Cxx),
-            "c" => Some(Language::C),
-            "s" | "S" => Some(Language::Assembly),
-            _ => None,
-        })
+    pub fn language_of(&self, source: &str, extensions: &Extensions) -> Option<Language> {
+        match &self.language {
+            Some(named) => Some(named.value.clone()),
+            None => extensions.get(source.rsplit_once('.')?.1).cloned(),
+        }
     }
 }
 
 #[derive(Debug)]
 pub struct Proc {
+    /// Its name, where it is defined.
+    pub span: Span,
     pub params: Vec<String>,
     pub steps: Vec<Step>,
 }
@@ -89,6 +160,7 @@ pub struct Step {
     pub when: Option<Data>,
     pub requires: Option<Data>,
     pub timeout: Option<f64>,
+    pub timeout_factor: Option<f64>,
     pub xfail: Option<Box<Excuse>>,
     pub kfail: Option<Box<Excuse>>,
     pub action: Action,
@@ -99,7 +171,11 @@ pub struct Step {
 
 #[derive(Debug)]
 pub struct Checks {
+    /// `expect`, or `contains` if the step has only that. `count` and `collect` go by this.
     pub expect: Vec<Pattern>,
+    /// `contains`, beside an `expect`. Each of the two lists has an order of its own.
+    pub also_contains: Vec<Pattern>,
+    pub fields: Option<Fields>,
     pub value: Option<Template>,
     pub forbid: Vec<Pattern>,
     pub count: Option<Count>,
@@ -161,7 +237,12 @@ impl Step {
 
 impl Checks {
     fn capturing_patterns(&self) -> impl Iterator<Item = &Pattern> {
-        self.expect.iter().chain(self.cases.iter().flat_map(|case| &case.expect))
+        let of_cases = self.cases.iter().flat_map(|case| &case.expect);
+        self.expect
+            .iter()
+            .chain(&self.also_contains)
+            .chain(of_cases)
+            .chain(self.fields.iter().flat_map(Fields::patterns))
     }
 
     pub fn templates(&self) -> impl Iterator<Item = &Template> {

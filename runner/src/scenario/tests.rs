@@ -2,10 +2,11 @@
 
 use crate::diagnostics::source::Source;
 use crate::expr::Vars;
+use crate::expr::fragment::Fragment;
 use crate::expr::template::Template;
 use crate::matching::expected::ExpectedFile;
 use crate::matching::matcher::Matcher;
-use crate::matching::pattern::{Fragment, Pattern};
+use crate::matching::pattern::Pattern;
 use crate::test_support::{joined, seeded};
 use crate::toml_file::Partial;
 use minijinja::Value;

@@ -7,21 +7,13 @@ use super::format::file::ScenarioFile;
 use crate::toml_file::{Field, List};
 use anyhow::Result;
 use toml_edit::visit_mut::{self, VisitMut};
-use toml_edit::{Array, ArrayOfTables, Item, Table, Value};
+use toml_edit::{Array, Item, Table, Value};
 
 /// A list that would make a key's line longer than this gets a line for each item.
 pub const KEY_WIDTH: usize = 100;
 /// The same for the lists in a step that is written inline.
 const INLINE_STEP_WIDTH: usize = 110;
 const INDENT: &str = "  ";
-
-#[derive(Clone, Copy)]
-pub enum Layout {
-    /// A `[[steps]]` table for each step, with a key on each line. Nested steps are indented.
-    Tables,
-    /// `steps = [...]`, with a step on each line. Only the outermost steps keep their comments.
-    Inline,
-}
 
 /// Comment lines for the top and the bottom of the file, each with its `#`.
 #[derive(Default)]
@@ -30,18 +22,18 @@ pub struct FileComments<'a> {
     pub footer: &'a [String],
 }
 
-pub fn to_toml(file: &ScenarioFile, layout: Layout, comments: FileComments) -> Result<String> {
+pub fn to_toml(file: &ScenarioFile, comments: FileComments) -> Result<String> {
     let mut document = toml_edit::ser::to_document(file)?;
     Requote.visit_document_mut(&mut document);
     let root = document.as_table_mut();
-    if let Layout::Tables = layout {
+    if root.get("vars").is_some_and(|vars| vars.to_string().len() > KEY_WIDTH) {
         make_section(root, "vars");
     }
     if let Some(builds) = make_section(root, "builds") {
         builds.set_implicit(true);
         for name in file.builds.get().iter().flat_map(|builds| builds.0.keys()) {
             if let Some(build) = make_section(builds, name) {
-                lay_out_keys(build, "");
+                lay_out_keys(build);
             }
         }
     }
@@ -49,11 +41,18 @@ pub fn to_toml(file: &ScenarioFile, layout: Layout, comments: FileComments) -> R
         procs.set_implicit(true);
         for (name, proc) in file.procs.get().iter().flat_map(|procs| &procs.0) {
             if let (Some(table), Some(proc)) = (make_section(procs, name), &proc.value) {
-                lay_out_with_steps(table, &proc.steps, layout, INDENT);
+                lay_out_with_steps(table, &proc.steps);
             }
         }
     }
-    lay_out_with_steps(root, &file.steps, layout, "");
+    lay_out_with_steps(root, &file.steps);
+    // Only wavetest reads these, so they go last.
+    for key in ["imported-from", "imported-for"] {
+        if let Some(table) = root.remove(key) {
+            root.insert(key, table);
+            make_section(root, key);
+        }
+    }
 
     let mut text = comment_lines(comments.header, "") + &document.to_string();
     if !comments.footer.is_empty() {
@@ -72,40 +71,19 @@ fn make_section<'t>(parent: &'t mut Table, key: &str) -> Option<&'t mut Table> {
     item.as_table_mut()
 }
 
-/// `table` is the whole file or a proc. `indent` is for its steps' tables.
-fn lay_out_with_steps(table: &mut Table, steps: &Field<List<StepTable>>, layout: Layout, indent: &str) {
-    match layout {
-        Layout::Tables => {
-            steps_as_tables(table, steps, indent);
-            lay_out_keys(table, "");
-        }
-        Layout::Inline => {
-            lay_out_keys(table, "");
-            steps_inline(table, steps);
-        }
-    }
+/// `table` is the whole file or a proc.
+fn lay_out_with_steps(table: &mut Table, steps: &Field<List<StepTable>>) {
+    lay_out_keys(table);
+    steps_inline(table, steps);
 }
 
-fn steps_as_tables(parent: &mut Table, steps: &Field<List<StepTable>>, indent: &str) {
-    let (Some(item), Some(steps)) = (parent.get_mut("steps"), steps.get()) else { return };
-    let mut tables = std::mem::take(item).into_array_of_tables().unwrap_or_else(|_| ArrayOfTables::new());
-    for (table, step) in tables.iter_mut().zip(steps.values()) {
-        table.decor_mut().set_prefix(format!("\n{}{indent}", comment_lines(&step.comments, indent)));
-        steps_as_tables(table, &step.steps, &format!("{indent}{INDENT}"));
-        lay_out_keys(table, indent);
-    }
-    *item = Item::ArrayOfTables(tables);
-}
-
-/// Indents a table's own `key = value` lines, and breaks those that a list makes too long.
-fn lay_out_keys(table: &mut Table, indent: &str) {
-    for (mut key, item) in table.iter_mut() {
-        let Some(value) = item.as_value_mut() else { continue };
-        key.leaf_decor_mut().set_prefix(indent);
-        if let Value::Array(list) = value
-            && indent.len() + key.get().len() + list.to_string().len() > KEY_WIDTH
+/// Breaks the `key = value` lines that a list makes too long.
+fn lay_out_keys(table: &mut Table) {
+    for (key, item) in table.iter_mut() {
+        if let Some(list) = item.as_array_mut()
+            && key.get().len() + list.to_string().len() > KEY_WIDTH
         {
-            one_item_a_line(list, indent);
+            one_item_a_line(list, "");
         }
     }
 }
@@ -114,16 +92,39 @@ fn steps_inline(parent: &mut Table, steps: &Field<List<StepTable>>) {
     let Some((mut key, item)) = parent.get_key_value_mut("steps") else { return };
     let (Some(list), Some(steps)) = (item.as_array_mut(), steps.get()) else { return };
     key.leaf_decor_mut().set_prefix("\n");
-    one_item_a_line(list, "");
+    one_step_a_line(list, steps, "");
+}
+
+/// `outer` is the indent of the line where the list begins.
+fn one_step_a_line(list: &mut Array, steps: &List<StepTable>, outer: &str) {
+    let indent = format!("{outer}{INDENT}");
+    one_item_a_line(list, outer);
     for (value, step) in list.iter_mut().zip(steps.values()) {
         value.decor_mut().clear();
-        let line = format!("{INDENT}{value},\n");
-        if let Some(table) = value.as_inline_table_mut().filter(|_| line.len() > INLINE_STEP_WIDTH) {
-            for list in table.iter_mut().filter_map(|(_, value)| value.as_array_mut()) {
-                one_item_a_line(list, INDENT);
+        if let Some(table) = value.as_inline_table_mut() {
+            // A group's own keys are read before its steps.
+            let inner = table.remove("steps");
+            if table.to_string().len() + indent.len() + ",\n".len() > INLINE_STEP_WIDTH {
+                table.iter_mut().for_each(|(key, value)| break_lists(key.get(), value, &indent));
+            }
+            if let (Some(Value::Array(mut list)), Some(steps)) = (inner, step.steps.get()) {
+                one_step_a_line(&mut list, steps, &indent);
+                table.insert("steps", Value::Array(list));
             }
         }
-        value.decor_mut().set_prefix(format!("\n{}{INDENT}", comment_lines(&step.comments, INDENT)));
+        value.decor_mut().set_prefix(format!("\n{}{indent}", comment_lines(&step.comments, &indent)));
+    }
+}
+
+/// Gives each item a line, in a step's list and in a loop's long one.
+fn break_lists(key: &str, value: &mut Value, indent: &str) {
+    match value {
+        Value::Array(list) if !matches!(key, "shell" | "spawn") => one_item_a_line(list, indent),
+        Value::InlineTable(table) if matches!(key, "for" | "with") => {
+            let lists = table.iter_mut().filter_map(|(_, value)| value.as_array_mut());
+            lists.filter(|list| list.iter().any(Value::is_inline_table)).for_each(|list| one_item_a_line(list, indent));
+        }
+        _ => {}
     }
 }
 
@@ -199,26 +200,23 @@ mod tests {
     }
 
     #[test]
-    fn nested_tables_are_indented_with_their_comments() {
+    fn nested_steps_are_indented_with_their_comments() {
         let comments = FileComments { header: &["# Top".to_string()], footer: &["# End".to_string()] };
         let expected = r#"# Top
 program = "a.c"
 
-# Why
-[[steps]]
-command = "up"
-expect = ['\d+', "a\tb"]
-
-[[steps]]
-
+steps = [
   # Why
-  [[steps.steps]]
-  command = "down"
-  expect = ['\d+', "a\tb"]
+  { command = "up", expect = ['\d+', "a\tb"] },
+  { steps = [
+    # Why
+    { command = "down", expect = ['\d+', "a\tb"] },
+  ] },
+]
 
 # End
 "#;
-        assert_eq!(to_toml(&file_with("Why", vec![r"\d+", "a\tb"]), Layout::Tables, comments).unwrap(), expected);
+        assert_eq!(to_toml(&file_with("Why", vec![r"\d+", "a\tb"]), comments).unwrap(), expected);
     }
 
     proptest! {
@@ -227,10 +225,8 @@ expect = ['\d+', "a\tb"]
         #[test]
         fn layout_never_changes_the_data(comment in joined(PIECES, 6), text in joined(PIECES, 40)) {
             let file = file_with(&comment, vec![&text; 3]);
-            for layout in [Layout::Tables, Layout::Inline] {
-                let written = to_toml(&file, layout, FileComments::default()).unwrap();
-                prop_assert_eq!(written.parse::<toml::Table>().unwrap(), toml::Table::try_from(&file).unwrap());
-            }
+            let written = to_toml(&file, FileComments::default()).unwrap();
+            prop_assert_eq!(written.parse::<toml::Table>().unwrap(), toml::Table::try_from(&file).unwrap());
         }
     }
 }

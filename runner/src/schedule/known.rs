@@ -4,15 +4,19 @@ use super::known_condition;
 use super::known_file::{Entry, KnownFile};
 use crate::diagnostics::Diagnostic;
 use crate::expr::Vars;
-use crate::results::{Attempt, Facts, FailureKind, Listing, Outcome, Status, StepResult, TestResult, exp_name};
+use crate::results::{Attempt, Facts, Listing, Outcome, Status, StepResult, TestResult, exp_name, matrix_values};
 use crate::target::config::{Config, Definition};
 use anyhow::Result;
+use indexmap::IndexSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
 #[derive(Default)]
 pub struct KnownFailures {
     entries: Vec<Entry>,
+    /// The positions in `entries` for each name that they give.
+    by_test: HashMap<String, Vec<usize>>,
     /// `None` only when there is no file.
     target: Option<Subject>,
     pub warnings: Vec<String>,
@@ -32,6 +36,15 @@ impl Subject {
         }
         let arch = attempt.arch.split(',').map(str::to_string).collect();
         self.facts.on_all(&self.definition, arch).vars(&self.definition)
+    }
+
+    /// The run's host toolchain. Old recordings lack it, so there the test's compiler tells.
+    fn toolchain_in(&self, attempt: &Attempt) -> &str {
+        match self.facts.compilers.is_empty() {
+            true if attempt.compiler.contains("clang") => "LLVM",
+            true => "GCC",
+            false => &self.facts.toolchain,
+        }
     }
 
     /// The variables on the target as a whole, and on each of its architectures.
@@ -58,7 +71,11 @@ impl KnownFailures {
             let evaluates = views.iter().try_for_each(|vars| when.value.holds(vars).map(drop));
             evaluates.map_err(|cause| Diagnostic::error(&when.span, cause))
         })?;
-        Ok(Self { entries, target: Some(target), warnings })
+        let mut by_test: HashMap<String, Vec<usize>> = HashMap::new();
+        for (position, entry) in entries.iter().enumerate() {
+            by_test.entry(entry.test.clone()).or_default().push(position);
+        }
+        Ok(Self { entries, by_test, target: Some(target), warnings })
     }
 
     fn views(&self) -> Vec<Vars> {
@@ -76,10 +93,11 @@ impl KnownFailures {
         applying.map(|entry| entry.test.as_str()).filter(|test| !exists(test)).collect()
     }
 
-    /// Whether an entry without `steps` applies to the test on every architecture and compiler.
+    /// Whether an entry without `steps` applies to the test on every architecture.
     pub fn lists_whole_test(&self, name: &str, scenario: &str) -> bool {
-        let with = |vars: &Vars, is_clang| Listed::new(&self.entries, name, scenario, vars, is_clang).has_whole_test();
-        self.target.is_some() && self.views().iter().all(|vars| with(vars, true) && with(vars, false))
+        let Some(target) = &self.target else { return false };
+        let listed = |vars: &Vars| Listed::new(self, name, scenario, vars, &target.facts.toolchain);
+        target.views().iter().all(|vars| listed(vars).has_whole_test())
     }
 
     /// Whether some entry excuses only the steps that it names.
@@ -89,7 +107,7 @@ impl KnownFailures {
 
     fn listed<'a>(&'a self, name: &'a str, scenario: &str, attempt: &Attempt) -> Listed<'a> {
         let vars = self.target.as_ref().map(|target| target.vars_in(attempt)).unwrap_or_default();
-        Listed::new(&self.entries, name, scenario, &vars, attempt.compiler.contains("clang"))
+        Listed::new(self, name, scenario, &vars, self.target.as_ref().map_or("", |target| target.toolchain_in(attempt)))
     }
 
     /// Whether every failure of the attempt is listed.
@@ -116,26 +134,30 @@ impl KnownFailures {
             }
             _ => false,
         };
-        let mut listing = Listing { entry: entry.test.clone(), reason: entry.reason.clone() };
+        let mut listing = Listing { entry: entry.test.clone(), reason: entry.reason.clone(), steps: Vec::new() };
         if is_known {
             // Every report shows the reason, so none can hide a crash behind it.
             listing.reason.extend(crash(result).map(|message| format!("; {message}")));
             result.outcome = Outcome::KnownFailure;
+        } else {
+            let excused = result.counted().flat_map(Attempt::failures).filter(|step| listed.excuses(step));
+            listing.steps = excused.map(|step| step.name.clone()).collect::<IndexSet<_>>().into_iter().collect();
         }
         result.known_failure = Some(listing);
     }
 }
 
 impl<'a> Listed<'a> {
-    fn new(entries: &'a [Entry], name: &'a str, scenario: &str, vars: &Vars, is_clang: bool) -> Self {
+    fn new(known: &'a KnownFailures, name: &'a str, scenario: &str, vars: &Vars, toolchain: &str) -> Self {
         let exp = exp_name(scenario);
-        let applies = |entry: &&Entry| {
-            [name, scenario, &exp].contains(&entry.test.as_str())
-                && entry.with_clang.is_none_or(|wanted| wanted == is_clang)
-                && holds(entry, vars)
-        };
-        let label = name.strip_prefix(scenario).and_then(|rest| rest.strip_prefix('[')?.strip_suffix(']'));
-        Self { entries: entries.iter().filter(applies).collect(), label }
+        // Reports on several targets call a test `name@target`.
+        let target = vars.get("target").and_then(|target| target.get_attr("name").ok());
+        let suffix = target.map(|target| format!("@{target}")).unwrap_or_default();
+        let names = [name, scenario, &exp].into_iter().flat_map(|name| [name.to_string(), format!("{name}{suffix}")]);
+        let positions: BTreeSet<usize> = names.filter_map(|name| known.by_test.get(&name)).flatten().copied().collect();
+        let applies = |entry: &&Entry| entry.toolchain.is_none_or(|wanted| wanted == toolchain) && holds(entry, vars);
+        let entries = positions.into_iter().map(|position| &known.entries[position]).filter(applies).collect();
+        Self { entries, label: matrix_values(name, scenario) }
     }
 
     fn has_whole_test(&self) -> bool {
@@ -164,6 +186,6 @@ fn holds(entry: &Entry, vars: &Vars) -> bool {
 fn crash(result: &TestResult) -> Option<&str> {
     let unresolved = result.counted().flat_map(Attempt::failures).filter(|step| step.status == Status::Unresolved);
     let failures: Vec<_> = unresolved.filter_map(|step| step.failure.as_deref()).collect();
-    let crash = failures.iter().find(|it| matches!(it.kind, FailureKind::DebuggerDied | FailureKind::InternalError));
+    let crash = failures.iter().find(|it| it.kind.is_crash());
     crash.or(failures.first())?.message.lines().next()
 }

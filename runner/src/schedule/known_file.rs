@@ -23,8 +23,8 @@ pub struct Entry {
     /// If given, only these may fail.
     pub steps: Option<Vec<String>>,
     pub reason: String,
-    /// Whether the compiler must be Clang, or must not.
-    pub with_clang: Option<bool>,
+    /// The host toolchain that the run must have.
+    pub toolchain: Option<&'static str>,
     pub when: Option<Located<Data>>,
 }
 
@@ -50,10 +50,10 @@ impl KnownFile {
             .map_err(|cause| anyhow!("{} is not a valid ignore list: {cause}", path.display()))?;
         let mut known = Self::default();
         for (list, tests) in lists {
-            let with_clang = match list.as_str() {
+            let toolchain = match list.as_str() {
                 "Generic" => None,
-                "GCC" => Some(false),
-                "LLVM" => Some(true),
+                "GCC" => Some("GCC"),
+                "LLVM" => Some("LLVM"),
                 _ => {
                     let file = path.display();
                     known
@@ -63,7 +63,7 @@ impl KnownFile {
                 }
             };
             let reason = format!("in the {list} ignore list");
-            let entry = |test| Entry { test, steps: None, reason: reason.clone(), with_clang, when: None };
+            let entry = |test| Entry { test, steps: None, reason: reason.clone(), toolchain, when: None };
             known.entries.extend(tests.into_iter().map(entry));
         }
         Ok(known)
@@ -102,7 +102,7 @@ impl Parse for EntryTable {
             test: self.test.required("test", place, errors).get().cloned().unwrap_or_default(),
             reason: self.reason.required("reason", place, errors).get().cloned().unwrap_or_default(),
             steps: self.steps.get().map(|steps| steps.values().cloned().collect()),
-            with_clang: None,
+            toolchain: None,
             when: self
                 .when
                 .item()

@@ -1,6 +1,7 @@
 //! Putting a test on devices that work, and finding out whether they are to blame for its failure.
 
 use crate::devices::health::Health;
+use crate::devices::kernel_log;
 use crate::devices::lease::{DeviceRequest, Lease};
 use crate::process::cancel;
 use crate::results::{Attempt, Event, FailureKind, Retirement};
@@ -65,7 +66,7 @@ impl<'a> Placement<'a> {
             && cancel::signal().is_none()
             && self.request.pool.retire_because(&device.id, &cause)
         {
-            (self.emit)(Event::Retired(Retirement::now(&device.id, after_test, cause)));
+            (self.emit)(Event::Retired(Retirement::now(&device.id, after_test, cause, kernel_log::last_lines())));
         }
     }
 }

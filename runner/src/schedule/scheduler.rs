@@ -1,11 +1,11 @@
 //! The threads of a run: builders that fill the queue, and workers that empty it.
 
-use super::known::KnownFailures;
+use super::known_by_target::KnownByTarget;
 use super::queue::{Job, Queue};
 use super::test::{self, Test};
 use super::worker::{Policy, Stop, Workers};
 use crate::process::cancel;
-use crate::results::{Ending, Event, TestResult};
+use crate::results::{Baseline, Ending, Event, TestResult};
 use anyhow::Result;
 use rayon::prelude::*;
 use std::path::Path;
@@ -14,7 +14,8 @@ use std::thread;
 
 pub struct Scheduler<'a> {
     pub policy: Policy,
-    pub known: &'a KnownFailures,
+    pub known: &'a KnownByTarget,
+    pub baseline: Option<&'a Baseline>,
     /// Attempts that tests have made already, in a run that this one goes on from.
     pub earlier: &'a [TestResult],
     pub out: &'a Path,
@@ -25,7 +26,7 @@ impl Scheduler<'_> {
     /// first error stops the run.
     pub fn run(&self, tests: &[&dyn Test], listen: &mut dyn FnMut(Event) -> Result<()>) -> Ending {
         let (queue, stop) = (Queue::default(), Stop::default());
-        let workers = Workers::new(self.policy, self.known, self.earlier, self.out, &stop);
+        let workers = Workers::new(self.policy, self.known, self.baseline, self.earlier, self.out, &stop);
         let (sender, events) = mpsc::channel();
         let mut listener_error = None;
         thread::scope(|scope| {
@@ -48,7 +49,7 @@ impl Scheduler<'_> {
             }
         });
         match (cancel::signal(), listener_error) {
-            (Some(signal), _) => Ending::Signal(signal),
+            (Some(signal), _) => Ending::of_signal(signal),
             (None, Some(error)) => Ending::Error(error.to_string()),
             (None, None) => stop.ending(),
         }

@@ -1,6 +1,6 @@
 //! The scheduler with a kind of test that is no scenario.
 
-use super::known::KnownFailures;
+use super::known_by_target::KnownByTarget;
 use super::test::{BuiltTest, Test};
 use super::{Policy, Scheduler};
 use crate::devices::lease::{DeviceRequest, Lease};
@@ -55,7 +55,8 @@ fn toy(target: &str, name: &str) -> Toy {
 
 fn run(toys: &[Toy]) -> Results {
     let policy = Policy { jobs: 2, retries: 0, repeat: 1, fail_fast: false };
-    let scheduler = Scheduler { policy, known: &KnownFailures::default(), earlier: &[], out: "unused".as_ref() };
+    let scheduler =
+        Scheduler { policy, known: &KnownByTarget::default(), baseline: None, earlier: &[], out: "unused".as_ref() };
     let tests: Vec<&dyn Test> = toys.iter().map(|toy| toy as &dyn Test).collect();
     let mut results = Results::default();
     let ending = scheduler.run(&tests, &mut |event| {

@@ -24,7 +24,7 @@ impl Timings {
     /// A test that has never run could be the longest of all.
     pub fn sort_longest_first(&self, tests: &mut [&dyn Test]) {
         let known = self.read();
-        let seconds = |test: &&dyn Test| known.get(&test.info().id.name).copied().unwrap_or(f64::INFINITY);
+        let seconds = |test: &&dyn Test| known.get(&test.info().id.label()).copied().unwrap_or(f64::INFINITY);
         tests.sort_by(|one, other| seconds(other).total_cmp(&seconds(one)));
     }
 

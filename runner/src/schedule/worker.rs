@@ -1,6 +1,6 @@
 //! One test from its lease to its result: retries, rounds, and devices that break under it.
 
-use super::known::KnownFailures;
+use super::known_by_target::KnownByTarget;
 use super::placement::Placement;
 use super::queue::{Job, Queue, Turn};
 use super::test;
@@ -9,7 +9,7 @@ use crate::diagnostics::source::Source;
 use crate::machine;
 use crate::process::cancel;
 use crate::results::layout::AttemptFolder;
-use crate::results::{Attempt, Ending, Event, Status, StepResult, TestInfo, TestResult, Verdict};
+use crate::results::{Attempt, Baseline, CutShort, Ending, Event, Status, StepResult, TestInfo, TestResult, Verdict};
 use crate::scenario::model::Gpu;
 use anyhow::{Result, bail};
 use std::collections::HashMap;
@@ -61,7 +61,8 @@ struct Rounds {
 /// What the worker threads of one run share.
 pub struct Workers<'a> {
     policy: Policy,
-    known: &'a KnownFailures,
+    known: &'a KnownByTarget,
+    baseline: Option<&'a Baseline>,
     earlier: &'a [TestResult],
     out: &'a Path,
     stop: &'a Stop,
@@ -72,12 +73,13 @@ pub struct Workers<'a> {
 impl<'a> Workers<'a> {
     pub fn new(
         policy: Policy,
-        known: &'a KnownFailures,
+        known: &'a KnownByTarget,
+        baseline: Option<&'a Baseline>,
         earlier: &'a [TestResult],
         out: &'a Path,
         stop: &'a Stop,
     ) -> Self {
-        Self { policy, known, earlier, out, stop, rounds: Mutex::default() }
+        Self { policy, known, baseline, earlier, out, stop, rounds: Mutex::default() }
     }
 
     /// Runs jobs until there are none left, or the run stops.
@@ -108,8 +110,11 @@ impl<'a> Workers<'a> {
         rounds.is_reported = true;
         rounds.attempts.sort_by_key(|attempt| attempt.round);
         let mut result = TestResult::new(info, job.built.fingerprint(), std::mem::take(&mut rounds.attempts));
-        self.known.apply(&mut result);
-        if self.policy.fail_fast && result.outcome.fails_run() {
+        self.known.of(&info.id).apply(&mut result);
+        if let Some(baseline) = self.baseline {
+            baseline.apply(&mut result);
+        }
+        if self.policy.fail_fast && result.fails_run() {
             self.stop.0.get_or_init(|| Ending::FailFast);
         }
         emit(Event::Finished(Box::new(result)));
@@ -117,7 +122,7 @@ impl<'a> Workers<'a> {
 
     /// Whether the attempt failed in a way that nobody has listed.
     fn is_new_failure(&self, info: &TestInfo, attempt: &Attempt) -> bool {
-        attempt.counts() && attempt.failed() && !self.known.covers(&info.id.name, &info.scenario, attempt)
+        attempt.counts() && attempt.failed() && !self.known.of(&info.id).covers(&info.id.name, &info.scenario, attempt)
     }
 
     /// Whether these attempts of one round need no retry.
@@ -146,12 +151,14 @@ impl<'a> Workers<'a> {
             }
             let built = next_build.clone();
             let request = built.device_request();
-            if request.as_ref().is_some_and(|request| request.candidates().next().is_none()) {
+            if request.as_ref().is_some_and(DeviceRequest::fits_no_device) {
                 return Ok(Some(vec![Attempt { round: job.round, ..without_fitting_device(info) }]));
             }
             let has_moved = attempts.iter().any(|attempt| !attempt.counts());
-            let placement =
-                request.map(|request| Placement { request: self.on_its_arch(job, &attempts, request), emit });
+            // Another device tells a fault of the device from one of the debugger.
+            let tried = attempts.iter().flat_map(|attempt| attempt.devices.clone()).collect();
+            let request = request.map(|request| DeviceRequest { tried, ..self.on_its_arch(job, &attempts, request) });
+            let placement = request.map(|request| Placement { request, emit });
             let lease = match &placement {
                 Some(placement) => self.lease(job, placement, has_moved, &mut turn)?,
                 None => Some(Lease::none()),
@@ -159,7 +166,7 @@ impl<'a> Workers<'a> {
             drop(turn.take());
             let Some(lease) = lease else { return Ok(None) };
             emit(Event::Started(info.id.clone()));
-            let folder = AttemptFolder::new(self.out, &info.id.name, job.round, attempts.len() + discarded);
+            let folder = AttemptFolder::new(self.out, &info.id.label(), job.round, attempts.len() + discarded);
             let began = Instant::now();
             let mut attempt = test::attempt(info, &*built, &lease, &folder)?;
             if attempt.failed() {
@@ -171,15 +178,18 @@ impl<'a> Workers<'a> {
             };
             drop(lease);
             if cancel::signal().is_some() && attempt.failed() {
+                report_interruption(info, &attempt, &folder, emit);
                 return Ok(None);
             }
-            if discarded < MAX_DISCARDED && machine::was_disturbed_by_suspension(&attempt, &folder.path, began)? {
-                emit(Event::Notice(format!("{} starts again: a suspension stopped its program", info.id.name)));
+            if discarded < MAX_DISCARDED
+                && machine::was_disturbed_by_suspension(&attempt, info.id.kind, &folder.path, began)?
+            {
+                emit(Event::Notice(format!("{} starts again: a suspension stopped its program", info.id.label())));
                 discarded += 1;
                 continue;
             }
             if let Some(device) = broken_device.as_ref().filter(|_| has_moved && !attempt.failed()) {
-                bail!("device {device} broke under {}, which had been moved off another that broke", info.id.name);
+                bail!("device {device} broke under {}, which had been moved off another that broke", info.id.label());
             }
             // If it breaks a device that was healthy just before, the test is to blame, and must
             // not work its way through the pool.
@@ -232,6 +242,16 @@ impl<'a> Workers<'a> {
             }
         }
         Ok(None)
+    }
+}
+
+/// A test that outlasts a time limit leaves no other trace.
+fn report_interruption(info: &TestInfo, attempt: &Attempt, folder: &AttemptFolder, emit: Emit) {
+    let seconds = attempt.seconds;
+    emit(Event::Notice(format!("{} was interrupted after {}s", info.id.name, seconds as u64)));
+    if cancel::signal() == Some(cancel::TIME_IS_UP) && attempt.folder.is_some() {
+        let step = attempt.failures().last().map(|step| step.name.clone()).unwrap_or_default();
+        emit(Event::CutShort(CutShort { test: info.id.label(), step, seconds, folder: folder.relative.clone() }));
     }
 }
 

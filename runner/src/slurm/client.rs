@@ -1,16 +1,12 @@
-//! Slurm's commands: `sbatch`, `squeue` and `scancel`.
+//! Submitting, listing and cancelling the job arrays of one `submit`.
 
-use anyhow::{Result, anyhow, bail};
-use std::collections::HashMap;
-use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use super::command::call;
+use super::task::{self, Phase, Task};
+use crate::files::text_of;
+use anyhow::{Result, anyhow};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-/// The states from which a job does not come back. A job that Slurm requeues is PENDING again.
-const FINAL_STATES: [&str; 9] =
-    ["BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"];
-
-/// A job array.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Array {
     pub id: u64,
@@ -18,70 +14,110 @@ pub struct Array {
     cluster: Option<String>,
 }
 
-/// One element of an array, as the queue shows it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Task {
-    pub state: String,
-    /// Its node, or in brackets why it waits.
-    pub place: String,
+/// Tasks by their array and their index in it. Slurm forgets a task some minutes after its end.
+pub type Queue = BTreeMap<(Array, usize), Task>;
+
+pub struct Client {
+    script: String,
+    submitted: BTreeSet<Array>,
+    /// The jobs of the same script that were in the queue before this command's.
+    earlier: Result<BTreeSet<u64>>,
 }
 
-impl Task {
-    pub fn has_ended(&self) -> bool {
-        FINAL_STATES.contains(&self.state.as_str())
+impl Client {
+    pub fn new(script: &Path) -> Self {
+        let script = text_of(script);
+        Self { earlier: jobs_of(&script), script, submitted: BTreeSet::new() }
+    }
+
+    /// sbatch may make a job and not name it: a site may have made it quiet, its answer may be lost,
+    /// or it may be killed. Then the job is found in the queue, so that none runs unwatched.
+    pub fn submit(&mut self, options: &[String]) -> Result<Array> {
+        let arguments = [&["--parsable".to_string()], options, std::slice::from_ref(&self.script)].concat();
+        let named = call("sbatch", &arguments).and_then(|output| array_named_in(&output));
+        let array = named.or_else(|error| match self.find_unnamed() {
+            Ok(found) => found.ok_or(error),
+            Err(cause) => Err(anyhow!("{error}\n  note: cannot tell whether it made a job: {}", first_line(&cause))),
+        })?;
+        self.submitted.insert(array.clone());
+        Ok(array)
+    }
+
+    fn find_unnamed(&self) -> Result<Option<Array>> {
+        let earlier = self.earlier.as_ref().map_err(|cause| anyhow!("{cause}"))?;
+        let arrays = jobs_of(&self.script)?.into_iter().filter(|id| !earlier.contains(id));
+        let new: BTreeSet<_> = arrays.map(|id| Array { id, cluster: None }).collect();
+        // A job that Slurm refuses leaves a record too, which has ended and never had a node.
+        let was_accepted = |task: &Task| task.phase() != Phase::Ended || !task.node.is_empty();
+        let tasks = tasks_of(&(&new - &self.submitted))?;
+        Ok(tasks.into_iter().rfind(|(_, task)| was_accepted(task)).map(|((array, _), _)| array))
+    }
+
+    /// The tasks of every array that was submitted.
+    pub fn queue(&self) -> Result<Queue> {
+        tasks_of(&self.submitted)
+    }
+
+    pub fn cancel_arrays(&self, arrays: &BTreeSet<Array>) -> Result<()> {
+        cancel(arrays.iter().map(|array| (array, array.id.to_string())))
+    }
+
+    pub fn cancel_tasks(&self, tasks: &[&(Array, usize)]) -> Result<()> {
+        cancel(tasks.iter().map(|(array, index)| (array, format!("{}_{index}", array.id))))
     }
 }
 
-impl Array {
-    pub fn submit(arguments: &[OsString]) -> Result<Self> {
-        let output = call("sbatch", &[&["--parsable".into()], arguments].concat())?;
-        // A site's wrapper may print more than the id.
+fn first_line(error: &anyhow::Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_string()
+}
+
+/// A site's wrapper may print more than the id.
+fn array_named_in(output: &str) -> Result<Array> {
+    let parse = |line: &str| {
+        let mut fields = line.trim().split(';');
+        Some(Array { id: fields.next()?.parse().ok()?, cluster: fields.next().map(str::to_string) })
+    };
+    let found = output.lines().rev().find_map(parse);
+    found.ok_or_else(|| anyhow!("{}", format!("sbatch gave no job id\n{output}").trim()))
+}
+
+/// The user's jobs, one task a line. Not `--jobs`, with which a forgotten job is an error like any other.
+fn squeue(cluster: Option<&str>, format: &str) -> Result<String> {
+    let mut arguments = Vec::from_iter(cluster.map(|name| format!("--clusters={name}")));
+    arguments.extend(["--me", "--all", "--array", "--states=all", "--noheader"].map(String::from));
+    arguments.push(format!("--format={format}"));
+    call("squeue", &arguments)
+}
+
+fn jobs_of(script: &str) -> Result<BTreeSet<u64>> {
+    let id_in = |line: &str| line.split_once('|').filter(|(_, command)| *command == script)?.0.trim().parse().ok();
+    Ok(squeue(None, "%F|%o")?.lines().filter_map(id_in).collect())
+}
+
+fn tasks_of(arrays: &BTreeSet<Array>) -> Result<Queue> {
+    let mut queue = Queue::new();
+    for cluster in arrays.iter().map(|array| &array.cluster).collect::<BTreeSet<_>>() {
         let parse = |line: &str| {
-            let mut fields = line.trim().split(';');
-            Some(Self { id: fields.next()?.parse().ok()?, cluster: fields.next().map(str::to_string) })
+            let mut fields = line.trim().splitn(3, '|');
+            let array = Array { id: fields.next()?.parse().ok()?, cluster: cluster.clone() };
+            let (index, task) = (fields.next()?.parse().ok()?, Task::parse(fields.next()?)?);
+            arrays.contains(&array).then_some(((array, index), task))
         };
-        output.lines().rev().find_map(parse).ok_or_else(|| anyhow!("sbatch gave no job id: {}", output.trim()))
+        queue.extend(squeue(cluster.as_deref(), &format!("%F|%K|{}", task::FORMAT))?.lines().filter_map(parse));
     }
-
-    /// By their indices. Slurm forgets a task some minutes after its end.
-    pub fn tasks(&self) -> Result<HashMap<usize, Task>> {
-        // Not `--jobs`, with which a forgotten job is an error like any other.
-        let listing =
-            self.call("squeue", &["--me", "--all", "--array", "--states=all", "--noheader", "--format=%F %K %T %R"])?;
-        let parse = |line: &str| {
-            let mut fields = line.trim().splitn(4, ' ');
-            fields.next().filter(|id| id.parse() == Ok(self.id))?;
-            let (index, state) = (fields.next()?.parse().ok()?, fields.next()?.to_string());
-            Some((index, Task { state, place: fields.next().unwrap_or_default().to_string() }))
-        };
-        Ok(listing.lines().filter_map(parse).collect())
-    }
-
-    pub fn cancel(&self) -> Result<()> {
-        self.call("scancel", &["--quiet", &self.id.to_string()]).map(drop)
-    }
-
-    fn call(&self, program: &str, arguments: &[&str]) -> Result<String> {
-        let cluster = self.cluster.iter().map(|name| format!("--clusters={name}").into());
-        call(program, &cluster.chain(arguments.iter().map(OsString::from)).collect::<Vec<_>>())
-    }
+    Ok(queue)
 }
 
-fn call(program: &str, arguments: &[OsString]) -> Result<String> {
-    let mut command = Command::new(program);
-    // Its own process group, or Ctrl-C could kill sbatch between submitting a job and naming it.
-    command.args(arguments).stdin(Stdio::null()).process_group(0);
-    // A user's own filters would hide a living job, and a waiting sbatch would hold back its id.
-    for (name, _) in std::env::vars_os() {
-        let starts = ["SQUEUE_", "SCANCEL_", "SBATCH_WAIT"];
-        if starts.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())) {
-            command.env_remove(name);
-        }
+/// Takes each job's array and its name for `scancel`. One call a cluster keeps a stop quick.
+fn cancel<'a>(jobs: impl Iterator<Item = (&'a Array, String)>) -> Result<()> {
+    let mut by_cluster: BTreeMap<Option<&str>, Vec<String>> = BTreeMap::new();
+    for (array, name) in jobs {
+        by_cluster.entry(array.cluster.as_deref()).or_default().push(name);
     }
-    let help = "help: `submit` needs Slurm's commands on PATH; elsewhere, use `run --shard` and `merge`";
-    let output = command.output().map_err(|cause| anyhow!("cannot start {program}: {cause}\n  {help}"))?;
-    if !output.status.success() {
-        bail!("{program} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    let mut outcome = Ok(());
+    for (cluster, names) in by_cluster {
+        let cluster = Vec::from_iter(cluster.map(|name| format!("--clusters={name}")));
+        outcome = outcome.and(call("scancel", &[cluster, vec!["--quiet".to_string()], names].concat()).map(drop));
     }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    outcome
 }

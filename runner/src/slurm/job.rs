@@ -1,6 +1,5 @@
 //! The job that runs each shard, and the folder where the shards keep their files.
 
-use super::client::Array;
 use crate::analyse::merge::ShardResults;
 use crate::files::{self, Cannot, text_of};
 use crate::process::shell_words;
@@ -9,7 +8,6 @@ use crate::results::layout::JOURNAL;
 use crate::results::{self, Ending};
 use anyhow::{Result, bail};
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "shards";
@@ -17,6 +15,8 @@ const SCRIPT: &str = "job.sh";
 const SCRIPT_START: &str = "#!/bin/sh\n#SBATCH --job-name=wavetest\n";
 /// Options of sbatch that would undo wavetest's own.
 const RESERVED: [&str; 7] = ["--array", "-a", "--output", "-o", "--wait", "-W", "--wrap"];
+/// It only hides the job's id, so it is left out.
+const QUIET: [&str; 2] = ["--quiet", "-Q"];
 const QUOTED_LINES: usize = 10;
 
 pub struct Job {
@@ -26,12 +26,9 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(out: &Path, shards: usize, site_options: Vec<String>) -> Result<Self> {
-        let name_of = |option: &'_ str| match option.starts_with("--") {
-            true => option.split('=').next().unwrap_or_default().to_string(),
-            false => option.chars().take(2).collect(),
-        };
-        if let Some(option) = site_options.iter().find(|option| RESERVED.contains(&name_of(option).as_str())) {
+    pub fn new(out: &Path, shards: usize, mut site_options: Vec<String>) -> Result<Self> {
+        site_options.retain(|option| !QUIET.contains(&option.as_str()));
+        if let Some(option) = site_options.iter().find(|option| is_reserved(option)) {
             bail!("`{option}` cannot be passed to sbatch: wavetest makes the job array, keeps its output and waits");
         }
         let folder = out.join(FOLDER);
@@ -40,6 +37,10 @@ impl Job {
             bail!("{} has a {FOLDER}/ folder that `wavetest submit` did not make; choose another --out", out.display());
         }
         Ok(Self { folder, shards, site_options })
+    }
+
+    pub fn script(&self) -> PathBuf {
+        self.folder.join(SCRIPT)
     }
 
     fn out_of(&self, index: usize) -> PathBuf {
@@ -111,17 +112,25 @@ impl Job {
             folder = word(&self.folder),
             options = shell_words(run_options),
         );
-        files::replace_with(&self.folder.join(SCRIPT), script)
+        files::replace_with(&self.script(), script)
     }
 
-    pub fn submit(&self, indices: &[usize]) -> Result<Array> {
+    pub fn sbatch_options(&self, indices: &[usize]) -> Vec<String> {
         let indices: Vec<_> = indices.iter().map(usize::to_string).collect();
         let own = [
             format!("--array={}", indices.join(",")),
             format!("--output={}/%a.log", text_of(&self.folder).replace('%', "%%")),
             "--open-mode=append".to_string(),
         ];
-        let options = own.iter().chain(&self.site_options).map(OsString::from);
-        Array::submit(&options.chain([self.folder.join(SCRIPT).into()]).collect::<Vec<_>>())
+        [&own[..], &self.site_options].concat()
     }
+}
+
+/// sbatch also takes the start of a long option, such as `--out` for `--output`.
+fn is_reserved(option: &str) -> bool {
+    let name = option.split('=').next().unwrap_or_default();
+    RESERVED.iter().any(|reserved| match reserved.starts_with("--") {
+        true => name.len() > "--".len() && reserved.starts_with(name),
+        false => option.starts_with(reserved),
+    })
 }

@@ -1,14 +1,17 @@
 //! The built-in targets and `wavetest.toml`, merged.
 
-use super::config_file::{ConfigFile, Defaults, Layer, Settings};
+pub use super::config_file::DejagnuSettings;
+use super::config_file::{ConfigFile, Defaults, Layer, Probe, Probes, Settings};
 use super::spec::{Spec, overlay};
 use super::support;
 use crate::diagnostics::source::{Located, Source};
 use crate::diagnostics::{Diagnostic, suggest, with_suggestion};
 use crate::expr::Vars;
+use crate::expr::fragment::group_names;
 use crate::matching::matcher::Matcher;
-use crate::matching::pattern::{Fragment, Pattern, group_names};
-use crate::scenario::model::{Bindings, Procs};
+use crate::matching::named::NamedPatterns;
+use crate::matching::pattern::Pattern;
+use crate::scenario::model::{Bindings, Extensions, Procs};
 use crate::toml_file;
 use indexmap::IndexMap;
 use minijinja::Value;
@@ -17,6 +20,8 @@ use std::sync::{Arc, OnceLock};
 
 /// In the order in which they are tried when no target is named.
 pub const BUILT_IN: [&str; 3] = ["rocm", "cuda", "host"];
+/// The built-in target that is never chosen by itself.
+const ONLY_BY_NAME: &str = "gdbserver";
 const BASE: &str = "common";
 
 pub struct Config {
@@ -24,6 +29,7 @@ pub struct Config {
     pub procs: Procs,
     pub default_target: Option<String>,
     pub vars: Bindings,
+    pub dejagnu: DejagnuSettings,
 }
 
 /// A target before any probing.
@@ -35,6 +41,10 @@ pub struct Definition {
     pub patterns: Value,
     /// For each named pattern, the variables that it captures.
     pub pattern_groups: BTreeMap<String, Vec<String>>,
+    pub probes: BTreeMap<String, Probe>,
+    pub extensions: Arc<Extensions>,
+    /// `[defaults] forbid`, less the patterns that need a named one which this target lacks.
+    pub forbidden: Vec<Located<Matcher>>,
     pub names_compiler: bool,
     /// `re.breakpoint_hit`, compiled on first use.
     pub breakpoint_hit: OnceLock<Result<Matcher, crate::expr::ExprError>>,
@@ -45,10 +55,12 @@ pub struct Definition {
 struct Layers {
     /// For each target: its built-in table, then the user's.
     targets: IndexMap<String, Vec<TargetLayer>>,
-    /// `[defaults]` and `[patterns]` lie over the built-in targets, and under the user's.
+    /// `[defaults]`, `[patterns]` and `[probes]` lie over the built-in targets, and under the user's.
     defaults: Defaults,
     patterns: Vec<(String, Pattern)>,
+    probes: Probes,
     procs: Procs,
+    dejagnu: DejagnuSettings,
 }
 
 struct TargetLayer {
@@ -65,7 +77,7 @@ enum Origin {
 impl Config {
     pub fn load(user: Option<Arc<Source>>) -> Result<Self, Vec<Diagnostic>> {
         let mut layers = Layers::default();
-        for name in BUILT_IN.into_iter().chain([BASE, "procs"]) {
+        for name in BUILT_IN.into_iter().chain([ONLY_BY_NAME, BASE, "procs"]) {
             let file = format!("{name}.toml");
             let source = Source::new(format!("<built in>/{file}"), support::text(&file));
             layers.add(&source, Origin::BuiltIn)?;
@@ -83,6 +95,7 @@ impl Config {
         if let Some(name) = &layers.defaults.target {
             errors.extend(layers.find(name).err());
         }
+        errors.extend(layers.unusable_forbids(&targets));
         errors.dedup_by_key(|error| error.render());
         if !errors.is_empty() {
             return Err(errors);
@@ -92,6 +105,7 @@ impl Config {
             procs: layers.procs,
             default_target: layers.defaults.target.map(|name| name.value),
             vars: layers.defaults.vars,
+            dejagnu: layers.dejagnu,
         })
     }
 
@@ -112,14 +126,17 @@ impl Definition {
 
 impl Layers {
     fn add(&mut self, source: &Arc<Source>, origin: Origin) -> Result<(), Vec<Diagnostic>> {
-        let Settings { targets, procs, patterns, defaults } = toml_file::read::<ConfigFile>(source).whole()?;
+        let Settings { targets, procs, patterns, probes, defaults, dejagnu } =
+            toml_file::read::<ConfigFile>(source).whole()?;
         for (name, layer) in targets {
             self.targets.entry(name).or_default().push(TargetLayer { layer, origin });
         }
         self.procs.extend(procs);
         self.patterns.extend(patterns);
+        self.probes.extend(probes);
         // Only the user's file has any, and it comes last.
         self.defaults = defaults;
+        self.dejagnu = dejagnu;
         Ok(())
     }
 
@@ -156,47 +173,51 @@ impl Layers {
 
         let from = |origin| stack.iter().rev().filter(move |own| own.origin == origin).map(|own| &own.layer);
         let mut keys = toml::Table::new();
-        let mut patterns = IndexMap::new();
-        let below = from(Origin::BuiltIn).map(|layer| (&layer.keys, &layer.patterns));
-        let above = from(Origin::User).map(|layer| (&layer.keys, &layer.patterns));
-        for (layer_keys, layer_patterns) in below.chain([(&self.defaults.keys, &self.patterns)]).chain(above) {
+        let (mut patterns, mut probes) = (Vec::new(), BTreeMap::new());
+        let below = from(Origin::BuiltIn).map(|layer| (&layer.keys, &layer.patterns, &layer.probes));
+        let above = from(Origin::User).map(|layer| (&layer.keys, &layer.patterns, &layer.probes));
+        let between = (&self.defaults.keys, &self.patterns, &self.probes);
+        for (layer_keys, layer_patterns, layer_probes) in below.chain([between]).chain(above) {
             overlay(&mut keys, layer_keys);
-            patterns.extend(layer_patterns.iter().map(|entry| (&entry.0, &entry.1)));
+            patterns.extend(layer_patterns);
+            probes.extend(layer_probes.iter().cloned());
         }
-        let regexes = resolve(patterns)?;
+        let named = NamedPatterns::new(None, patterns);
+        if let Some((_, error)) = named.errors.first() {
+            return Err(error.clone());
+        }
+        let spec: Spec = keys.try_into().map_err(|error: toml::de::Error| Diagnostic::error(span, error.message()))?;
+        if let Some((language, _)) = spec.languages.iter().find(|(_, own)| own.extensions.is_empty()) {
+            let known = spec.languages.keys().filter(|other| *other != language).map(ToString::to_string);
+            let error = Diagnostic::error(span, format!("the new language `{language}` needs `extensions`"));
+            return Err(error.hint(suggest(&language.to_string(), known)));
+        }
+        let extensions = from(Origin::BuiltIn).chain(from(Origin::User)).flat_map(|layer| layer.extensions.clone());
         Ok(Definition {
             lineage,
-            spec: keys.try_into().map_err(|error: toml::de::Error| Diagnostic::error(span, error.message()))?,
-            pattern_groups: regexes.iter().map(|(name, regex)| (name.clone(), group_names(regex))).collect(),
-            patterns: fragments(&regexes),
+            spec,
+            pattern_groups: named.regexes.iter().map(|(name, regex)| (name.clone(), group_names(regex))).collect(),
+            forbidden: self.defaults.forbid.iter().filter_map(|it| forbidden(it, &named.table()).ok()).collect(),
+            patterns: named.table(),
+            probes,
+            extensions: Arc::new(extensions.collect()),
             breakpoint_hit: OnceLock::new(),
             names_compiler: from(Origin::User).any(|layer| layer.keys.contains_key("compiler")),
         })
     }
-}
 
-fn fragments(regexes: &BTreeMap<String, String>) -> Value {
-    let fragment = |(name, regex): (&String, &String)| (name.clone(), Value::from_object(Fragment(regex.clone())));
-    Value::from_pairs(regexes.iter().map(fragment))
-}
-
-/// Fills in the patterns that patterns use, in whatever order they were written.
-fn resolve(mut waiting: IndexMap<&String, &Pattern>) -> Result<BTreeMap<String, String>, Diagnostic> {
-    let mut regexes = BTreeMap::new();
-    while !waiting.is_empty() {
-        let vars = Vars::from([("re".to_string(), fragments(&regexes))]);
-        let (before, mut stuck) = (waiting.len(), None);
-        waiting.retain(|name, pattern| match pattern.render(&vars) {
-            Ok(regex) if regex.len() <= 1 << 20 => regexes.insert(name.to_string(), regex).is_some(),
-            other => {
-                let cause = other.err().map_or("the pattern is longer than 1 MiB".to_string(), |error| error.0);
-                stuck.get_or_insert(Diagnostic::error(&pattern.template.span, cause));
-                true
-            }
-        });
-        if let Some(error) = stuck.filter(|_| waiting.len() == before) {
-            return Err(error);
-        }
+    /// The errors of those patterns in `[defaults] forbid` that no target can fill in.
+    fn unusable_forbids(&self, targets: &IndexMap<String, Arc<Definition>>) -> Vec<Diagnostic> {
+        let error = |pattern: &Pattern| {
+            let errors = targets.values().map(|target| forbidden(pattern, &target.patterns).err());
+            errors.collect::<Option<Vec<_>>>()?.pop()
+        };
+        self.defaults.forbid.iter().filter_map(error).collect()
     }
-    Ok(regexes)
+}
+
+fn forbidden(pattern: &Pattern, named: &Value) -> Result<Located<Matcher>, Diagnostic> {
+    let span = &pattern.template.span;
+    let matcher = pattern.compile(&Vars::from([("re".to_string(), named.clone())]));
+    Ok(Located { value: matcher.map_err(|cause| Diagnostic::error(span, cause))?.anywhere(), span: span.clone() })
 }

@@ -4,6 +4,8 @@ use super::listing::Listed;
 use super::spec::DeviceSpec;
 use anyhow::{Result, bail};
 
+const WHOLE_MACHINE: &str = "-whole-machine";
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Device {
     /// Its name in the mask or in `--devices`, or else its number.
@@ -27,6 +29,17 @@ impl Device {
     /// The same in every process on the machine, whatever name or mask reaches the device.
     pub fn identity(&self) -> &str {
         self.locks.first().map_or(&self.id, |lock| &lock.name)
+    }
+
+    /// Makes a lease of this device keep out the leases of all others too.
+    pub(super) fn lock_whole_machine(&mut self, spec: &DeviceSpec) {
+        self.locks.push(LockName::exact(&format!("{}{WHOLE_MACHINE}", spec.variable.as_deref().unwrap_or("device"))));
+    }
+
+    /// The name of the line in which tests wait for it.
+    pub fn line(&self) -> &str {
+        let whole_machine = self.locks.iter().find(|lock| lock.name.ends_with(WHOLE_MACHINE));
+        whole_machine.map_or(self.identity(), |lock| &lock.name)
     }
 }
 
@@ -53,7 +66,9 @@ pub fn pool(
         Some(ids.take_while(|id| !id.starts_with('-') && *id != "NoDevFiles").map(str::to_string).collect())
     };
     let mask = list(spec.variable.as_deref());
-    let inner_mask = list(spec.inner_mask.as_deref());
+    // Slurm gives each vendor's variable the same list, which does not count within itself.
+    let is_slurms_copy = |inner: &Vec<String>| variable("SLURM_JOB_ID").is_some() && mask.as_ref() == Some(inner);
+    let inner_mask = spec.inner_mask.iter().find_map(|name| list(Some(name)).filter(|inner| !is_slurms_copy(inner)));
     let granted = list(Some("SLURM_STEP_GPUS")).or(list(Some("SLURM_JOB_GPUS"))).unwrap_or_default();
     let names = Names { spec, listed, machine_numbers: renumbering(&granted, mask.as_deref(), listed) };
 
@@ -225,6 +240,16 @@ mod tests {
         assert_eq!(ids(&[outer], &["3", "03"]), "3");
         assert!(pool_of("rocm", AMD, &[outer], &["0"]).unwrap_err().to_string().contains("device 0"));
         assert_eq!(pool_of("rocm", AMD, &[outer], &[]).unwrap()[0].arch.as_deref(), Some("gfx942"));
+    }
+
+    #[test]
+    fn hip_also_obeys_cudas_mask_but_not_slurms_copy() {
+        let (outer, slurm) = (("ROCR_VISIBLE_DEVICES", "1,2"), ("SLURM_JOB_ID", "7"));
+        assert_eq!(ids(&[("CUDA_VISIBLE_DEVICES", "2")], &[]), "2");
+        assert_eq!(ids(&[outer, ("CUDA_VISIBLE_DEVICES", "1,2")], &[]), "2");
+        assert_eq!(ids(&[outer, ("CUDA_VISIBLE_DEVICES", "1"), ("HIP_VISIBLE_DEVICES", "0")], &[]), "1");
+        assert_eq!(ids(&[outer, slurm, ("CUDA_VISIBLE_DEVICES", "1,2")], &[]), "12");
+        assert_eq!(ids(&[outer, slurm, ("CUDA_VISIBLE_DEVICES", "1")], &[]), "2");
     }
 
     #[test]

@@ -11,12 +11,10 @@ pub use crate::results::Facts;
 impl Facts {
     pub fn new(definition: &Definition, arch: Vec<String>) -> Result<Self> {
         let spec = &definition.spec;
-        let on = |arch: &str| Vars::from([("arch".to_string(), Value::from(arch.split(':').next()))]);
         let mut holding = Vec::new();
         for (feature, condition) in &spec.features_when {
-            let condition = Expr::parse(condition)?;
-            let answers: Result<Vec<_>, _> = arch.iter().map(|arch| condition.eval(&on(arch))).collect();
-            if answers?.iter().all(Value::is_true) {
+            let answers: Result<Vec<_>> = arch.iter().map(|arch| holds_on(condition, arch)).collect();
+            if !answers?.contains(&false) {
                 holding.push(feature);
             }
         }
@@ -42,16 +40,44 @@ impl Facts {
     /// The same target on some of its architectures.
     pub fn on_all(&self, definition: &Definition, arch: Vec<String>) -> Self {
         match Self::new(definition, arch) {
-            Ok(Self { arch, wave_size, features, .. }) => Self { arch, wave_size, features, ..self.clone() },
+            Ok(Self { arch, wave_size, features, .. }) => {
+                Self { arch, wave_size, features, ..self.clone() }.without(self.withheld_features.clone())
+            }
             Err(_) => self.clone(),
         }
+    }
+
+    /// Takes features away on every architecture.
+    pub fn without(mut self, withheld: Vec<String>) -> Self {
+        self.features.retain(|feature| !withheld.contains(feature));
+        Self { withheld_features: withheld, ..self }
     }
 
     pub fn has(&self, feature: &str) -> bool {
         self.features.iter().any(|own| own == feature)
     }
 
-    /// The variables `target`, `debugger` and `re`.
+    /// A language's compiler as GDB's test library names it: `gcc-12-2-0` or `clang-18-1-3`.
+    pub fn compiler_id(&self, language: &str) -> String {
+        let banner = self.compilers.get(language).map_or("", |compiler| &compiler.version);
+        let (family, after_name) = match banner.split_once("clang version ") {
+            Some((_, rest)) => ("clang", rest),
+            None => ("gcc", banner.split_once(") ").map_or("", |(_, rest)| rest)),
+        };
+        let version = after_name.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
+        if version.is_empty() { "unknown".to_string() } else { format!("{family}-{}", version.replace('.', "-")) }
+    }
+
+    /// The variables on each of its architectures. If it has only one, that has the empty name.
+    pub fn views(&self, definition: &Definition) -> Vec<(String, Vars)> {
+        let view = |arch: &String| (arch.clone(), self.on(definition, arch).vars(definition));
+        match self.arch.len() {
+            0 | 1 => vec![(String::new(), self.vars(definition))],
+            _ => self.arch.iter().map(view).collect(),
+        }
+    }
+
+    /// The variables `target`, `debugger`, `compiler` and `re`.
     pub fn vars(&self, definition: &Definition) -> Vars {
         let target = context! {
             name => &self.name,
@@ -60,19 +86,49 @@ impl Facts {
             devices => self.devices,
             features => self.features.clone(),
             lane => &definition.spec.lane,
+            flags => definition.spec.flags.clone(),
         };
         // A version that could not be read is undefined. As an empty list it would be older than any.
         let is_unread = self.debugger_version.is_empty() && !self.debugger.is_empty();
         let debugger = if is_unread {
-            context! {}
+            context! { path => &self.debugger_path }
         } else {
-            context! { version => self.debugger_version.clone() }
+            context! { path => &self.debugger_path, version => self.debugger_version.clone() }
+        };
+        let path_for = |language: &str| self.compilers.get(language).map_or("", |compiler| &compiler.path);
+        let compiler = context! {
+            hip => path_for("hip"),
+            cc => path_for("c"),
+            cxx => path_for("c++"),
+            fortran => path_for("fortran"),
+            toolchain => &self.toolchain,
+            flags => self.flags.clone(),
+            id => self.compiler_id("c"),
+            cxx_id => self.compiler_id("c++"),
         };
         Vars::from([
+            ("compiler".to_string(), compiler),
             ("target".to_string(), target),
             ("debugger".to_string(), debugger),
             ("re".to_string(), definition.patterns.clone()),
         ])
+    }
+}
+
+/// The variables of an expression on one architecture.
+fn on(arch: &str) -> Vars {
+    Vars::from([("arch".to_string(), Value::from(arch.split(':').next()))])
+}
+
+fn holds_on(condition: &str, arch: &str) -> Result<bool> {
+    Ok(Expr::parse(condition)?.eval(&on(arch))?.is_true())
+}
+
+/// False if the feature depends on the architecture, and this one lacks it.
+pub fn architecture_allows(spec: &Spec, arch: &str, feature: &String) -> Result<bool> {
+    match spec.features_when.get(feature).filter(|_| !features(spec, []).contains(feature)) {
+        Some(condition) => holds_on(condition, arch),
+        None => Ok(true),
     }
 }
 
@@ -91,10 +147,16 @@ pub fn features<'a>(spec: &Spec, conditional: impl IntoIterator<Item = &'a Strin
 
 /// The banner line of `gdb --version` and its version numbers.
 pub fn debugger_version(output: &str) -> (String, Vec<u64>) {
-    // cuda-gdb is a script that first says which binary it starts.
-    let is_noise = |line: &str| line.is_empty() || line.contains("warning: ") || line.starts_with("exec: ");
-    let mut lines = output.lines().map(str::trim).filter(|line| !is_noise(line));
-    let banner = lines.clone().find(|line| line.contains("gdb")).or(lines.next()).unwrap_or_default();
+    // cuda-gdb is a script that first says which binary it starts, and Python may fail before the banner.
+    let is_noise = |line: &str| {
+        let starts = [" ", "exec: ", "Python ", "Traceback ", "Exception "];
+        let parts = ["warning:", "Error: ", "gdb module", "-data-directory"];
+        line.is_empty() || starts.iter().any(|it| line.starts_with(it)) || parts.iter().any(|it| line.contains(it))
+    };
+    let lines = || output.lines().map(str::trim_end).filter(|line| !is_noise(line));
+    let by_name = || lines().find(|line| line.contains("gdb"));
+    let banner =
+        lines().find(|line| line.starts_with("GNU gdb")).or_else(by_name).or(lines().next()).unwrap_or_default();
     // A vendor's debugger names the GDB that it is based on further down.
     let gnu = output.lines().find(|line| line.contains("GNU gdb")).unwrap_or(banner);
     let after_vendor = gnu.rsplit(')').next().unwrap_or_default();
@@ -121,6 +183,12 @@ mod tests {
             assert_eq!(debugger_version(output).1, version, "{output}");
         }
         assert_eq!(debugger_version("/usr/bin/gdb: warning: no home\nGNU gdb 13.1").0, "GNU gdb 13.1");
+        let python = "Python Exception <class 'ModuleNotFoundError'>: No module named 'gdb'\ngdb: warning: \n\
+            Could not load the Python gdb module from `/usr/local/share/gdb/python'.\n\
+            Suggest passing --data-directory=/path/to/gdb/data-directory.\n";
+        for banner in ["GNU gdb (GDB) 18.1", "NVIDIA (R) cuda-gdb 13.0", ""] {
+            assert_eq!(debugger_version(&format!("{python}{banner}")).0, banner);
+        }
         let wrapped = "exec: bin/cuda-gdb-python3.12-tui --version\nNVIDIA (R) cuda-gdb 13.0";
         assert_eq!(debugger_version(wrapped).0, "NVIDIA (R) cuda-gdb 13.0");
     }

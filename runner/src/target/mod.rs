@@ -2,23 +2,26 @@
 
 mod architectures;
 mod choice;
+pub mod compilers;
 pub mod config;
 mod config_file;
 pub mod devices;
 pub mod facts;
 pub mod identity;
 mod listing;
+pub mod overrides;
 pub mod probe;
 pub mod spec;
 pub mod support;
 pub mod tools;
 
 use crate::process::Environment;
+use crate::process::test_wrapper::TestWrapper;
 use config::Definition;
 use devices::Device;
 use facts::Facts;
 use indexmap::IndexSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// A target as found on this machine.
@@ -27,12 +30,27 @@ pub struct Target {
     pub facts: Facts,
     /// Why this one was chosen.
     pub reason: String,
+    /// What the user should know of this machine, such as a device that is left out.
+    pub notes: Vec<String>,
     pub compiler: PathBuf,
     /// Whether the user named the compiler, on the command line or in wavetest.toml.
     pub compiler_was_named: bool,
-    /// The wrapper, the debugger and the target's own arguments for it.
+    /// The C and C++ compilers, if the user named them.
+    pub cc: Option<PathBuf>,
+    pub cxx: Option<PathBuf>,
+    /// The user's flags for every build.
+    pub flags: Vec<String>,
+    /// The command that the debugger is started through.
     pub wrapper: Vec<String>,
+    /// The command that each whole attempt runs inside.
+    pub test_wrapper: Vec<String>,
+    /// Empty in a run that only builds.
     pub debugger: PathBuf,
+    /// A program that the debugger starts, such as gdbserver.
+    pub server: Option<PathBuf>,
+    /// The `data-directory` beside a debugger that is not installed.
+    pub data_directory: Option<PathBuf>,
+    /// Those for the data directory, then the target's, then the user's.
     pub debugger_args: Vec<String>,
     pub tools: identity::ToolIdentity,
     pub env: Environment,
@@ -40,11 +58,21 @@ pub struct Target {
     pub devices: Vec<Device>,
     /// What `${...}` can use in the target's data.
     pub vars: crate::expr::Vars,
+    /// Where the tools' answers are remembered.
+    cache: PathBuf,
+    versions: compilers::Versions,
 }
 
 impl Target {
     pub fn spec(&self) -> &spec::Spec {
         &self.definition.spec
+    }
+
+    /// Its test wrapper, ready to start, if it has one. `timeout_factor` is the run's.
+    pub fn test_wrapper_in<'a>(&'a self, shared_folder: &'a Path, timeout_factor: f64) -> Option<TestWrapper<'a>> {
+        let timeout_factor = self.spec().timeout_factor * timeout_factor;
+        let wrapper = TestWrapper { command: &self.test_wrapper, timeout_factor, shared_folder };
+        (!self.test_wrapper.is_empty()).then_some(wrapper)
     }
 
     /// The target's environment, pinned to `devices`. A test with none sees none.

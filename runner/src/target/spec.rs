@@ -4,7 +4,9 @@ use crate::diagnostics::source::Source;
 use crate::expr::Vars;
 use crate::expr::template::{self, Template};
 use crate::matching::wording::Wording;
+use crate::scenario::format::file::ScenarioFile;
 use crate::scenario::model::{BuildKind, Language};
+use crate::toml_file::{Field, Map};
 use anyhow::{Result, anyhow};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -21,17 +23,26 @@ pub struct Spec {
     pub debugger: Words,
     /// Text that `debugger --configuration` must show.
     pub debugger_configuration: Option<String>,
+    /// Candidates for a program that the debugger starts, such as gdbserver. It becomes `${server}`.
+    pub server: Words,
     /// Folders to look for tools in, before PATH.
     pub search: Vec<String>,
+    /// The variable that names the installation which `search` leads into.
+    pub root_variable: Option<String>,
     pub flags: Vec<String>,
     pub debugger_args: Vec<String>,
     pub wrapper: Vec<String>,
+    pub test_wrapper: Vec<String>,
     pub env: BTreeMap<String, toml::Value>,
     pub pass_env: Vec<String>,
     pub features: Vec<String>,
     pub features_when: BTreeMap<String, String>,
+    /// For a feature, a command that the debugger must have.
+    pub feature_commands: BTreeMap<String, String>,
     /// Read apart from the rest, with their places in the file.
     pub patterns: serde::de::IgnoredAny,
+    /// Only there in one file's table. A merged target has them in its `Definition`.
+    pub probes: Field<Map<ScenarioFile>>,
     pub arch: Words,
     pub arch_variable: Option<String>,
     /// Arguments on which the compiler lists the architectures that it can build for.
@@ -41,8 +52,10 @@ pub struct Spec {
     pub timeout: f64,
     pub timeout_factor: f64,
     pub devices: DeviceSpec,
-    /// A command that exits 0 on a healthy device. Without one, a small kernel is run.
+    /// A command that exits 0 on a healthy device. Without one, the debugger is tried on a small kernel.
     pub health_check: Vec<String>,
+    /// What the debugger is asked after a hang, once it has stopped the program.
+    pub hang_commands: Vec<String>,
     /// Texts in the debugger's output that suggest that it was not allowed to trace a process.
     pub ptrace_errors: Vec<String>,
     pub languages: BTreeMap<Language, LanguageSpec>,
@@ -53,8 +66,8 @@ pub struct Spec {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct DeviceSpec {
-    /// A command that lists the machine's devices in order.
-    pub list: Vec<String>,
+    /// A command that lists the machine's devices in order. Its program may be a list of candidates.
+    pub list: Vec<Words>,
     /// Matches once for each device. It may have the groups `index`, `uuid` and `unreadable`.
     pub pattern: String,
     /// Built from the pattern's groups; by default the group `arch`.
@@ -66,13 +79,18 @@ pub struct DeviceSpec {
     pub also_runs: Option<String>,
     /// The variable that masks and pins devices.
     pub variable: Option<String>,
-    /// A second mask, which counts within the first. It is honoured and then left unset.
-    pub inner_mask: Option<String>,
+    /// A second mask, which counts within the first. The first of these that is set is honoured, and
+    /// then left unset.
+    pub inner_mask: Words,
+    /// A feature that holds only if every listed device has it. Without it, a lease is of the whole machine.
+    pub machine_wide_feature: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct LanguageSpec {
+    /// Those of its sources, with or without the dot.
+    pub extensions: Vec<String>,
     /// Without its own candidates a language uses the target's compiler and flags.
     pub compiler: Words,
     /// The target's flags apply, and so does its compiler if the user named one.
@@ -82,6 +100,8 @@ pub struct LanguageSpec {
     pub arch: Vec<String>,
     /// Just before a source.
     pub source: Vec<String>,
+    /// Just before the folder for what the compiler writes beside its output, such as Fortran's modules.
+    pub output_folder: Vec<String>,
     pub debug: Vec<String>,
     pub link: Vec<String>,
     pub kinds: BTreeMap<BuildKind, Vec<String>>,
@@ -97,6 +117,7 @@ pub struct Hints {
     pub compiler: String,
     pub debugger: String,
     pub devices: String,
+    pub server: String,
 }
 
 #[derive(Debug, Deserialize)]

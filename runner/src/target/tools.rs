@@ -27,11 +27,14 @@ pub fn stamp(path: &Path) -> String {
 
 /// A command's output, or why there is none.
 pub fn ask(invocation: &Invocation) -> Result<String> {
+    // The answer is kept for other tests, so one test's bound must not cut it short.
+    let _unbounded = process::time_bound::set(None);
     let failed = |cause: String| anyhow!("`{}` {cause}", invocation.shown());
     let finished = process::run(invocation, TIME_LIMIT).map_err(|cause| failed(format!("cannot start: {cause}")))?;
     match finished.failure() {
         Some(trouble) => {
-            Err(failed(format!("{trouble}: {}", finished.output.trim().lines().last().unwrap_or("no output"))))
+            let output = anstream::adapter::strip_str(&finished.output).to_string();
+            Err(failed(format!("{trouble}: {}", output.trim().lines().last().unwrap_or("no output"))))
         }
         None => Ok(finished.output),
     }
@@ -43,7 +46,15 @@ pub fn ask_once(invocation: &Invocation, cache: &Path, scope: Option<&str>) -> R
     once(invocation, cache, scope, || ask(invocation))
 }
 
-/// The same for any way to `find` something out about the program.
+/// `ask`, remembered only among the processes of one nextest run.
+pub fn ask_once_a_run(invocation: &Invocation, cache: &Path) -> Result<String> {
+    match crate::nextest::run_id() {
+        Some(run) => ask_once(invocation, cache, Some(&run)),
+        None => ask(invocation),
+    }
+}
+
+/// `ask_once` for any way to `find` something out about the program.
 pub fn once(
     invocation: &Invocation,
     cache: &Path,

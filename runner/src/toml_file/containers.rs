@@ -11,7 +11,6 @@ use schemars::JsonSchema;
 use serde::de::SeqAccess;
 use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::BTreeMap;
-use std::marker::PhantomData;
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(transparent)]
@@ -147,20 +146,21 @@ impl<'de, P: Deserialize<'de>, T: Deserialize<'de>> Deserialize<'de> for OrTable
     }
 }
 
-/// A `T` that must also be readable as an `Other`. That is read only for its errors.
-pub struct AlsoValidAs<T, Other> {
+/// A value that is read twice, as two types.
+pub struct AlsoReadAs<T, Other> {
     pub value: T,
-    other: PhantomData<Other>,
+    /// `None` if it could not be read so. That has been reported.
+    pub other: Option<Other>,
 }
 
-impl<'de, T: Deserialize<'de>, Other: Deserialize<'de>> ReadWithPlace<'de> for AlsoValidAs<T, Other> {
+impl<'de, T: Deserialize<'de>, Other: Deserialize<'de>> ReadWithPlace<'de> for AlsoReadAs<T, Other> {
     fn read<A: SeqAccess<'de>>(_: Place, mut value: Unread<A>) -> Result<Self, A::Error> {
-        value.read::<Item<Other>>()?;
-        Ok(Self { value: value.read()?, other: PhantomData })
+        let other = value.read::<Item<Other>>()?.value;
+        Ok(Self { value: value.read()?, other })
     }
 }
 
-impl<'de, T: Deserialize<'de>, Other: Deserialize<'de>> Deserialize<'de> for AlsoValidAs<T, Other> {
+impl<'de, T: Deserialize<'de>, Other: Deserialize<'de>> Deserialize<'de> for AlsoReadAs<T, Other> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::deserialize_with_place(deserializer)
     }

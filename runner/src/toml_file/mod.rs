@@ -13,7 +13,7 @@ mod place;
 mod tests;
 mod value;
 
-pub use containers::{AlsoValidAs, List, Map, OneOrMore, OrTable};
+pub use containers::{AlsoReadAs, List, Map, OneOrMore, OrTable};
 pub use errors::Errors;
 pub use field::{Field, Item, Parse};
 pub use place::{Place, Shape};

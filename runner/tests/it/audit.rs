@@ -2,8 +2,8 @@
 
 use crate::support::{Output, Suite};
 
-const PROGRAM: &str = "struct { int a, b; } pair = {3, 4};\nint n = 42;\n\
-    int f(int x) {\n  n++;\n  return x;\n}\nint main(void) { return f(0); }\n";
+const PROGRAM: &str = "#include <stdio.h>\nstruct { int a, b; } pair = {3, 4};\nint n = 42;\n\
+    int f(int x) {\n  n++;\n  return x;\n}\nint main(void) {\n  f(0);\n  printf(\"total %d\\n\", n);\n}\n";
 
 fn audit(suite: &Suite, filters: &[&str]) -> Output {
     suite.wavetest(&[&["audit", "target/wavetest"], filters].concat())
@@ -82,6 +82,69 @@ fn audits_mi_records_and_waits() {
     output.exits(1).says("t.toml:4").says("| ^error").says("audited 3 steps in 1 test: 1 weak");
 }
 
+/// Audits the steps in one test, and wants exactly those reported that are marked as weak.
+#[track_caller]
+fn finds(head: &str, steps: &[(&str, bool)]) {
+    let output = audit(&recorded(head, &steps.iter().map(|(step, _)| *step).collect::<Vec<_>>()), &[]).exits(1);
+    for (line, (step, is_weak)) in (3..).zip(steps) {
+        assert_eq!(output.stdout.contains(&format!("t.toml:{line}:")), *is_weak, "{step}\n{}", output.text());
+    }
+}
+
+#[test]
+fn an_mi_command_that_reports_must_check_its_data() {
+    finds(
+        "interpreter = 'mi'",
+        &[
+            (r"{ command = '-break-list', expect = 'body=\[\]' }", false),
+            (r"{ command = '-break-insert f', expect = '\^done' }", false),
+            ("{ command = '-exec-run', expect = '.*' }", false),
+            (r#"{ wait = 'name="\w+",value="\d+"' }"#, true),
+            (r#"{ command = '-data-evaluate-expression n', expect = 'value="\d+"' }"#, true),
+            (r"{ command = '-stack-list-frames', expect = '\^done' }", true),
+            (r"{ command = 'info frame', expect = '\^done' }", true),
+            (r"{ command = 'print n', expect = '= \d+' }", true),
+            (r"{ command = 'print n', expect = '= 42' }", false),
+            (r#"{ command = '-stack-list-frames', expect = 'func="main"' }"#, false),
+            (r"{ command = '-stack-list-frames', expect = 'frame=', count = 2 }", false),
+            (r"{ command = '-data-evaluate-expression n=7', expect = '\^done' }", false),
+            (r"{ command = '-var-create v * n', expect = '\^done' }", false),
+            (r"{ command = '-gdb-set width 0', expect = '\^done' }", false),
+            ("{ command = '-exec-continue', expect = '.*' }", false),
+            (r#"{ wait = 'thread-exited,id="\d+"' }"#, false),
+        ],
+    );
+}
+
+#[test]
+fn a_case_that_takes_any_reply_and_fails_nothing_is_weak() {
+    let print = |value, other| format!("{{ print = 'n', cases = [{{ expect = '= {value}' }}, {{ {other} }}] }}");
+    finds(
+        "",
+        &[
+            (&print(42, "expect = '.*', result = 'unsupported'"), true),
+            (&print(7, "expect = '.*', result = 'unsupported'"), true),
+            (&print(42, "expect = '.+', result = 'kfail', reason = 'a bug'"), true),
+            (&print(42, "expect = '.*', result = 'fail'"), false),
+            (&print(42, "expect = 'No symbol', result = 'unsupported'"), false),
+            ("{ command = 'info lanes', cases = [{ expect = 'Undefined info', result = 'unsupported' }] }", false),
+        ],
+    );
+}
+
+#[test]
+fn a_loose_number_in_a_stop_or_in_the_programs_output_is_weak() {
+    let steps = [
+        (r"{ run-to = 'f', expect = 'x=\d+' }", true),
+        (r"{ continue-to-exit = 0, expect = 'total \d+' }", true),
+        (r"{ run-to = 'f', expect = 'x=0' }", false),
+        (r"{ command = 'continue', expect = 'total \d+' }", true),
+        (r"{ run-to = 'f', expect = 'breakpoint \d+, f .* at p.c:\d+' }", false),
+        (r"{ continue-to-exit = 0, expect = ['total 43', 'process \d+'] }", false),
+    ];
+    finds("", &steps);
+}
+
 #[test]
 fn auditing_nothing_is_an_error() {
     let suite = recorded("", &["{ print = 'n', value = '42' }"]);
@@ -98,4 +161,43 @@ fn audits_a_long_test_in_one_pass() {
     let body = r"{ print = '${i}', expect = '= (?<x>\d+)' }, { let = { sum = 'sum + x | int' } }";
     let suite = recorded("vars.sum = 0", &[&format!("{{ for.i = 'range(2000)', steps = [{body}] }}")]);
     audit(&suite, &[]).says("audited 2000 steps");
+}
+
+#[test]
+fn a_pattern_for_any_digit_truth_variable_or_memory_is_weak() {
+    finds(
+        "",
+        &[
+            (r"{ print = 'n == 42', expect = '= \d' }", true),
+            ("{ print = 'n == 42', expect = '= [01]' }", true),
+            ("{ print = 'n == 42', expect = '= 1' }", false),
+            (r"{ print = 'pair.a', expect = '= \d' }", true),
+            ("{ print = 'pair.a', expect = '= [0-7]' }", false),
+            (r"{ command = 'x/2dw &pair', expect = '<pair>:\s+\d+\s+\d+' }", true),
+            (r"{ command = 'x/2dw &pair', expect = '<pair>:\s+3\s+\d+' }", false),
+            ("{ run-to = 'f' }", false),
+            (r"{ command = 'info args', expect = 'x = \d+' }", true),
+            ("{ command = 'info args', expect = 'x = 0' }", false),
+            ("{ command = 'watch n', expect = 'watchpoint 2: n' }", false),
+            (r"{ command = 'continue', expect = ['Old value = \d+', 'New value = \d+'] }", true),
+        ],
+    );
+}
+
+#[test]
+fn a_label_alone_does_not_check_a_type_a_setting_or_a_line() {
+    let steps = [
+        "{ command = 'ptype pair', expect = 'type = .*' }",
+        r"{ command = 'whatis n', expect = 'type = \w+' }",
+        r"{ command = 'show listsize', expect = 'is \d+' }",
+        r"{ command = 'info line f', expect = 'Line \d+' }",
+    ];
+    audit(&recorded("", &steps), &[]).exits(1).says("4 weak");
+    let steps = [
+        "{ command = 'ptype pair', expect = 'int b;' }",
+        "{ command = 'whatis n', expect = 'type = int' }",
+        "{ command = 'show listsize', expect = 'is 10' }",
+        "{ command = 'info line f', expect = 'Line 4' }",
+    ];
+    audit(&recorded("", &steps), &[]).exits(0).says("0 weak");
 }

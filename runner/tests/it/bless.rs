@@ -20,7 +20,7 @@ fn writes_a_file_that_holds_elsewhere_and_notices_a_changed_value() {
     suite.run(&[]).exits(2).says("--bless");
     suite.run(&["--bless"]).exits(0).says("blessed expected/x.txt from t").says("+total 23");
     let text = suite.read("expected/x.txt");
-    assert!(text.contains("\n#1  ${re.hex} in main (argc=1, argv=${re.hex}) at sample.c:27\n"), "{text}");
+    assert!(text.contains("\n#1  ${re.nonnull} in main (argc=1, argv=${re.nonnull}) at sample.c:27\n"), "{text}");
     assert!(text.contains("\n${re.history} = 0x11\n") && !text.contains("/tmp"), "{text}");
 
     let elsewhere = Suite::named("c++ (x)");
@@ -121,4 +121,54 @@ fn blesses_from_a_recording() {
     suite.write("expected/x.txt", "wrong\n").run(&[]).exits(1);
     suite.run(&["--replay", "target/wavetest", "--bless"]).exits(0).says("${binary}");
     suite.run(&[]).exits(0);
+}
+
+#[test]
+fn under_mi_a_file_holds_in_another_run_and_notices_a_changed_value() {
+    let scenario = r#"program = "sample.c"
+        interpreter = "mi"
+        defines = { START = 17 }
+        steps = [
+          { command = "-break-insert add", expect-file = "break.txt" },
+          { command = "-exec-run", expect-file = "run.txt" },
+          { event = "stopped" },
+          { command = "-thread-info", expect-file = "threads.txt" },
+          { command = "-list-thread-groups", expect-file = "groups.txt" },
+          { command = "-stack-list-frames", expect-file = "frames.txt" },
+          { command = "print &counter", expect-file = "address.txt" },
+          { command = "-data-evaluate-expression counter", expect-file = "value.txt" },
+        ]"#;
+    let suite = Suite::with(scenario);
+    suite.run(&["--bless"]).exits(0);
+    let elsewhere = Suite::named("c++ (x)");
+    let mut all = String::new();
+    for name in ["break", "run", "threads", "groups", "frames", "address", "value"] {
+        let path = format!("expected/{name}.txt");
+        elsewhere.write(&path, suite.read(&path));
+        all += &suite.read(&path);
+    }
+    for hole in [r#"addr="${re.nonnull}""#, r#"pid="${re.decimal}""#, r#"thread-id="${re.id}""#, r#"line="16""#] {
+        assert!(all.contains(hole), "{hole} in {all}");
+    }
+    assert!(!all.contains("0x") && !all.contains("/tmp"), "{all}");
+
+    elsewhere.scenario("t", scenario).run(&[]).exits(0).says("8 PASS");
+    elsewhere.run(&["--define", "START=18"]).exits(1).says("7 PASS, 1 FAIL").says(r#"+^done,value="18""#);
+}
+
+#[test]
+fn a_blessed_file_notices_a_null_pointer_and_a_further_item() {
+    let scenario = |pointer: &str, more: &str| {
+        format!(
+            "program = 'sample.c'\ninterpreter = 'mi'
+             steps = [{{ run-to = 'add' }}, {more}
+               {{ command = '-data-evaluate-expression {pointer}', name = 'pointer', expect-file = 'pointer.txt' }},
+               {{ command = '-list-thread-groups', expect-file = 'groups.txt' }}]"
+        )
+    };
+    let suite = Suite::with(&scenario("$sp", ""));
+    suite.run(&["--bless"]).exits(0);
+    suite.run(&[]).exits(0);
+    suite.scenario("t", &scenario("(void*)0", "{ command = 'clone-inferior', expect = 'Added' },")).run(&[]).exits(1);
+    assert_eq!(suite.statuses(), "PASS PASS FAIL FAIL");
 }

@@ -20,7 +20,7 @@ fn lists_every_error_for_every_target_once() {
     suite.scenario("c", "steps = [{ call = 'shared' }]").scenario("d", "steps = [{ call = 'shared' }]");
     let output = check(&suite, &[]).exits(2).says("scenarios/a.toml:2:25").says("invalid pattern");
     let output = output.says("`cuda` has no pattern").says("`host` has no pattern").omits("`rocm` has no pattern");
-    output.says("unknown variable `nosuch`").says("4 scenarios for rocm, cuda, host: 5 errors, 0 warnings");
+    output.says("unknown variable `nosuch`").says("4 scenarios for rocm, cuda, host, gdbserver: 6 errors, 0 warnings");
 }
 
 #[test]

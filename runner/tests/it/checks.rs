@@ -40,10 +40,60 @@ fn a_refused_command_fails_unless_a_check_matches_the_refusal() {
             ("{ command = 'info breakpoints', forbid = 'main' }", "PASS"),
             (r"{ command = 'echo No stack.\ndone\n', expect = 'done' }", "PASS"),
             ("{ print = 'nosuch', forbid = '0' }", "FAIL"),
+            ("{ command = 'x/4xw 0', expect = '^${re.hex}:' }", "FAIL"),
+            ("{ command = 'x/4xw 0', expect = '^${re.hex}:.Cannot' }", "PASS"),
+            ("{ command = 'list ff', expect = 'ff' }", "FAIL"),
+            ("{ command = 'list ff', expect = 'ff. not defined' }", "PASS"),
+            (r"{ command = 'echo No stack.\n', expect = 'No stack' }", "PASS"),
             ("{ command = 'info lanes', cases = [{ expect = 'Undefined', result = 'unsupported' }] }", "UNSUPPORTED"),
         ],
     )
     .says("`expect` this message");
+}
+
+#[test]
+fn a_query_that_ends_in_an_error_fails_whatever_the_message() {
+    let suite = suite(
+        "",
+        r#"{ command = 'output {1, 2.5}', forbid = 'corrupt' },
+        { command = 'p {1, 2.5}', expect = 'corrupt', count = 0 },
+        { command = "output {1, 2.5}\ninfo breakpoints", forbid = 'corrupt' },
+        { command = 'printf "array elements must all be the same size\n"', forbid = 'corrupt' },
+        { command = 'output {1, 2.5}', expect = '.*' }"#,
+    );
+    suite.run(&["--timeout-factor", "6", "--out", "night"]).exits(1).says("refused the command: array elements");
+    suite.run(&["--replay", "night", "--out", "target/wavetest"]);
+    assert_eq!(suite.statuses(), "FAIL FAIL FAIL PASS PASS");
+}
+
+#[test]
+fn asking_whether_a_query_failed_leaves_no_trace() {
+    gives(
+        "",
+        &[
+            ("{ run-to = 'main' }", "PASS"),
+            ("{ command = 'set $n = 0' }", "PASS"),
+            ("{ command = 'output $n++', forbid = 'corrupt' }", "PASS"),
+            ("{ command = 'print $n', forbid = 'corrupt' }", "PASS"),
+            (r"{ command = '', expect = '^\$2 = 1$' }", "PASS"),
+            ("{ command = 'x/2b &bad', forbid = 'corrupt' }", "PASS"),
+            (r"{ command = '', expect = '<bad\+2>' }", "PASS"),
+            ("{ command = 'x/2b', forbid = 'corrupt' }", "PASS"),
+            (r"{ command = 'x/2b', expect = '<bad\+6>' }", "PASS"),
+            ("{ command = 'backtrace', forbid = 'corrupt' }", "PASS"),
+            ("{ command = 'show commands', expect = 'x/2b &bad', forbid = 'interpreter-exec' }", "PASS"),
+            ("{ continue-to-exit = 0 }", "PASS"),
+        ],
+    );
+}
+
+#[test]
+fn common_forms_of_a_refusal_are_known_for_commands_that_act() {
+    let refused = ["continue -a", "frame apply all", "thread apply 1", "handle 99 stop", "define"];
+    let refused = refused.map(|command| format!("{{ command = '{command}', forbid = 'corrupt' }}"));
+    let mut steps = vec![("{ run-to = 'f' }", "PASS")];
+    steps.extend(refused.iter().map(|step| (step.as_str(), "FAIL")));
+    gives("", &steps);
 }
 
 #[test]
@@ -123,6 +173,12 @@ fn a_slip_is_a_load_error_that_says_what_to_write() {
         ("expect = '= {1, 2}'", r"`\{`"),
         ("expect = '= {0}'", r"`\{`"),
         ("forbid = '$1 = 0'", r"`\$`"),
+        (r"forbid = '$\d+ = 0'", r"`\$`"),
+        ("forbid = '(a|b)($[0-9]+|^c) = ${1}'", r"`\$`"),
+        ("cases = [{ expect = '$1 = 0', result = 'fail' }, { expect = '1' }]", r"`\$`"),
+        (r"forbid = 'a\r\nb'", r"write `\n`"),
+        (r"expect = '[Inferior 1 (process \d+) exited normally]'", r"`\[`"),
+        ("expect = '^* 2'", r"`\*`"),
         ("expect = 'a', count = { min = 0 }", "`max`"),
         (r#"when = "'watchpoint' in target.features""#, "`watchpoints`"),
         (r#"requires = "target.name in ['host', 'rcom']""#, "`rocm`"),
@@ -132,6 +188,11 @@ fn a_slip_is_a_load_error_that_says_what_to_write() {
     let sound = r#"steps = [{ print = '1', expect = ['(signed |)', ' {1,2}', '\{1, 2\}', '.*'], forbid = '\$1 = 0$',
         when = "'lockstep' not in target.features and target.name != 'cuda'" }]"#;
     Suite::with(sound).wavetest(&["check"]).exits(0);
+    let sound = r"steps = [{ print = '1', expect = ['^[* ] 2', '[a-z ]', '[yn ]', '^\* 2'],
+        forbid = ['a$\s+^b', 'a\r?\nb', '\r\n', 'a\r', 'a$(?s:.)b', '${1}^b', 'a|$1'] }]";
+    Suite::with(sound).wavetest(&["check"]).exits(0);
+    let imported = "# Imported from a.exp.\nsteps = [{ print = '1', expect = '[Inferior 1 exited]' }]";
+    Suite::with(imported).wavetest(&["check"]).exits(0);
 }
 
 #[test]
@@ -145,6 +206,9 @@ fn a_slip_that_shows_only_in_a_value_is_unresolved() {
             ("{ when = 'not rest', assert = 'true' }", "PASS"),
             ("{ print = '0', expect = 'one|${rest}' }", "UNRESOLVED"),
             (r#"{ assert = "hits is matching('1|')" }"#, "UNRESOLVED"),
+            (r#"{ assert = "hits is not matching('$1 = 0')" }"#, "UNRESOLVED"),
+            ("{ assert = '0 in hits' }", "UNRESOLVED"),
+            ("{ assert = '0 | string in hits' }", "PASS"),
         ],
     );
 }
@@ -157,6 +221,25 @@ fn a_breakpoint_must_resolve_at_some_time() {
     gives(MI, &[start, (r"{ command = '-break-insert -f ff', expect = '\^done' }", "PASS"), (exit.0, "PASS FAIL")]);
     gives("", &[misspelt, ("{ command = 'delete 1' }", "PASS"), ("{ restart = {} }", "FAIL"), start]);
     gives("", &[start, ("{ break = 'ff', expect = 'pending' }", "PASS"), exit]);
+}
+
+#[test]
+fn an_expected_failure_may_show_after_its_step() {
+    let (start, exit) = (("{ run-to = 'main' }", "PASS"), ("{ continue-to-exit = 0 }", "PASS"));
+    for head in ["", MI] {
+        let (known, expected) = ("{ break = 'ff', kfail = 'a bug' }", "{ break = 'gg', xfail = 'no symbols' }");
+        gives(head, &[start, (known, "KFAIL"), (expected, "XFAIL"), exit]).exits(0);
+    }
+    let next = ("{ command = '-exec-next', kfail = 'a bug' }", "KFAIL");
+    gives(MI, &[start, ("{ break = '*1' }", "PASS"), next]).exits(0);
+
+    // `labs` is pending until the C library is loaded.
+    let suite =
+        suite("", "{ break = 'labs', kfail = 'a bug' }, { break = 'ff', kfail = 'a bug' }, { run-to = 'main' }");
+    suite.run(&["--timeout-factor", "6"]).exits(1);
+    assert_eq!(suite.statuses(), "KPASS KFAIL PASS");
+    let log = suite.out("logs/t/transcript.log");
+    assert_eq!((log.matches("\nKPASS: ").count(), log.matches("\nKFAIL: ").count()), (1, 1), "{log}");
 }
 
 #[test]
@@ -310,6 +393,7 @@ fn continue_to_fails_if_the_program_went_on() {
 fn a_dprintf_and_a_breakpoint_set_without_waiting_must_resolve_too() {
     let on = ("{ command = 'set breakpoint pending on' }", "PASS");
     gives("", &[on, (r#"{ command = 'dprintf ff,"x"', expect = 'Dprintf' }"#, "PASS FAIL")]).says("never resolved");
+    gives("", &[on, (r#"{ command = "break f\nbreak ff", expect = 'Breakpoint 1' }"#, "PASS FAIL")]);
     gives("", &[on, ("{ command = 'break ff', no-wait = true }", ""), ("{ print = '1' }", "PASS FAIL")]);
 }
 
@@ -319,7 +403,205 @@ fn start_up_fails_on_a_core_that_is_missing_but_not_on_a_pending_breakpoint() {
         let print = "{ print = '1', value = '1' }";
         let with = |args: &str| format!("{interpreter}\ndebugger-args = [{args}]");
         gives(&with("'-ex', 'set breakpoint pending on', '-ex', 'break later'"), &[(print, "PASS")]);
-        gives(&with("'-ex', 'break later'"), &[(print, "UNRESOLVED")]);
+        gives(&with("'-ex', 'break later'"), &[(print, "UNRESOLVED")]).says("a start-up command");
         gives(&with("'-c', 'nosuch.core'"), &[(print, "UNRESOLVED")]).says("nosuch.core");
     }
+}
+
+#[test]
+fn a_sourced_script_that_raises_fails() {
+    let steps = r"{ command = 'source ${programs}/raises.py', expect = 'start' },
+        { command = 'source ${programs}/raises.py', expect = 'AssertionError' },
+        { command = 'source ${programs}/catches.py', expect = 'went on' }";
+    for head in ["", MI] {
+        let suite = suite(head, steps);
+        suite.write("programs/raises.py", "print('start', flush=True)\nassert 1 == 2, 'wrong'\n");
+        let catches = "import traceback\ntry: 1 / 0\nexcept Exception: traceback.print_exc()\nprint('went on')\n";
+        let output = suite.write("programs/catches.py", catches).run(&["--timeout-factor", "6"]);
+        assert_eq!(suite.statuses(), "FAIL PASS PASS", "{}", output.text());
+    }
+}
+
+#[test]
+fn under_mi_a_negative_check_sees_a_line_that_is_split_over_records() {
+    let step =
+        |checks: &str| format!(r#"{{ command = 'python [print(it, end="", flush=True) for it in "ab"]', {checks} }}"#);
+    gives(
+        MI,
+        &[
+            (&step(r#"forbid = '~"ab'"#), "FAIL"),
+            (&step(r#"expect = '~"ab', count = 0"#), "FAIL"),
+            (&step(r#"cases = [{ expect = '~"ab', result = 'fail' }, { expect = 'done' }]"#), "FAIL"),
+            (&step("forbid = ['ba', '^ab']"), "PASS"),
+        ],
+    );
+}
+
+#[test]
+fn a_case_unsets_what_only_the_other_cases_capture() {
+    let step =
+        |value: &str| format!(r"{{ print = '{value}', cases = [{{ expect = '= (?<v>\d+)$' }}, {{ expect = 'x' }}] }}");
+    gives(
+        "",
+        &[
+            ("{ let = { v = '7' } }", ""),
+            (&step("\"x\""), "PASS"),
+            ("{ assert = 'v == 7' }", "PASS"),
+            (&step("5"), "PASS"),
+            ("{ assert = 'v | int == 5' }", "PASS"),
+            (&step("\"x\""), "PASS"),
+            ("{ assert = 'v | int == 5' }", "UNRESOLVED"),
+        ],
+    );
+}
+
+#[test]
+fn run_to_a_function_must_stop_in_it() {
+    let misplaces = "import gdb\nclass T(gdb.Command):\n  def invoke(self, *_): gdb.Breakpoint('main', temporary=True)\n\
+        T('tbreak', gdb.COMMAND_USER)\n";
+    let wrong = suite("debugger-args = ['-x', '${programs}/bug.py']", "{ run-to = 'f' }");
+    wrong.write("programs/bug.py", misplaces).run(&["--timeout-factor", "6"]).exits(1).says("stopped in `main`");
+
+    let other_names =
+        suite("flags = ['-fno-builtin']", "{ run-to = 'g' }, { run-to = 'p.c:f' }, { run-to = 'strlen' }");
+    let source = "#include <string.h>\nint f(void) { return 0; }\nint g(void) __attribute__((alias(\"f\")));\n\
+        int main(void) { return g() + strlen(\"\"); }\n";
+    other_names.write("programs/p.c", source).run(&["--timeout-factor", "6"]).exits(0);
+}
+
+#[test]
+fn the_exit_of_a_forked_child_is_not_the_programs() {
+    let source = "#include <unistd.h>\nvoid forked(void) {}\n\
+        int main(void) { if (fork() == 0) { forked(); return 0; } pause(); }\n";
+    let both = r#"{ command = "set detach-on-fork off\nset schedule-multiple on" }"#;
+    let in_child = "{ break = 'forked' }, { continue-to = 'forked' }";
+    for (steps, code) in [
+        (format!("{both}, {{ continue-to-exit = 0 }}"), 1),
+        (
+            format!(
+                "{both}, {in_child}, {{ command = 'inferior 1', expect = 'Switching' }}, {{ continue-to-exit = 0 }}"
+            ),
+            1,
+        ),
+        (format!("{both}, {in_child}, {{ continue-to-exit = 0 }}"), 0),
+        (format!("{both}, {{ continue-to-exit = 0, expect = 'Inferior 2' }}"), 0),
+        ("{ command = 'set follow-fork-mode child' }, { continue-to-exit = 0 }".to_string(), 0),
+    ] {
+        let suite = suite("", &format!("{{ run-to = 'main' }}, {steps}"));
+        let output = suite.write("programs/p.c", source).run(&["--timeout-factor", "6"]).exits(code);
+        assert_eq!(output.text().contains("a forked child"), code == 1, "{}", output.text());
+    }
+}
+
+#[test]
+fn finish_and_advance_must_get_where_they_were_sent() {
+    let source = "#if 0\n// dead\n#endif\nint f(int x) {\n  if (x > 9)\n    x = 0; // skipped\n  return x; // returns\n}\n\
+        int main(void) {\n  f(4);\n  return 0;\n}\n";
+    let prints = r#"{ break = "${at('returns')}" }, { command = "commands\nprint x\nend", expect = 'Type' }"#;
+    let steps = format!(
+        r#"{{ run-to = 'f' }}, {{ command = "advance ${{at('skipped')}}", expect = 'main' }},
+        {{ run-to = 'f' }}, {prints}, {{ command = 'finish', value = '4' }}, {{ command = 'finish', value = '4' }},
+        {{ run-to = 'main' }}, {{ command = "advance ${{at('dead')}}", expect = 'p.c' }}"#
+    );
+    let suite = suite("", &steps);
+    let output = suite.write("programs/p.c", source).run(&["--timeout-factor", "6"]);
+    assert_eq!(suite.statuses(), "PASS PASS PASS PASS PASS FAIL PASS PASS FAIL", "{}", output.text());
+    let text = output.says("no returned value").text();
+    // GDB 18 refuses such a line itself.
+    assert!(text.contains("slid into a later function") || text.contains("No compiled code for line 2"), "{text}");
+}
+
+const CXX_NAMES: &str = "#include <cstdio>\nnamespace ns { template<class T> T tw(T x) { return x; }\n\
+    struct S { ~S() {} void operator()() {} void get() const {} }; }\nnamespace { void anon() {} }\n\
+    template<class T> struct B { void m() {} };\nvoid ov(int) {}\nvoid ov(double) {}\n\
+    int main() { ov(1); ov(1.0); ns::tw(1); ns::tw(1u); { ns::S s; s(); s.get(); } anon(); B<int>().m();\n\
+    printf(\"%d\", 1); }\n";
+/// In the order in which the program calls them.
+const CXX_LOCATIONS: [&str; 8] = [
+    "ov(double)",
+    "tw<unsigned>",
+    "S::operator()",
+    "S::get() const",
+    "'ns::S::~S'",
+    "(anonymous namespace)::anon",
+    "-function B::m",
+    "printf",
+];
+
+#[test]
+fn a_stop_is_judged_by_any_name_that_a_breakpoint_takes() {
+    let steps = CXX_LOCATIONS.map(|name| format!("{{ break = {name:?} }}, {{ continue-to = {name:?} }}")).join(",\n");
+    let right = suite("language = 'c++'", &format!("{{ run-to = '::ov' }}, {steps}, {{ run-to = 'ov(int)' }}"));
+    right.write("programs/p.c", CXX_NAMES).run(&["--timeout-factor", "6"]).exits(0);
+
+    let misplaces = "import gdb\nclass T(gdb.Command):\n  def invoke(self, *_): gdb.Breakpoint('ov(int)', temporary=True)\n\
+        T('tbreak', gdb.COMMAND_USER)\n";
+    let steps = CXX_LOCATIONS.map(|name| format!("{{ run-to = {name:?} }}, {{ restart = {{}} }}")).join(",\n");
+    let other_instance = "{ break = 'tw' }, { command = 'run', expect = 'tw' }, { continue-to = 'tw<int>' }";
+    let head = "language = 'c++'\ndebugger-args = ['-x', '${programs}/bug.py']";
+    let wrong = suite(head, &format!("{steps}, {other_instance}"));
+    let output =
+        wrong.write("programs/p.c", CXX_NAMES).write("programs/bug.py", misplaces).run(&["--timeout-factor", "6"]);
+    assert_eq!(wrong.statuses(), "FAIL ".repeat(CXX_LOCATIONS.len()) + "PASS PASS FAIL", "{}", output.text());
+}
+
+#[test]
+fn continue_to_must_come_to_rest_at_its_breakpoint() {
+    let source =
+        "int g;\nvoid f(void) {\n  int x = 1;\n  x++;\n}\nvoid h(void) { g++; }\nint main(void) { f(); h(); }\n";
+    for (set_up, commands, code) in [
+        (r"watch g\nbreak f", "continue", 1),
+        (r"break h\ncommands\nsilent\nend\nbreak f", "continue", 1),
+        ("break f", "finish", 1),
+        ("break f", "next", 1),
+        ("break f", r"frame\nlist\nup", 0),
+        ("tbreak f", "backtrace", 0),
+    ] {
+        let step = format!(r#"{{ command = "{set_up}\ncommands\n{commands}\nend", expect = 'Type' }}"#);
+        let suite = suite("", &format!("{{ run-to = 'main' }}, {step}, {{ continue-to = 'f' }}"));
+        let output = suite.write("programs/p.c", source).run(&["--timeout-factor", "6"]).exits(code);
+        assert_eq!(output.text().contains("it went on"), code == 1, "{}", output.text());
+    }
+}
+
+#[test]
+fn a_stop_and_a_value_are_found_among_wrapped_styled_and_debug_output() {
+    gives(
+        "env = { TERM = 'ansi' }",
+        &[
+            ("{ command = 'set width 28' }", "PASS"),
+            ("{ run-to = 'main' }", "PASS"),
+            (r#"{ command = "set width 0\nset style enabled on" }"#, "PASS"),
+            ("{ break = 'f' }", "PASS"),
+            ("{ continue-to = 'f' }", "PASS"),
+            (r#"{ command = "set style enabled off\nset debug infrun on" }"#, "PASS"),
+            ("{ command = 'finish', value = '0' }", "PASS"),
+        ],
+    );
+}
+
+#[test]
+fn an_escape_is_no_part_of_the_next_word() {
+    gives(
+        MI,
+        &[
+            ("{ command = 'list 2,2', expect = 'int f' }", "PASS"),
+            (r"{ command = 'x/1dw &bad', forbid = '\b16\b' }", "FAIL"),
+            (r"{ command = 'x/1dw &bad', forbid = '\b6\b' }", "PASS"),
+        ],
+    );
+}
+
+#[test]
+fn the_second_run_of_a_query_stays_out_of_the_log_file() {
+    gives(
+        "",
+        &[
+            ("{ command = 'set logging enabled on', expect = 'Copying' }", "PASS"),
+            ("{ command = 'print 4321', forbid = 'corrupt' }", "PASS"),
+            ("{ command = 'output {1, 2.5}', forbid = 'corrupt' }", "FAIL"),
+            ("{ command = 'set logging enabled off', expect = 'Done' }", "PASS"),
+            ("{ shell = ['cat', 'gdb.txt'], expect = '4321', count = 1, forbid = 'no error' }", "PASS"),
+        ],
+    );
 }

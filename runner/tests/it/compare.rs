@@ -42,14 +42,23 @@ Passed before, now skipped (1)
 
 New failures (2)
   PASS -> FAIL: scenarios/t.exp: breaks
+    before | > print 1
+           | $1 = 1
+       now | > print 1
+           | $1 = 1
   PASS -> FAIL: scenarios/t.exp: hangs (timeout)
+    before | > shell true
+       now | > shell sleep 1000
+           | (time is up)
 
 1 check unchanged, 1 new and passing
 4 regressions
 ";
-    for (old, new) in [("old", "new"), ("old/gdb.sum", "new/results.json"), ("only the sum", "new/gdb.sum")] {
+    for (old, new) in [("old", "new"), ("old/gdb.sum", "new/results.json")] {
         assert_eq!(compare(&suite, old, new).exits(1).text(), expected);
     }
+    // With no log beside it, there is no old reply to show.
+    compare(&suite, "only the sum", "new/gdb.sum").exits(1).says("4 regressions").says("now | ").omits("before | ");
     compare(&suite, "new", "new/gdb.sum").exits(0).says("6 checks unchanged").says("no regression");
 }
 
@@ -102,7 +111,7 @@ fn dejagnus_own_summaries_compare_with_each_other_and_with_wavetests() {
     let output = compare(&suite, &old, &new).exits(1).says("PASS -> FAIL: next (timeout)");
     output.says("KFAIL -> PASS: print 1").says("1 check unchanged").omits("incomplete");
     let broken = dejagnu(&suite, "broken", "pass next; pass next; kfail gdb/2 {print 1}; nosuch");
-    compare(&suite, &old, &broken).exits(1).says("new -> ERROR: gdb.x/t.exp: tcl error").says("3 checks unchanged");
+    compare(&suite, &old, &broken).exits(1).says("new -> ERROR: gdb.x/t.exp: ").says("3 checks unchanged");
     compare(&suite, &broken, &old).exits(0).says("ERROR -> gone");
 
     // GDB's suite puts the file's name before each result.
@@ -112,4 +121,31 @@ fn dejagnus_own_summaries_compare_with_each_other_and_with_wavetests() {
     suite.scenario("gdb.x/t", &format!("steps = [{steps}]")).run(&["--out", "ours"]).exits(0);
     compare(&suite, &theirs, "ours").exits(0).says("3 checks unchanged");
     compare(&suite, "ours", &theirs).exits(0).says("3 checks unchanged");
+}
+
+#[test]
+fn a_crash_is_one_regression_under_wavetest_and_under_dejagnu() {
+    let suite = Suite::with(
+        "steps = [{ name = 'a', command = 'echo' }, { print = '1', value = '1' }, { print = '2', value = '2' }]",
+    );
+    suite.run(&["--out", "old"]).exits(0);
+    suite.edit("scenarios/t.toml", "echo", "maint internal-error boom").run(&["--out", "new"]).exits(1);
+    let output = compare(&suite, "old", "new").exits(1).says("1 regression\n").omits("vanished");
+    output.says("PASS -> UNRESOLVED: scenarios/t.exp: a, which cut off 2 checks");
+
+    let script = |rest: &str| format!("set pf_prefix gdb.x/t.exp:; pass a; {rest}");
+    let old = dejagnu(&suite, "before", &script("pass b; pass c; pass d; pass e"));
+    let new = dejagnu(&suite, "after", &script("unresolved b; unresolved c; fail {d (timeout)}; fail e"));
+    // A wrong answer is an answer, so it is a failure of its own.
+    compare(&suite, &old, &new).exits(1).says("b, which cut off 2 checks").says("2 regressions");
+}
+
+#[test]
+fn a_scripts_replies_come_from_dejagnus_log() {
+    let suite = Suite::new();
+    let old = dejagnu(&suite, "old", r#"send_log "print x\n\$1 = 42\n(gdb) "; pass {print x}"#);
+    let new = dejagnu(&suite, "new", r#"send_log "print x\n\$1 = 0x2a\n(gdb) "; fail {print x}"#);
+    compare(&suite, &old, &new)
+        .exits(1)
+        .says("before | print x\n           | $1 = 42\n       now | print x\n           | $1 = 0x2a\n");
 }

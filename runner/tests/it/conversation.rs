@@ -256,3 +256,34 @@ fn a_wait_goes_over_much_output_for_a_pattern_that_may_span_lines() {
                    { wait = '^\d+\s+\w+$', collect = 'found' }, { assert = "found == ['7 done']" }"#;
     gives("", steps, "PASS PASS");
 }
+
+#[test]
+fn an_error_after_a_stop_fails_unless_a_check_matches_it() {
+    let start = "{ run-to = 'main' }, { break = 'f' }";
+    let handler = "{ command = 'python gdb.events.stop.connect(lambda _: 1 / 0)' }";
+    let commands = r#"{ command = "commands\nprint nosuch\nend", expect = '.*' }"#;
+    for (cause, message) in [(handler, "Python Exception"), (commands, "No symbol")] {
+        let (cli, mi) = (running("", "cli"), running("", "mi"));
+        let stops = format!("{{ continue-to = 'f' }}, {{ continue-to = 'f', expect = '{message}' }}");
+        gives(&mi, &format!("{start}, {cause}, {stops}"), "PASS PASS PASS FAIL PASS");
+        for (top, resume) in [(&cli, "continue &"), (&mi, "-exec-continue")] {
+            let stop =
+                format!("{start}, {cause}, {{ command = '{resume}', expect = '.*' }}, {{ wait = 'Breakpoint 2' }}");
+            assert!(gives(top, &stop, "PASS PASS PASS PASS PASS FAIL").contains(message));
+            let matched = format!("{stop}, {{ print = '1' }}, {{ wait = '{message}' }}");
+            gives(top, &matched, "PASS PASS PASS PASS PASS PASS PASS");
+        }
+    }
+}
+
+#[test]
+fn a_spawned_program_must_survive_the_last_detach() {
+    let attach = "{ spawn = ['${binary}', 'crash'], as = 'p', ready = 'up' }, { command = 'attach ${p.pid}', expect = 'Attaching' }";
+    let (damage, detach) = ("{ command = 'set var $pc = 0' }", "{ command = 'detach', expect = 'detached' }");
+    let top = running("", "cli");
+    assert!(gives(&top, &format!("{attach}, {damage}"), "PASS PASS UNRESOLVED").contains("killed by SIGSEGV"));
+    gives(&top, &format!("{attach}, {damage}, {detach}"), "PASS PASS PASS UNRESOLVED");
+    gives(&top, &format!("{attach}, {damage}, {{ stop = 'p' }}"), "PASS PASS");
+    gives(&top, &format!("{attach}, {detach}"), "PASS PASS");
+    gives(&top, &format!("{attach}, {damage}, {{ command = 'continue', expect = 'SIGSEGV' }}"), "PASS PASS PASS");
+}

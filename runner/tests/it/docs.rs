@@ -24,13 +24,79 @@ fn suite_of(page: &str) -> Suite {
 }
 
 #[test]
-fn the_language_pages_examples_pass() {
-    suite_of("docs/language.md").run(&[]).exits(0).says("5 tests: 5 passed");
+fn the_scenarios_pass() {
+    for (page, count) in [
+        ("README.md", 1),
+        ("docs/language.md", 6),
+        ("docs/mi.md", 1),
+        ("docs/background.md", 2),
+        ("docs/failures.md", 1),
+        ("docs/targets.md", 1),
+    ] {
+        suite_of(page).run(&[]).exits(0).says(&format!(": {count} passed in "));
+    }
 }
 
 #[test]
-fn the_readmes_example_passes() {
-    suite_of("README.md").run(&[]).exits(0).says("1 test: 1 passed");
+fn the_configurations_load() {
+    let suite = Suite::with("steps = [{ assert = 'true' }]");
+    // The globs in `[dejagnu]` must match a script.
+    crate::scripts::testsuite::add_scripts(&suite, &[("gdb.rocm/a", "pass a"), ("gdb.dwarf2/b", "pass b")]);
+    for page in ["docs/tools.md", "docs/migration.md", "docs/scripts.md"] {
+        let examples: Vec<_> = blocks(page).into_iter().filter(|(language, _)| language == "toml").collect();
+        assert!(!examples.is_empty(), "{page}");
+        for (_, text) in examples {
+            let text = text.replace("../gdb/testsuite", "testsuite");
+            suite.write("wavetest.toml", text).wavetest(&["check"]).exits(0);
+        }
+    }
+}
+
+fn pages() -> Vec<String> {
+    let names = std::fs::read_dir(project().join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
+    let pages = names.map(|name| format!("docs/{}", name.display())).filter(|page| page.ends_with(".md"));
+    pages.chain(["README.md", "CHANGELOG.md"].map(String::from)).collect()
+}
+
+/// Most need a GPU or a checkout of GDB, so they are only parsed. `--help` comes last, after any error.
+#[test]
+fn each_command_has_only_options_that_exist() {
+    let (suite, command) = (Suite::new(), regex::Regex::new(r"(?m)^ *(?:\$ |- run: )?wavetest ([^#<|&\n]*)").unwrap());
+    let expansion = regex::Regex::new(r"\$\{\{.*?\}\}|\$\(.*?\)|'$").unwrap();
+    let mut count = 0;
+    for (_, block) in pages().iter().flat_map(|page| blocks(page)).filter(|(language, _)| language != "text") {
+        for found in command.captures_iter(&block.replace("\\\n", "")) {
+            let line = &found[1];
+            let words = shlex::split(line).filter(|_| !line.contains('$'));
+            let words = words.or_else(|| shlex::split(&expansion.replace_all(line, "1"))).unwrap();
+            let own = words.iter().map(String::as_str).take_while(|word| *word != "--");
+            suite.wavetest(&own.chain(["--help"]).collect::<Vec<_>>()).exits(0).says("Usage");
+            count += 1;
+        }
+    }
+    assert!(count > 50, "{count}");
+}
+
+#[test]
+fn each_link_leads_to_a_file_and_a_heading() {
+    let link = regex::Regex::new(r"\]\(([^)#:]*)(?:#([^)]*))?\)").unwrap();
+    let anchor_of = |heading: &str| {
+        let kept =
+            heading.trim_start_matches('#').trim().replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
+        kept.to_lowercase().replace(' ', "-")
+    };
+    for page in pages().iter().map(|page| project().join(page)) {
+        let text = std::fs::read_to_string(&page).unwrap();
+        for found in link.captures_iter(&text) {
+            let path = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            assert!(path.exists(), "{}: {}", page.display(), &found[0]);
+            if let Some(anchor) = found.get(2) {
+                let target = std::fs::read_to_string(path).unwrap();
+                let mut headings = target.lines().filter(|line| line.starts_with('#'));
+                assert!(headings.any(|it| anchor_of(it) == anchor.as_str()), "{}: {}", page.display(), &found[0]);
+            }
+        }
+    }
 }
 
 #[test]

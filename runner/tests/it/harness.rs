@@ -138,7 +138,9 @@ fn nextest_refuses_what_it_cannot_honour_and_lists_known_failures_as_ignored() {
     let list = |name: &str, value: &str| {
         Output::of(under_nextest(&suite, "1", &["--list", "--format", "terse", "--ignored"]).env(name, value))
     };
-    for (name, value) in [("WAVETEST_SHARD", "1/2"), ("WAVETEST_BLESS", "1"), ("WAVETEST_FAIL_FAST", "1")] {
+    for (name, value) in
+        [("WAVETEST_SHARD", "1/2"), ("WAVETEST_BLESS", "1"), ("WAVETEST_BASELINE", "old"), ("WAVETEST_FAIL_FAST", "1")]
+    {
         list(name, value).exits(2).says(name).says("nextest");
     }
     suite.write("known.toml", "[[failures]]\ntest = 't'\nreason = 'a bug'\n");
@@ -164,6 +166,32 @@ fn a_retry_by_nextest_keeps_the_failed_attempt() {
     );
 }
 
+/// Whichever process is the last, and however the others overlap with it, the reports have every test.
+#[test]
+fn nextests_last_process_writes_the_reports_for_all() {
+    let suite = Suite::new();
+    suite.scenario("t", "matrix.n = 'range(12)'\nsteps = [{ assert = 'n != 7' }]");
+    for (run, slots) in [("one slot", 1), ("three slots", 3)] {
+        std::thread::scope(|scope| {
+            for slot in 0..slots {
+                let suite = &suite;
+                scope.spawn(move || {
+                    for n in (slot..12).step_by(slots) {
+                        let mut test = under_nextest(suite, run, &["--exact", &format!("t[n={n}]")]);
+                        Output::of(test.env("NEXTEST_TEST_THREADS", slots.to_string())).exits(if n == 7 {
+                            101
+                        } else {
+                            0
+                        });
+                    }
+                });
+            }
+        });
+        assert_eq!(suite.results()["tests"].as_array().unwrap().len(), 12, "{run}");
+        assert_eq!((suite.statuses().matches("PASS").count(), &suite.results()["verdict"]), (11, &"failed".into()));
+    }
+}
+
 #[test]
 fn a_second_nextest_run_does_not_take_the_first_ones_folder() {
     let suite = Suite::new();
@@ -176,4 +204,18 @@ fn a_second_nextest_run_does_not_take_the_first_ones_folder() {
     Output::wait(first).exits(0);
     Output::of(&mut under_nextest(&suite, "3", &["--exact", "u"])).exits(0);
     Output::of(&mut under_nextest(&suite, "1", &["--exact", "u"])).exits(2).says("has replaced this run's results");
+}
+
+#[test]
+fn the_options_of_a_nightly_run_work_as_variables() {
+    let suite = mixed_suite();
+    let run = |name: &str, value: &str| Output::of(libtest(&suite, &[]).env(name, value));
+    run("WAVETEST_OUT", "old").exits(101);
+    run("WAVETEST_BASELINE", "old").exits(0).says("0 regressions, 1 old failure");
+    run("WAVETEST_BISECT", "1").exits(1);
+    run("WAVETEST_LABEL", "commit=1f3a 'note=a, b'").exits(101);
+    assert_eq!(suite.results()["run"]["labels"], serde_json::json!({ "commit": "1f3a", "note": "a, b" }));
+    suite.scenario("m", "steps = [{ shell = ['sleep', '1000'], timeout = 1000 }]");
+    run("WAVETEST_MAX_RUN_TIME", "1").exits(2).says("--max-run-time");
+    assert_eq!(suite.results()["verdict"], "out-of-time");
 }

@@ -209,3 +209,48 @@ fn names_are_distinct_and_stable() {
         ["PASS: next", "PASS: next #2", "PASS: print &counter", "PASS: print *(int *) ${address}"]
     );
 }
+
+#[test]
+fn an_old_kernel_runs_tests_on_devices_and_reuses_nothing() {
+    let suite = Suite::with(
+        "program = 'value.c'\ngpu = 'exclusive'\nsteps = [{ run-to = 'main' }, { print = 'value', value = '1' }]",
+    );
+    suite.write("wavetest.toml", "targets.host.devices.variable = 'ROCR_VISIBLE_DEVICES'");
+    suite.write("deny.c", include_str!("../fixtures/deny.c"));
+    Output::of(suite.program("gcc").args(["deny.c", "-o", "deny"])).exits(0);
+    // The header is outside the programs, so only a trace of the compiler would tell that it matters.
+    let header = suite.path("value.h");
+    suite.write("programs/value.c", format!("#include {header:?}\nint value = VALUE;\nint main() {{ return 0; }}"));
+    suite.scenario("without-program", "steps = [{ print = '1', value = '1' }]");
+    for kernel in ["after-3.10", "after-4.18"] {
+        let run = |arguments: &[&str]| {
+            let mut command = suite.program("./deny");
+            command.args([kernel, WAVETEST, "run", "--cache", kernel]).args(arguments);
+            Output::of(command.env("ROCR_VISIBLE_DEVICES", "7"))
+        };
+        suite.write("value.h", "#define VALUE 1");
+        run(&[]).exits(0).says("2 passed");
+        assert_eq!(suite.result("t")["attempts"][0]["devices"][0], "7");
+        suite.write("value.h", "#define VALUE 2");
+        // Nor can it tell which libraries the debugger has.
+        run(&["--resume"]).exits(1).says("1 earlier result, for a change in the system's programs");
+        assert_eq!(suite.statuses(), "PASS FAIL PASS");
+    }
+}
+
+#[test]
+fn a_program_that_its_own_child_traces_is_ended() {
+    let source = r#"#include <stdio.h>
+        #include <sys/prctl.h>
+        #include <sys/ptrace.h>
+        #include <unistd.h>
+        int main(void) {
+          prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+          if (fork() == 0 && ptrace(PTRACE_SEIZE, getppid(), 0, 0) == 0) puts("traced");
+          for (;;) pause();
+        }"#;
+    let steps = "steps = [{ spawn = ['${binary}'], as = 'p', ready = 'traced' }, { print = '1', value = '1' }]";
+    let suite = Suite::with(&format!("program = 'p.c'\n{steps}"));
+    suite.write("programs/p.c", source).run(&[]).exits(0);
+    assert_eq!(crate::support::processes_in(&suite.root), [0; 0]);
+}

@@ -1,6 +1,10 @@
-//! `report.html`, in a real browser.
+//! `report.html` and `history.html`, in a real browser.
 
 mod browser;
+mod history;
+mod links;
+mod search;
+mod timeline;
 
 use crate::support::Suite;
 use browser::Browser;
@@ -9,9 +13,12 @@ use serde_json::{Value, json};
 const PASSES: &str = "steps = [{ print = '1', value = '1' }]";
 const NAMES: &str = ".test > summary b";
 const MARKUP: &str = "</pre></script><img src=x onerror=document.title=1><!--";
+const REPORT: &str = "target/wavetest/report.html";
+/// The names of the tests that are open.
+const OPEN: &str = ".test[open] > summary b";
 
 fn open(suite: &Suite) -> Browser {
-    Browser::open(&suite.path("target/wavetest/report.html"))
+    Browser::open(&suite.path(REPORT))
 }
 
 /// Writes the reports anew from the one shard in `shard`, after `change` has had its results.
@@ -56,17 +63,16 @@ fn failures_come_first_and_filter_search_and_timeline_work() {
     page.search("waves");
     assert_eq!(page.texts(NAMES), ["d-fails", "a-passes[n=1]", "a-passes[n=2]"]);
     page.search("seq");
-    assert_eq!(page.texts(NAMES), [""; 0]);
-    page.click("#deep");
     assert_eq!(page.texts(NAMES), ["d-fails"]);
+    page.click("#deep");
+    assert_eq!(page.texts(NAMES), [""; 0]);
 
     // A bar leads to its test, even one that the search hides.
     assert_eq!(page.texts(".device b"), ["device 5", "no device"]);
-    page.evaluate("document.querySelector('.track .flaky').style.zIndex = 2");
     page.click(".track .flaky");
     assert_eq!(page.texts("#test-c-flaky h3"), ["Attempt 1 of 2: failed", "Attempt 2 of 2: passed"]);
     let links = page.evaluate("[...document.querySelectorAll('.facts a')].map(link => link.pathname)");
-    assert_eq!(links.as_array().unwrap().len(), 6 * 3);
+    assert_eq!(links.as_array().unwrap().len(), 6 * 2, "none of them builds anything");
     links.as_array().unwrap().iter().for_each(|path| assert!(suite.path(path.as_str().unwrap()).exists(), "{path}"));
 }
 
@@ -78,7 +84,7 @@ fn users_text_stays_text() {
         "description = '{MARKUP}'\ntags = ['{MARKUP}']\ngpu = 'exclusive'\nsteps = [
             {{ name = '{MARKUP}', command = 'echo {MARKUP}', expect = '{MARKUP} more' }}, {{ todo = '{MARKUP}!' }}]"
     );
-    suite.scenario(name, &scenario).run(&["--devices", "<img>"]).exits(1);
+    suite.scenario(name, &scenario).run(&["--devices", "<img>", "--label", &format!("{MARKUP}={MARKUP}")]).exits(1);
     let mut page = open(&suite);
     assert_eq!(page.evaluate("[document.images.length, document.scripts.length]"), json!([0, 1]));
     assert_eq!(page.texts(NAMES), [name]);
@@ -86,6 +92,12 @@ fn users_text_stays_text() {
     assert!(page.evaluate("document.querySelector('.track a').title").as_str().unwrap().starts_with(name));
     page.search("<img");
     assert_eq!(page.texts("#shown"), ["1 of 1 shown"]);
+    assert_eq!(page.texts("dt")[0], MARKUP.split('=').next().unwrap());
+
+    // The address is the user's text too.
+    page.visit(&suite.path(REPORT), "?q=%3Cimg%20src%3Dx%3E#test-%3Cimg%20src%3Dx%3E");
+    assert_eq!(page.texts("#not-found"), ["This page has no test called <img src=x>."]);
+    assert_eq!(page.evaluate("document.images.length"), 0);
 }
 
 #[test]
@@ -150,5 +162,63 @@ fn ten_thousand_tests_and_a_huge_transcript_make_a_bounded_page_that_works() {
     page.search("n=9998");
     assert_eq!(page.texts(NAMES), ["small[n=9998]"]);
     page.click(".test:not([hidden]) summary");
-    assert_eq!(page.texts(".test a"), ["open its log"]);
+    assert_eq!(page.texts(".test a"), ["Link", "open its log"]);
+}
+
+#[test]
+fn the_first_screen_names_every_failure_and_every_test_that_did_not_run() {
+    let suite = Suite::new();
+    suite.scenario("crash", "matrix.n = [1, 2]\nsteps = [{ command = 'maint internal-error boom' }]");
+    suite.scenario("first", "steps = [{ print = '1', value = '2' }]").scenario("passes", PASSES);
+    suite.scenario("second", "steps = [{ print = '3', value = '4' }]");
+    suite.run(&["--shard", "1/1", "--out", "shard"]).exits(1);
+    rewrite(&suite, |results| {
+        results["ending"] = "fail-fast".into();
+        ["late", "later"].into_iter().for_each(|name| results["run"]["planned"][name] = name.into());
+    });
+    for mut page in [open(&suite), Browser::open_on_phone(&suite.path(REPORT), "")] {
+        assert_eq!(page.texts("#overview a"), ["crash[n=1]", "crash[n=2]", "first", "second", "late", "later"]);
+        assert!(page.shows("#overview a"));
+        let groups = page.texts("#overview p.brief");
+        assert!(groups[0].starts_with("2 tests with one cause: the debugger had an internal error"), "{groups:?}");
+        assert_eq!(groups[1], "2 tests did not run: the run stopped at the first failure");
+    }
+}
+
+#[test]
+fn a_test_that_passed_in_the_end_shows_what_went_wrong_before() {
+    let suite = Suite::new();
+    let once = suite.script("once", &format!("mkdir '{}' && exit 1; echo mended", suite.path("tried").display()));
+    suite.scenario(
+        "flaky",
+        &format!("steps = [{{ print = '1', value = '1' }}, {{ name = 'once', shell = ['{once}'] }}]"),
+    );
+    let breaks =
+        suite.script("breaks", &format!("test $WAVETEST_DEVICE = 1 || ! touch '{}'", suite.path("broken-0").display()));
+    suite.write("wavetest.toml", "targets.host.health-check = ['sh', '-c', 'test ! -e broken-$WAVETEST_DEVICE']");
+    suite.scenario("moved", &format!("gpu = 'exclusive'\nsteps = [{{ shell = ['{breaks}'] }}]"));
+    suite.run(&["--retries", "1", "--devices", "0,1"]).exits(0);
+    let mut page = open(&suite);
+
+    page.click("#test-flaky > summary");
+    page.click("[id='test-flaky~2'] > summary");
+    assert_eq!(page.texts(".recovered h4"), ["PASS once scenarios/flaky.toml:1, which failed in attempt 1"]);
+    assert!(page.texts("[id='test-flaky~2'] .marked").contains(&"| mended".to_string()));
+
+    page.click("#test-moved > summary");
+    assert_eq!(page.texts("#test-moved .why"), ["passed on attempt 2; attempt 1 does not count, since device 0 broke"]);
+    assert!(page.texts("#test-moved > summary small")[0].ends_with(" device 1"));
+    let attempts =
+        ["Attempt 1 of 2: does not count, since device 0 then failed its health probe", "Attempt 2 of 2: passed"];
+    assert_eq!(page.texts("#test-moved h3"), attempts);
+}
+
+#[test]
+fn a_hang_shows_what_it_waited_for_and_where_it_was() {
+    let suite =
+        Suite::with("program = 'spins.c'\nsteps = [{ run-to = 'main' }, { continue-to = 'done', timeout = 0.5 }]");
+    suite.write("programs/spins.c", "int main(void) { for (;;); }").run(&[]).exits(1);
+    let mut page = open(&suite);
+    assert_eq!(page.texts(".expected pre"), ["a breakpoint hit in done"]);
+    assert!(page.texts(".evidence")[0].contains("main () at "));
 }

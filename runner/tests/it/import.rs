@@ -1,5 +1,7 @@
 //! `wavetest import`, and the scenarios it writes run against a real gdb.
 
+mod meaning;
+
 use crate::support::{Output, Suite, project};
 use std::fs;
 use std::path::PathBuf;
@@ -111,33 +113,25 @@ fn what_fails_under_dejagnu_fails_here() {
 }
 
 #[test]
-fn a_command_that_a_script_names_is_a_todo_and_is_not_started() {
+fn a_command_that_a_script_names_is_not_started_by_the_import() {
     let suite = Suite::new();
     let mark = suite.path("touched");
     let script = format!("gdb_test {{print 1}} {{ = 1}}\nexec touch {0}\nset f [open {0} w]\n", mark.display());
-    import(&suite, script, &[]).exits(1).says("partial gdb.x/t.exp").says("gdb.x/t.exp:2: `exec` has no equivalent");
-    suite.run(&[]);
-    assert_eq!(suite.statuses(), "PASS UNTESTED UNTESTED");
+    import(&suite, script, &[]).exits(1).says("partial gdb.x/t.exp").says("gdb.x/t.exp:3: a file is opened outside");
     assert!(!mark.exists());
+    suite.run(&[]);
+    assert_eq!(suite.statuses(), "PASS PASS UNTESTED");
+    assert!(mark.exists());
 }
 
 #[test]
 fn a_scenario_that_would_not_load_becomes_a_todo() {
     let suite = Suite::new();
-    let deep = format!("{}pass a{}", "with_test_prefix p {".repeat(40), "}".repeat(40));
+    let deep = format!("{}pass a{}", "with_test_prefix p {".repeat(34), "}".repeat(34));
     import(&suite, deep, &[]).exits(1).says("would not load: steps are nested more than 32 deep");
-    suite.wavetest(&["list"]).exits(0);
-}
-
-#[test]
-fn nothing_is_overwritten_without_force() {
-    let suite = Suite::new();
-    import(&suite, "pass first", &[]).exits(0);
-    import(&suite, "pass first", &[]).exits(0);
-    import(&suite, "pass second", &[]).exits(2).says("--force");
-    assert!(suite.read("scenarios/gdb.x/t.toml").contains("first"));
-    import(&suite, "pass second", &["--force"]).exits(0);
-    assert!(suite.read("scenarios/gdb.x/t.toml").contains("second"));
+    suite.wavetest(&["check"]).exits(0);
+    import(&suite, "pass a", &[]).exits(1).says("would not load: the scenario checks nothing");
+    suite.wavetest(&["check"]).exits(0);
 }
 
 #[test]
@@ -155,8 +149,9 @@ fn nothing_is_written_or_read_outside_the_suites() {
 fn a_script_as_people_save_it_imports_like_a_clean_one() {
     let suite = Suite::new();
     import(&suite, "# caf\u{fffd}\ngdb_test \"print 1\" \\\n  \" = 1\"\n", &[]).exits(0);
-    // Without `--force`, a scenario that differed would be refused.
+    let clean = suite.read("scenarios/gdb.x/t.toml");
     import(&suite, b"\xef\xbb\xbf# caf\xe9\r\ngdb_test \"print 1\" \\\r\n  \" = 1\"\r\n", &[]).exits(0);
+    assert_eq!(suite.read("scenarios/gdb.x/t.toml"), clean);
 }
 
 #[test]
@@ -179,7 +174,7 @@ fn the_migration_page_shows_what_is_written() {
     let suite = Suite::new();
     suite.write("../old tests/gdb.x/t.c", "int main() {} // here\n").write("../old tests/gdb.x/t.cpp", "");
     for row in rows {
-        import(&suite, format!("standard_testfile\n{}\npass end", row[0].join("\n")), &["--force"]).exits(0);
+        import(&suite, format!("standard_testfile\n{}\ngdb_test end", row[0].join("\n")), &["--force"]).exits(0);
         let toml = suite.read("scenarios/gdb.x/t.toml");
         for shown in &row[1] {
             assert!(toml.contains(shown), "no {shown} in\n{toml}");

@@ -1,5 +1,13 @@
 //! Every construct of the language against a real gdb: where it passes, and where it rightly fails.
 
+mod flow;
+mod gdbserver;
+mod input;
+mod mi;
+mod probes;
+mod sharing;
+mod texts;
+
 use crate::support::{Suite, processes_in};
 
 const SAMPLE: &str = "program = 'sample.c'";
@@ -24,6 +32,55 @@ fn judge(top: &str, steps: &[(&str, &str)]) -> Suite {
     let suite = Suite::new();
     judge_in(&suite, top, steps);
     suite
+}
+
+/// The same, and a replay must give the same results.
+#[track_caller]
+fn judge_with_replay(suite: &Suite, top: &str, steps: &[(&str, &str)]) -> String {
+    judge_in(suite, top, steps);
+    let live = suite.sum();
+    let _ = std::fs::remove_dir_all(suite.path("recorded"));
+    std::fs::rename(suite.path("target/wavetest"), suite.path("recorded")).unwrap();
+    let output = suite.run(&["--replay", "recorded", "--out", "target/wavetest"]);
+    assert_eq!(suite.sum(), live, "{}", output.text());
+    output.text()
+}
+
+#[track_caller]
+fn assert_shows(output: &str, texts: &[&str]) {
+    for text in texts {
+        assert!(output.contains(text), "no {text:?} in:\n{output}");
+    }
+}
+
+#[track_caller]
+fn refused(suite: &Suite, scenario: &str, message: &str) {
+    suite.scenario("t", scenario).wavetest(&["check"]).exits(2).says(message);
+}
+
+#[test]
+fn contains() {
+    let suite = Suite::new();
+    judge_with_replay(
+        &suite,
+        &format!("{SAMPLE}\nvars = {{ dots = '.*' }}"),
+        &[
+            ("PASS", "{ print = 'point', contains = '$1 = {x = 3, y = 4}' }"),
+            ("FAIL", "{ print = 'point', contains = 'x = .' }"),
+            ("FAIL", "{ print = 'point', contains = '${dots}' }"),
+            ("FAIL", "{ print = 'counter', contains = '= 1' }"),
+            ("PASS", "{ print = 'point', contains = ['{x', 'y = 4}'] }"),
+            ("FAIL", "{ print = 'point', contains = ['y = 4}', '{x'] }"),
+            ("PASS", "{ print = '{1, 1}', contains = '1', count = 2 }"),
+            ("FAIL", "{ print = '{1, 1}', contains = '1', count = 3 }"),
+            ("FAIL", "{ print = 'point', contains = 'x = 3', expect = 'y = 5' }"),
+            ("FAIL", "{ print = 'point', contains = 'x = 4', expect = 'y = 4' }"),
+            ("XFAIL", "{ print = 'point', cases = [{ contains = '[x' }, { contains = '{x', result = 'xfail' }] }"),
+            ("PASS", "{ print = 'nosuch', contains = 'No symbol' }"),
+        ],
+    );
+    refused(&suite, "steps = [{ print = '1', contains = '' }]", "cannot fail");
+    refused(&suite, "steps = [{ print = '1', contains = '1', expect = '=', count = 1 }]", "`count` needs");
 }
 
 #[test]

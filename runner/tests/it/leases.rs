@@ -285,6 +285,33 @@ fn retries_and_rounds_stay_on_one_architecture() {
     }
 }
 
+#[test]
+fn a_retry_goes_to_the_device_that_the_test_has_had_least() {
+    let suite = Suite::with(&on_gpu("exclusive", 1, "false"));
+    suite.run(&["--devices", "0,1,2", "--retries", "5"]).exits(1);
+    let devices: Vec<String> = attempts(&suite).iter().map(|it| it["devices"][0].as_str().unwrap().into()).collect();
+    for turn in devices.chunks(3) {
+        assert!(["0", "1", "2"].iter().all(|device| turn.contains(&device.to_string())), "{devices:?}");
+    }
+    suite.run(&["--devices", "0", "--retries", "1"]).exits(1);
+    assert_eq!(attempts(&suite).len(), 2);
+}
+
+#[test]
+fn the_kernels_log_is_kept_when_a_device_breaks() {
+    let suite = fragile_pool(1, "touch broken-0");
+    let path = format!("{}:{}", suite.path("bin").display(), std::env::var("PATH").unwrap());
+    for (dmesg, kept) in [
+        ("seq 100; echo 'ring gfx timeout'", "100\nring gfx timeout"),
+        ("echo 'Operation not permitted'; exit 1", "(dmesg exited with code 1: Operation not permitted)"),
+    ] {
+        suite.script("bin/dmesg", dmesg);
+        Output::of(suite.command(&["run", "--devices", "0,1"]).env("PATH", &path)).exits(0);
+        assert!(suite.results()["retired_devices"][0]["kernel_log"].as_str().unwrap().ends_with(kept));
+        assert!(suite.out("report.html").contains(kept));
+    }
+}
+
 /// Starts a run that has a device until the file `go` exists. The test `after` passes only then.
 fn holder(suite: &Suite, options: &[&str]) -> Child {
     suite.scenario("holder", &on_gpu("exclusive", 1, "touch held; until [ -e go ]; do sleep 0.01; done"));

@@ -75,3 +75,13 @@ fn reply_size() {
     refused("timeout = 600\nsteps = [{ command = 'shell cat /dev/zero', expect = 'x' }]", 1, "256 MiB");
     refused("timeout = 600\nsteps = [{ shell = ['cat', '/dev/zero'], expect = 'x' }]", 1, "256 MiB");
 }
+
+#[test]
+fn a_long_expected_file_with_a_pattern_on_each_line_fits_and_shows_the_line_that_differs() {
+    let suite = Suite::with("steps = [{ shell = ['seq', '-f', '0x1f: row %.0f', '12000'], expect-file = 'rows.txt' }]");
+    let line = |row: usize| format!("${{re.hex}}: row {}\n", if row == 11_000 { 0 } else { row });
+    suite.write("expected/rows.txt", (1..=12_000).map(line).collect::<String>());
+    let mut command = suite.command(&["run"]);
+    limit(&mut command, libc::RLIMIT_DATA, 1 << 30);
+    Output::of(&mut command).exits(1).says("-${re.hex}: row 0\n").says("+0x1f: row 11000\n");
+}

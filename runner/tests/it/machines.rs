@@ -74,6 +74,7 @@ fn a_machine_without_terminals_is_an_error() {
 fn a_low_limit_works_or_is_an_error() {
     let suite = Suite::with(RUNS_A_PROGRAM);
     run_after(&suite, "ulimit -Sn 12; ulimit -Ss 256", "").exits(0);
+    run_after(&suite, "ulimit -s 256", "").exits(0);
     for limit in ["-n 10", "-n 14", "-n 18", "-n 22", "-d 30000", "-s 128", "-s 512"] {
         let output = run_after(&suite, &format!("ulimit {limit}"), "");
         assert!([0, 2].contains(&output.code), "ulimit {limit}: {output:?}");

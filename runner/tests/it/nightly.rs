@@ -98,7 +98,7 @@ fn amds_ignore_list() {
     let run = || suite.run(&["--known-failures", "ignore.json"]);
     suite.write("ignore.json", list);
     let output = run().exits(1).says("gdb.rocm/b.exp is listed as a known failure but no longer fails");
-    output.says("name no scenario: gdb.rocm/z.exp").says("1 failed, 1 failed as known");
+    output.says("name no test: gdb.rocm/z.exp").says("1 failed, 1 failed as known");
     suite.write("ignore.json", r#"{"Generic": ["gdb.rocm/a.exp"], "GCC": ["scenarios/c.exp"]}"#);
     run().exits(0).omits("no longer fails");
     assert_eq!(suite.statuses(), "FAIL PASS FAIL");

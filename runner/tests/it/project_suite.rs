@@ -48,7 +48,7 @@ fn nonstop_mode_can_fail() {
 #[test]
 fn step_schedlock_spurious_waves_can_fail() {
     let test = "step-schedlock-spurious-waves";
-    let early_stop = ["__builtin_amdgcn_s_sleep(1);", "end_of_kernel();"];
+    let early_stop = ["sum += turn;", "end_of_kernel();"];
     fails(test, &format!("programs/{test}.cpp"), early_stop, "step=1: next");
     fails(test, &format!("scenarios/{test}.toml"), ["step % 2", "step % 3"], "step=2: next");
 }
@@ -57,6 +57,40 @@ fn step_schedlock_spurious_waves_can_fail() {
 fn finish_can_fail() {
     fails("finish", "programs/finish.cpp", ["lane + 0.5f", "lane + 0.25f"], "small mixed struct: finish");
     fails("finish", "scenarios/finish.toml", ["middle = -3", "middle = 3"], "packed bit-fields: finish");
+}
+
+#[test]
+fn a_stop_in_a_librarys_namesake_is_not_the_one_asked_for() {
+    let suite = Suite::new();
+    suite.write("library.cpp", "namespace llvm { int scale() { return 1; } }\nint start() { return llvm::scale(); }");
+    Output::of(suite.program("g++").args(["-shared", "-fPIC", "-Wl,-Bsymbolic", "library.cpp", "-o", "libother.so"]))
+        .exits(0);
+    suite.write("programs/p.cpp", "int start();\nvoid scale() {}\nint main() { start(); scale(); }");
+    let head = "program = 'p.cpp'\nlanguage = 'c++'\nflags = ['${programs}/../libother.so']";
+    let outcome = |steps: &str| run(suite.scenario("t", &format!("{head}\nsteps = [{steps}]")), &[]);
+    for steps in ["{ run-to = 'scale' }", "{ run-to = 'main' }, { break = 'scale' }, { continue-to = 'scale' }"] {
+        outcome(steps).exits(1).says("stopped in `llvm::scale").says("-qualified scale");
+    }
+    outcome("{ run-to = '-qualified scale' }").exits(0);
+    outcome("{ run-to = 'llvm::scale' }").exits(0);
+}
+
+/// A stock gdb, like an older ROCgdb, has no language `hip`.
+#[test]
+fn index_variables_asks_the_debugger_for_the_language_hip() {
+    let suite = Suite::copy_of_project("suite");
+    let text = suite.read("scenarios/index-variables.toml");
+    std::fs::remove_dir_all(suite.path("scenarios")).unwrap();
+    suite.scenario("index-variables", &text);
+    suite.write("wavetest.toml", suite.read("wavetest.toml") + "[targets.host]\nfeatures = ['amdgpu']\n");
+    run(&suite, &["index-variables"]).exits(0);
+    assert_eq!(suite.statuses(), "PASS UNSUPPORTED UNSUPPORTED PASS");
+    for accepted in ["set language c++", "set language c"] {
+        let scenario = "scenarios/index-variables.toml";
+        run(suite.edit(scenario, "set language hip", accepted), &["index-variables"]).exits(0);
+        assert_eq!(suite.statuses(), "PASS PASS PASS PASS PASS PASS UNSUPPORTED PASS");
+        suite.edit(scenario, accepted, "set language hip");
+    }
 }
 
 #[test]
@@ -102,7 +136,7 @@ fn replay(suite: &Suite) -> Output {
 fn the_cuda_gdb_recordings_pass() {
     let suite = Suite::copy_of_project("suite");
     let output = replay(&suite).exits(0).says("cuda-gdb 13.0").says("8 tests: 8 passed").says("replayed");
-    output.says("steps: 311 PASS, 1 XFAIL, 30 UNSUPPORTED");
+    output.says("steps: 312 PASS, 1 XFAIL, 29 UNSUPPORTED");
 }
 
 #[test]
@@ -125,7 +159,7 @@ fn an_edited_expectation_fails_against_each_recording() {
     replay(&suite).exits(1).says("8 tests: 8 failed").omits("UNRESOLVED");
 }
 
-/// The shapes that make ROCgdb's hardest tests hard, tried on a C program; see docs/suite.md.
+/// The shapes that make ROCgdb's hardest tests hard, tried on a C program.
 #[test]
 fn the_hardest_tests_control_flow_can_be_written() {
     let suite = Suite::with(

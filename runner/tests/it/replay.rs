@@ -134,8 +134,7 @@ fn a_changed_program_is_not_judged_by_the_old_replies() {
         builds.late = { program = "p.c", flags = ["-I${scratch}"] }
         steps = [
           { command = "source ${programs}/set up.gdb" },
-          { command = "cd ${programs}", expect = 'Working directory' },
-          { command = "source more.gdb" },
+          { command = "source ${programs}/more.gdb" },
           { print = "value + $one + $two", value = "4" },
           { shell = ["sh", "-c", "echo '#define V 0' >v.h"] },
           { shell = ["${builds.late}"] },
@@ -159,10 +158,57 @@ fn a_changed_program_is_not_judged_by_the_old_replies() {
 }
 
 #[test]
+fn named_folders_and_the_scripts_that_scripts_name_are_inputs() {
+    let suite = Suite::with(
+        r#"steps = [
+          { shell = ["ls", "${programs}/data"], expect = 'one' },
+          { shell = ["sh", "-c", "cat ${programs}/texts/*.txt"], expect = 'text' },
+          { command = "cd ${programs}/data", expect = 'Working directory' },
+          { command = "source ${programs}/first.gdb" },
+          { print = "$deep + $shared", value = "3" },
+        ]"#,
+    );
+    let files = [
+        ("programs/data/one", "1\n"),
+        ("programs/texts/a.txt", "text\n"),
+        ("programs/first.gdb", "cd ..\nsource second.gdb\n"),
+        ("programs/second.gdb", "source lib/third.gdb\nsource ../common/shared.gdb\n"),
+        ("programs/lib/third.gdb", "set $deep = 1\n"),
+        ("common/shared.gdb", "set $shared = 2\n"),
+    ];
+    files.iter().for_each(|(name, text)| _ = suite.write(name, text));
+    suite.run(&["--out", "night"]).exits(0);
+    replay(suite.write("programs/sample.c", "unrelated"), &[]).exits(0);
+    for (name, text) in files {
+        replay(suite.write(name, format!("{text}\n")), &[]).exits(1).says("changed since");
+        suite.write(name, text);
+    }
+    replay(suite.write("programs/data/two", ""), &[]).exits(1).says("programs/data changed");
+
+    for (name, wrong) in [("programs/lib/third.gdb", "set $deep = 5\n"), ("common/shared.gdb", "set $shared = 5\n")] {
+        suite.run(&[]).exits(0);
+        let right = suite.read(name);
+        suite.write(name, wrong).run(&["--resume"]).exits(1);
+        suite.write(name, right);
+    }
+    suite.run(&[]).exits(0);
+    std::fs::rename(suite.path("programs/data/one"), suite.path("programs/data/three")).unwrap();
+    suite.run(&["--resume"]).exits(1);
+}
+
+#[test]
 fn a_quiet_may_not_be_longer_than_the_recorded_one() {
     let suite =
         recorded("program = 'sample.c'\nsteps = [{ print = '1', value = '2' }, { quiet = 0.05, forbid = 'x' }]");
     replay(suite.edit("scenarios/t.toml", "'2'", "'1'"), &[]).exits(0);
     replay(suite.edit("scenarios/t.toml", "0.05", "2"), &[]).says("it waited 0.05s");
     assert_eq!(suite.statuses(), "PASS UNRESOLVED");
+}
+
+#[test]
+fn a_query_that_lost_its_positive_check_is_not_passed_unseen() {
+    let suite = Suite::with("steps = [{ command = 'print 1 % 0.5', expect = '.*' }]");
+    suite.run(&["--timeout-factor", "6", "--out", "night"]).exits(0);
+    let output = replay(suite.edit("scenarios/t.toml", "expect = '.*'", "forbid = 'nan'"), &[]);
+    output.exits(1).says("does not show whether `print 1 % 0.5` ended in an error");
 }

@@ -85,6 +85,17 @@ fn junit_is_valid_whatever_the_names_and_output() {
     assert!(query("//error/@message").starts_with("<a b=\"c\">&]]>"));
     assert!(query("//error").contains("]]> &amp; <x \\u{1} \\u{1b}[31m"), "{}", query("//error"));
     assert_eq!(query("//testcase[flakyFailure]/@name"), "flaky");
+
+    // What Jenkins and GitHub's reporters read.
+    assert!(query("//flakyFailure/@message").ends_with("the command exited with code 1"));
+    assert!(query("//flakyFailure/stackTrace").contains("scenarios/flaky.toml:1"));
+    assert_eq!(query("count(//testsuite[not(@time >= 0)] | //testcase[not(@time >= 0)])"), "0");
+    assert_eq!(query("count(//testcase[@classname != ../@name])"), "0");
+    assert_eq!(query("//testcase[@name = 'gdb.x/passes[n=1]']/@classname"), "gdb.x.passes");
+    assert_eq!(
+        [query("//testcase[error]/@file"), query("//testcase[error]/@line")],
+        ["scenarios/a <&\"'> é.toml", "2"]
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `wavetest submit`, on a real Slurm.
 
 mod cluster;
+mod faults;
 
 use crate::support::{Output, Suite, eventually, needed, processes_in, signal};
 use cluster::Cluster;
@@ -105,7 +106,7 @@ fn shards_killed_midway_go_on_where_they_stopped() {
     });
     suite.write("go", "");
     let output = Output::wait(submitted).exits(0).says("6 tests: 6 passed");
-    output.says("shard 1/2 was lost (FAILED)").says("shard 2/2 was lost (CANCELLED)");
+    output.says("shard 1/2 was lost (FAILED on n").says("shard 2/2 was lost (CANCELLED on n");
     assert_eq!(starts(&suite), "abccddef");
     assert_eq!(suite.sum().len(), 12);
 }
@@ -140,8 +141,11 @@ fn ctrl_c_cancels_every_job_and_resume_completes_the_run() {
 fn a_shard_that_never_finishes_is_an_error_that_quotes_its_job() {
     let (cluster, suite) = (Cluster::start(), Suite::with(PASSES));
     let arguments = ["--shards", "1", "--resubmits", "1", "--debugger", "/nosuch/gdb"];
-    let output = Output::of(&mut submit(&cluster, &suite, &arguments, &[])).exits(2);
-    output.says("shard 1/1 did not finish in 2 jobs").says("| error: the target `host` is not usable");
+    // The partition has one node, so that node must get the second job too.
+    let output = Output::of(&mut submit(&cluster, &suite, &arguments, &["-p", "second"])).exits(2);
+    output
+        .says("shard 1/1 did not finish in 2 jobs (FAILED on n2, FAILED on n2)")
+        .says("| error: the target `host` is not usable");
     assert_eq!(suite.statuses(), "UNRESOLVED");
     assert!(suite.out("report.html").contains("Ended with an error"));
 }
@@ -158,9 +162,38 @@ fn mistakes_are_found_before_anything_is_submitted() {
     submit(&["--known-failures", "nosuch.toml"]).exits(2).says("cannot read nosuch.toml");
     submit(&["--rerun-failed"]).exits(2).says("from an earlier `submit`");
     submit(&["--", "--array=1-9"]).exits(2).says("`--array=1-9` cannot be passed");
+    submit(&["--", "--out", "x"]).exits(2).says("`--out` cannot be passed");
     submit(&[]).exits(2).says("cannot start sbatch");
     suite.write("mine/shards/keep", "");
     submit(&["--out", "mine"]).exits(2).says("did not make");
     suite.scenario("bad", "steps = [{ prnt = '1' }]");
     submit(&[]).exits(2).says("scenarios/bad.toml");
+}
+
+#[test]
+fn scripts_and_scenarios_in_two_jobs_keep_four_devices_busy_and_never_share_one() {
+    let (cluster, suite) = (Cluster::start(), crate::scripts::mixed_suite());
+    let locks = suite.path("locks");
+    let shards = ["--shards", "2", "--gpus", "0", "-j", "2", "--dejagnu", "testsuite", "--max-test-time", "300"];
+    let devices = ["--devices", "0,1,2,3", "--lock-dir", locks.to_str().unwrap()];
+    Output::of(&mut submit(&cluster, &suite, &[&shards[..], &devices].concat(), &[]))
+        .exits(0)
+        .says("8 tests: 8 passed");
+    assert_eq!(suite.result("gdb.rocm/a")["kind"], "script");
+    assert!(suite.out("gdb.log").contains("PASS: gdb.rocm/d.exp: held"));
+}
+
+#[test]
+fn a_baseline_labels_and_a_bound_on_the_run_hold_for_all_shards() {
+    let (cluster, suite) = (Cluster::start(), Suite::new());
+    suite.scenario("a", PASSES).scenario("b", "steps = [{ print = '1', value = '2' }]");
+    let night = |out: &str, more: &[&str]| {
+        let arguments = [&["--shards", "2", "--baseline", "nights", "--out", out, "--label", "commit=1f3a"], more];
+        Output::of(&mut submit(&cluster, &suite, &arguments.concat(), &[]))
+    };
+    night("nights/1", &[]).exits(1);
+    night("nights/2", &[]).exits(0).says("nights/1 (commit=1f3a): 0 regressions, 1 old failure");
+    suite.scenario("a", "steps = [{ shell = ['sleep', '1000'], timeout = 1000 }]");
+    night("nights/3", &["--max-run-time", "5"]).exits(2).says("the run reached --max-run-time");
+    assert!(suite.read("nights/3/results.json").contains(r#""verdict": "out-of-time""#));
 }

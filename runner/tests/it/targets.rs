@@ -18,8 +18,21 @@ done"#;
 const DEBUGGER: &str = r#"
 [ "$1" = --version ] && exec echo "GNU gdb (stand-in) 16.3"
 [ "$1" = --configuration ] && exec echo --with-amd-dbgapi
+[ "$2" = -batch ] && exit
 printf '%s\n' "$@" > "$notes/arguments"
 env > "$notes/env""#;
+
+/// The shape of rocminfo's output. The second GPU has no UUID.
+const ROCMINFO: &str = r#"
+agent() { printf '*******\nAgent\n*******\n  Name:    %s   \n  Uuid:    %s   \n  Marketing Name:   gfx999\n' "$@"; }
+agent 'AMD Ryzen' CPU-XX
+n=0
+for arch in $archs; do
+  if [ $n = 1 ]; then agent $arch GPU-XX; else agent $arch GPU-${n}abc; fi
+  echo "      Name:    amdgcn-amd-amdhsa--$arch"
+  n=$((n + 1))
+done
+agent aie2 AIE-XX"#;
 
 /// A suite with one HIP scenario, and stand-in tools that list these devices.
 struct Machine(Suite);
@@ -28,11 +41,12 @@ impl Machine {
     fn new(amd: &str, nvidia: &str) -> Self {
         let machine = Self(Suite::with("program = 'p.cpp'\ndefines = { N = 2 }\nsteps = [{ print = '1' }]"));
         machine.0.write("programs/p.cpp", "int main() {}\n");
-        machine.0.write("wavetest.toml", "targets.rocm.health-check = ['true']");
+        machine.0.write("wavetest.toml", "targets.rocm.health-check = ['true']\ntargets.cuda.health-check = ['true']");
         machine.compiler("rocm/llvm/bin/amdclang++", "AMD clang version 20");
         machine.compiler("rocm/bin/hipcc", "AMD clang version 20");
         machine.tool("rocm/bin/rocgdb", DEBUGGER);
-        machine.tool("rocm/bin/rocm_agent_enumerator", &format!("printf '%s\\n' gfx000 {amd}"));
+        machine.tool("rocm/bin/rocminfo", &format!("archs='{amd}'\n{ROCMINFO}"));
+        machine.tool("rocm/bin/rocm_agent_enumerator", "printf '%s\\n' gfx000 gfx803");
         machine.compiler("cuda/bin/nvcc", "release 13.0");
         machine.tool("cuda/bin/cuda-gdb", DEBUGGER);
         machine.tool("cuda/bin/nvidia-smi", &format!("printf '%s\\n' {nvidia}"));
@@ -80,7 +94,7 @@ impl Machine {
 fn rocm_compiles_as_rocgdbs_suite_does() {
     let machine = Machine::new("gfx90a gfx90a gfx942", "");
     let expected = "amdclang++ --hip-link -O0 -mllvm=-amdgpu-spill-cfi-saved-regs -Wno-unused-command-line-argument \
-        --offload-arch=gfx90a --offload-arch=gfx942 -g -x hip p.cpp -DN=2 -lm";
+        --offload-arch=gfx90a --offload-arch=gfx942 -g -x hip p.cpp -DN=2 -frtlib-add-rpath -lm";
     assert_eq!(machine.compiles("rocm", &[]), [expected]);
 }
 
@@ -152,9 +166,12 @@ fn rocm_pins_a_test_with_one_variable_inside_the_users_masks() {
 
 #[test]
 fn features_follow_the_devices_architecture() {
-    for (arch, statuses) in
-        [("gfx942", "PASS PASS PASS"), ("gfx906", "UNSUPPORTED PASS PASS"), ("gfx1100", "PASS UNSUPPORTED UNSUPPORTED")]
-    {
+    for (arch, statuses) in [
+        ("gfx942", "PASS PASS PASS"),
+        ("gfx90c", "UNSUPPORTED PASS PASS"),
+        ("gfx906", "UNSUPPORTED PASS PASS"),
+        ("gfx1100", "PASS UNSUPPORTED UNSUPPORTED"),
+    ] {
         let machine = Machine::new(arch, "");
         let needs =
             ["'multi-process' in target.features", "'cooperative-groups' in target.features", "target.wave_size == 64"];
@@ -197,8 +214,87 @@ fn a_device_that_the_compiler_refuses_is_left_out() {
 #[test]
 fn rocm_knows_a_device_by_its_uuid() {
     let machine = Machine::new("gfx90a gfx1036 gfx942", "");
-    machine.tool("rocm/bin/rocminfo", "printf '  Uuid:    %s   \\n' CPU-XX GPU-12ab GPU-XX GPU-34cd");
-    machine.wavetest("doctor --target rocm", &[("ROCR_VISIBLE_DEVICES", "GPU-34")]).says("arch      gfx942\n");
+    machine.wavetest("doctor --target rocm", &[("ROCR_VISIBLE_DEVICES", "GPU-2a")]).says("arch      gfx942\n");
+}
+
+#[test]
+fn rocm_asks_the_runtime_for_its_devices_if_it_can() {
+    let machine = Machine::new("gfx90a gfx942", "");
+    machine.wavetest("doctor --target rocm", &[]).says("devices   0, 1\n").says("arch      gfx90a, gfx942\n");
+    machine.wavetest("doctor --target rocm", &[("CUDA_VISIBLE_DEVICES", "1")]).says("arch      gfx942\n");
+    let hidden = machine.wavetest("run --target rocm", &[("CUDA_VISIBLE_DEVICES", "")]);
+    hidden.exits(2).says("no device is visible through CUDA_VISIBLE_DEVICES");
+    std::fs::remove_file(machine.0.path("rocm/bin/rocminfo")).unwrap();
+    machine.wavetest("doctor --target rocm", &[]).says("arch      gfx803\n");
+}
+
+#[test]
+fn one_gpu_with_a_single_debug_slot_makes_all_tests_take_turns() {
+    // The test's own devices could debug many processes, and the third is hidden.
+    let machine = Machine::new("gfx1100 gfx942 gfx1036", "");
+    let scenario = |gpu: &str, has: &str, script: &str| {
+        format!(
+            r#"gpu = '{gpu}'
+            matrix.n = [1, 2]
+            steps = [
+              {{ assert = "'multi-process' {has} target.features" }},
+              {{ shell = ['sh', '-ec', 'cd $0/..; n=${{n}}; {script}', '${{programs}}'] }},
+            ]"#
+        )
+    };
+    for gpu in ["exclusive", "shared", "all"] {
+        machine.0.scenario(gpu, &scenario(gpu, "not in", "mkdir busy; sleep 0.2; rmdir busy"));
+    }
+    let mask = [("ROCR_VISIBLE_DEVICES", "0,1")];
+    let output = machine.wavetest("run --target rocm -j4 exclusive shared all", &mask).exits(0).says("6 passed");
+    output.says("one GPU test at a time, since this machine's gfx1036 lacks `multi-process`");
+
+    let meet = "touch here-$n; until [ -e here-1 ] && [ -e here-2 ]; do sleep 0.01; done";
+    machine.0.scenario("together", &scenario("exclusive", "in", meet));
+    machine.wavetest("run --target rocm -j2 together --independent-devices", &mask).exits(0).omits("at a time");
+}
+
+#[test]
+fn a_debugger_without_lanes_and_dispatches_lacks_those_features() {
+    let machine = Machine::new("gfx90a gfx942", "");
+    let steps = ["amdgpu", "lockstep", "dispatches"]
+        .map(|it| format!(r#"{{ requires = "'{it}' in target.features", assert = "true" }}"#));
+    machine.0.scenario("t", &format!("gpu = 'exclusive'\nsteps = [{}]", steps.join(", ")));
+    machine.wavetest("run --target rocm", &[]).exits(0);
+    assert_eq!(machine.0.statuses(), "PASS PASS PASS");
+    machine.tool("rocm/bin/rocgdb", r#"[ "$1" = --configuration ] && exec echo --with-amd-dbgapi; exec gdb "$@""#);
+    machine.wavetest("run --target rocm", &[]).exits(0).says("no `lockstep`, since the debugger lacks `info lanes`");
+    assert_eq!(machine.0.statuses(), "PASS UNSUPPORTED UNSUPPORTED");
+}
+
+#[test]
+fn a_compiler_from_another_installation_is_pointed_out() {
+    let machine = Machine::new("gfx90a", "");
+    machine.tool("fresh/bin/rocgdb", DEBUGGER);
+    let note = "is not from the debugger's installation";
+    let run = |more: &str| machine.wavetest(&format!("run --target rocm{more}"), &[]);
+    run("").omits(note);
+    run(" --debugger fresh/bin/rocgdb").omits(note).says("rocm/llvm/bin/amdclang++: AMD clang version 20");
+    machine.compiler("fresh/llvm/bin/amdclang++", "AMD clang version 21");
+    run(" --debugger fresh/bin/rocgdb").says(note).says(&format!("ROCM_PATH={}", machine.0.path("fresh").display()));
+}
+
+#[test]
+fn on_a_gpu_hip_keeps_its_compiler_and_takes_the_users_flags() {
+    let machine = Machine::new("gfx90a", "");
+    let cxx = machine.compiler("other/c++", "clang version 19");
+    let commands = machine.compiles(&format!("rocm --cxx {cxx} --flag -O2"), &[]);
+    assert!(commands[0].starts_with("amdclang++ ") && commands[0].contains("gfx90a -O2 -g"), "{commands:?}");
+    assert_eq!(machine.0.results()["run"]["target"]["toolchain"], "LLVM");
+}
+
+#[test]
+fn a_device_elf_is_bare_and_for_one_architecture() {
+    let machine = Machine::new("gfx90a gfx942", "");
+    let scenario = "builds.k = { program = 'p.cpp', kind = 'device-elf' }\nsteps = [{ shell = ['ls', '${builds.k}'] }]";
+    machine.0.scenario("t", scenario);
+    let expected = "argument --offload-arch=gfx90a -g --cuda-device-only --no-gpu-bundle-output -x hip p.cpp";
+    assert!(machine.compiles("rocm", &[])[0].ends_with(expected));
 }
 
 #[test]
@@ -211,8 +307,8 @@ fn a_named_target_that_is_unusable_is_an_error() {
     machine.tool("plain-gdb", "echo --without-amd-dbgapi");
     refused("run --target rocm --debugger ./plain-gdb", "was not configured --with-amd-dbgapi");
     refused("run --target rocm --compiler absent/hipcc", "absent/hipcc not found");
-    machine.tool("rocm/bin/rocm_agent_enumerator", "echo Traceback; echo 'OSError: no driver'; exit 1");
-    refused("run --target rocm", "OSError: no driver");
+    machine.tool("rocm/bin/rocminfo", "echo 'ROCk module is NOT loaded'; exit 1");
+    refused("run --target rocm", "ROCk module is NOT loaded");
     machine.wavetest("run --target rocm --arch gfx90a --build-only", &[]).exits(0);
 }
 
@@ -229,7 +325,7 @@ fn doctor_says_what_each_target_has_and_lacks() {
 fn an_emulator_needs_no_device() {
     let machine = Machine::new("", "");
     machine.tool("emulate", r#"echo "$1 $2 ${3##*/} $4" > "$notes/wrapped""#);
-    let target = "[targets.emulated]\nextends = 'rocm'\narch = ['gfx942']\nwrapper = ['./emulate', 'run', '--']";
+    let target = "[targets.emulated]\nextends = 'rocm'\narch = ['gfx942']\nwrapper = ['./emulate', 'run', '--']\nhealth-check = ['true']";
     machine.0.write("wavetest.toml", target);
     machine.wavetest("run --target emulated", &[]).exits(1).says("gfx942");
     assert_eq!(machine.0.read("wrapped"), "run -- rocgdb -nw\n");

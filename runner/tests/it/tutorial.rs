@@ -4,8 +4,10 @@
 //! but `...` must come out, in order. A `toml` block is saved as the file that its first line names.
 
 use crate::support::{Output, Suite, WAVETEST, project};
+use crate::terminal::Terminal;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 #[test]
 fn the_tutorial_is_true() {
@@ -39,7 +41,11 @@ fn run(suite: &Suite, folder: &mut PathBuf, text: &str) {
         .current_dir(&folder)
         .env("PATH", path)
         .env_remove("CARGO_TARGET_DIR");
-    let output = Output::of(shell.stdin(File::open(suite.path("typed")).unwrap())).exits(shown.contains("FAIL").into());
+    let output = match command.contains("--debug") {
+        true => on_a_terminal(&mut shell, &suite.read("typed")),
+        false => Output::of(shell.stdin(File::open(suite.path("typed")).unwrap())),
+    };
+    let output = output.exits(shown.contains("FAIL").into());
     let mut rest = output.stdout.as_str();
     for piece in shown.lines().flat_map(|line| line.split("...")).map(str::trim).filter(|piece| *piece != "(gdb) quit")
     {
@@ -48,4 +54,12 @@ fn run(suite: &Suite, folder: &mut PathBuf, text: &str) {
             .unwrap_or_else(|| panic!("`{command}` did not show {piece:?}:\n{}", output.stdout))
             .1;
     }
+}
+
+fn on_a_terminal(shell: &mut Command, typed: &str) -> Output {
+    // On such a terminal no line is drawn twice.
+    let mut terminal = Terminal::start(shell.env("TERM", "dumb"));
+    terminal.shows("The debugger is yours");
+    typed.lines().for_each(|line| _ = terminal.shows("(gdb) ").types(&format!("{line}\n")));
+    terminal.finish()
 }

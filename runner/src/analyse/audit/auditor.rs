@@ -91,11 +91,17 @@ impl<'a> Auditor<'a> {
         unnoticed
     }
 
-    /// The variables that the step would set differently, or `None` if its result would be another.
+    /// The variables that the step would set differently, or `None` if it would notice the reply.
     fn changes_if_accepted(wording: &Wording, passed: &PassedReply, real: &Judgement) -> Option<Changes> {
         let PassedReply { step, wanted, reply, .. } = *passed;
         let judgement = judge::judge_quietly(wanted, reply)?;
-        refusals::check(wording, wanted, judgement.case, reply).ok()?;
+        match judgement.case.map_or(CaseResult::Pass, |index| step.cases()[index].result) {
+            CaseResult::Pass => refusals::check(wording, wanted, judgement.case, reply).ok()?,
+            CaseResult::Fail => return None,
+            // A skip or an expected failure leaves the run green, so it hides the damage.
+            _ if judgement.case != real.case => return Some(Changes::new()),
+            _ => {}
+        }
         let is_plain_pass = |case: Option<usize>| {
             let case = case.map(|index| &step.cases()[index]);
             case.is_none_or(|case| case.result == CaseResult::Pass && case.bindings.is_empty() && !case.end)
@@ -112,6 +118,12 @@ impl<'a> Auditor<'a> {
         {
             changes.insert(name.clone(), judgement.collected.into());
         }
+        // With `until`, `as` gets all the replies, which are not followed.
+        if let Some(name) = step.outline().stores_in.filter(|_| wanted.awaited.is_empty())
+            && judgement.record != real.record
+        {
+            changes.insert(name.to_string(), judgement.record.unwrap_or_default());
+        }
         Some(changes)
     }
 
@@ -121,13 +133,16 @@ impl<'a> Auditor<'a> {
         let PassedReply { wanted, reply, .. } = *passed;
         let wording = self.wording;
         let judge_again = |vars: &Vars| {
-            let origin = wanted.origin.clone();
-            let wanted = Wanted { origin, ..checks::compile(checks, vars).ok()? };
+            let (origin, subject) = (wanted.origin.clone(), wanted.subject.clone());
+            let wanted = Wanted { origin, subject, ..checks::compile(checks, vars).ok()? };
             Self::changes_if_accepted(wording, &PassedReply { wanted: &wanted, reply, ..*passed }, real)
         };
         // The others of its patterns are not compiled again, so there any change counts.
         if !wanted.awaited.is_empty() || matches!(passed.step.action, Action::Wait(_)) {
             self.follow(variables_in(checks.templates()), vars, |_| None::<()>);
+        }
+        if matches!(passed.step.action, Action::Event(_)) {
+            self.follow(checks.count.iter().flat_map(|count| &count.min).flat_map(names_in), vars, |_| None::<()>);
         }
         if let Some(file) = &wanted.file {
             self.follow(file.variables.iter().map(String::as_str), vars, |_| None::<()>);
@@ -174,6 +189,11 @@ impl<'a> Auditor<'a> {
         }
     }
 
+    fn follow_into_condition(&mut self, condition: &Data, vars: &mut Vars) {
+        let real = condition.holds(vars).ok();
+        self.follow(names_in(condition), vars, |vars| (condition.holds(vars).ok() == real).then_some(()));
+    }
+
     fn apply_captured(&mut self) {
         for Captured { effect, changes } in std::mem::take(&mut self.captured) {
             changes.into_iter().for_each(|(name, value)| self.effects.change(effect, &name, value));
@@ -187,17 +207,16 @@ impl Observer for Auditor<'_> {
         let outline = step.outline();
         // With another condition, loop or command the test goes another way, of which there is no recording.
         for guard in step.guards() {
-            let real = guard.holds(vars).ok();
-            self.follow(names_in(guard), vars, |vars| (guard.holds(vars).ok() == real).then_some(()));
+            self.follow_into_condition(guard, vars);
         }
         if step.guards().any(|guard| guard.holds(vars) != Ok(true)) {
             return;
         }
-        if let Action::Assert(assert) = &step.action {
-            let real = assert.condition.holds(vars).ok();
-            let is_same = |vars: &Vars| (assert.condition.holds(vars).ok() == real).then_some(());
-            self.follow(names_in(&assert.condition), vars, is_same);
-            return;
+        match &step.action {
+            Action::Assert(assert) => return self.follow_into_condition(&assert.condition, vars),
+            // Its value is followed like that of a `let`.
+            Action::Return(_) => return,
+            _ => {}
         }
         let lists = outline.loops_over.iter().flat_map(|(_, list)| list.templates());
         let awaited = outline.captures.map(|pattern| &pattern.template);
@@ -232,6 +251,16 @@ impl Observer for Auditor<'_> {
         for (effect, value) in values.into_iter().filter(|(_, value)| Some(value) != real.as_ref()) {
             self.effects.change(effect, name, value);
         }
+    }
+
+    fn variable_moves(&mut self, from: &str, to: &str) {
+        self.apply_captured();
+        self.effects.rename(from, to);
+    }
+
+    fn loop_is_tested(&mut self, condition: &Data, vars: &mut Vars) {
+        self.apply_captured();
+        self.follow_into_condition(condition, vars);
     }
 }
 

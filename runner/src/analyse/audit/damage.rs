@@ -10,6 +10,7 @@ pub enum DamageKind {
     Number,
     Name,
     Line,
+    Item,
 }
 
 impl DamageKind {
@@ -20,6 +21,7 @@ impl DamageKind {
             DamageKind::Number => "a changed number",
             DamageKind::Name => "a changed name",
             DamageKind::Line => "a missing line",
+            DamageKind::Item => "an item in an empty list",
         }
     }
 }
@@ -100,6 +102,12 @@ pub fn changed_everywhere(reply: &str, word: &str) -> Option<Damage> {
         done = place.end;
     }
     Some(Damage { kind: change.kind, range: 0..done, text })
+}
+
+/// An item in each of MI's empty lists: that a list is empty is data too.
+pub fn filled_lists(reply: &str) -> Vec<Damage> {
+    let inside = reply.match_indices("=[]").map(|(at, _)| at + "=[".len());
+    inside.map(|at| Damage { kind: DamageKind::Item, range: at..at, text: "\"item\"".to_string() }).collect()
 }
 
 /// Each line that has text. Where there is only one, losing it is `nothing`.

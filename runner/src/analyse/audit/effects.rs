@@ -51,6 +51,15 @@ impl Effects {
         }
     }
 
+    pub fn rename(&mut self, from: &str, to: &str) {
+        self.overwrite(to);
+        for effect in self.by_variable.remove(from).unwrap_or_default() {
+            if let Some(value) = self.all[effect].changes.remove(from) {
+                self.change(effect, to, value);
+            }
+        }
+    }
+
     pub fn discard(&mut self, effect: usize) {
         for name in std::mem::take(&mut self.all[effect].changes).keys() {
             self.by_variable.get_mut(name).map(|effects| effects.remove(&effect));

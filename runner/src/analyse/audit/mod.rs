@@ -4,6 +4,7 @@ mod auditor;
 mod damage;
 mod effects;
 mod purpose;
+mod reported;
 mod trials;
 
 pub use auditor::WeakStep;
@@ -35,7 +36,8 @@ pub fn audit(context: Context, test: &ScenarioTest, transcript: &Path) -> Result
     }
     let mut auditor = Auditor::new(&context.target.spec.wording);
     let unwritten = Transcript::new(std::io::sink());
-    let results = execute::run_observed(context, test, &mut recording, &unwritten, Some(&mut auditor));
+    let attendants = execute::Attendants { observer: Some(&mut auditor), hand_over: None };
+    let results = execute::run_with(context, test, &mut recording, &unwritten, attendants);
     if let Some(step) = results.iter().find(|step| step.status == Status::Unresolved) {
         bail!("{}: {}", step.name, step.failure.as_ref().map_or("it is UNRESOLVED", |failure| &failure.message));
     }

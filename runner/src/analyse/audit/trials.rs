@@ -3,7 +3,8 @@
 //! A step may ignore most of a reply on purpose, so one accepted damage does not make it weak.
 //! Damages come in trials, and a step is weak if it notices none of those in some trial.
 
-use super::damage::{self, Damage};
+use super::damage::{self, Damage, DamageKind};
+use super::{purpose, reported};
 use crate::execute::judge::{self, Judgement, Origin};
 use crate::execute::observer::PassedReply;
 use crate::execute::refusals;
@@ -25,7 +26,15 @@ pub enum Trial {
     Nothing,
     /// The numbers and names in the value that the reply shows, if the step looks at that.
     Value,
-    /// Those that the step captures under a name of its own.
+    /// Other values of the same length, for a value that is one digit or a truth.
+    Digit,
+    /// The numbers and names in the type, setting or line that the command asks for.
+    Answer,
+    /// The numbers and names in the data of MI's records.
+    Fields,
+    /// The numbers that the step asks for in the program's output, a stop, variables or memory.
+    Numbers,
+    /// The numbers and names that the step captures under a name of its own.
     Captures,
     /// Any number, name or line.
     Content,
@@ -39,7 +48,17 @@ pub struct Subject<'a> {
 }
 
 impl Trial {
-    pub const ALL: [Trial; 5] = [Trial::Error, Trial::Nothing, Trial::Value, Trial::Captures, Trial::Content];
+    pub const ALL: [Trial; 9] = [
+        Trial::Error,
+        Trial::Nothing,
+        Trial::Value,
+        Trial::Digit,
+        Trial::Answer,
+        Trial::Fields,
+        Trial::Numbers,
+        Trial::Captures,
+        Trial::Content,
+    ];
 }
 
 impl Subject<'_> {
@@ -52,6 +71,16 @@ impl Subject<'_> {
             Trial::Nothing if reply.trim().is_empty() => Vec::new(),
             Trial::Nothing => vec![damage::nothing(reply)],
             Trial::Value => self.changed(self.words_of_value()),
+            Trial::Digit => self.other_digits(),
+            Trial::Answer => match &wanted.origin {
+                // `forbid` and a count check the answer in their own way.
+                Origin::Console(command) if wanted.forbid.is_empty() && wanted.count.is_none() => {
+                    self.changed(reported::in_answer(command, reply))
+                }
+                _ => Vec::new(),
+            },
+            Trial::Fields => self.changed_fields(),
+            Trial::Numbers => self.changed(self.numbers_asked_for()),
             Trial::Captures => match self.captured_words() {
                 words if words.is_empty() => Vec::new(),
                 words if wanted.collects => [self.changed(words), self.sample(damage::missing_lines(reply))].concat(),
@@ -113,6 +142,66 @@ impl Subject<'_> {
         }
         let words = damage::words(value).into_iter().filter(|word| !value[word.end..].starts_with(" = "));
         words.map(|word| start + word.start..start + word.end).collect()
+    }
+
+    /// `= \d` rejects a huge number and `= [01]` rejects 2, but the one takes any digit and the other either truth.
+    fn other_digits(&self) -> Vec<Damage> {
+        let PassedReply { wanted, reply, .. } = *self.passed;
+        let words = self.words_of_value();
+        let ([word], Origin::Console(command)) = (words.as_slice(), &wanted.origin) else { return Vec::new() };
+        let value = &reply[word.clone()];
+        let others = match value {
+            "true" => vec!["false".to_string()],
+            "false" => vec!["true".to_string()],
+            "0" if purpose::prints_a_truth(command) => vec!["1".to_string()],
+            "1" if purpose::prints_a_truth(command) => vec!["0".to_string()],
+            // A later step may check a captured number against a wide range.
+            _ if value.len() == 1 && value.parse::<u8>().is_ok() && self.judgement.captures.is_empty() => {
+                (0..10).map(|digit| digit.to_string()).filter(|digit| digit != value).collect()
+            }
+            _ => Vec::new(),
+        };
+        others.into_iter().map(|text| Damage { kind: DamageKind::Number, range: word.clone(), text }).collect()
+    }
+
+    /// A command that is sent for its data should check some of it. An event may be awaited for itself,
+    /// and `forbid` or a count checks data in its own way: there only the values that are asked for count.
+    fn changed_fields(&self) -> Vec<Damage> {
+        let PassedReply { wanted, reply, .. } = *self.passed;
+        let (values, must_check_data) = match &wanted.origin {
+            Origin::Records(command) if !purpose::is_acting_command(command) => {
+                (reported::in_result(reply), wanted.forbid.is_empty() && wanted.count.is_none())
+            }
+            Origin::Events => (reported::in_events(reply), false),
+            _ => return Vec::new(),
+        };
+        if values.is_empty() || !must_check_data {
+            return self.changed(self.asked_for(values));
+        }
+        [self.changed(values), self.sample(damage::filled_lists(reply))].concat()
+    }
+
+    fn numbers_asked_for(&self) -> Vec<Range<usize>> {
+        let PassedReply { wanted, reply, .. } = *self.passed;
+        match &wanted.origin {
+            Origin::Console(command) if purpose::resumes_program(command) => {
+                self.asked_for(reported::numbers_of_run(self.wording, reply))
+            }
+            Origin::Console(command) if purpose::shows_data(command) => {
+                self.asked_for(reported::numbers_of_data(reply))
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The words in whose place the checks want a word, as `\d+` does and `.*` does not.
+    fn asked_for(&self, words: Vec<Range<usize>>) -> Vec<Range<usize>> {
+        let PassedReply { wanted, reply, .. } = *self.passed;
+        let is_asked_for = |word: &Range<usize>| {
+            let without = [&reply[..word.start], "?", &reply[word.end..]].concat();
+            judge::judge_quietly(wanted, &without).is_none_or(|judgement| judgement.case != self.judgement.case)
+        };
+        self.sample(words).into_iter().filter(is_asked_for).collect()
     }
 
     /// The groups inside `re.*` come with the pattern, whether or not the step wants them.

@@ -13,6 +13,11 @@ impl Session {
         !self.is_given_up
     }
 
+    /// Whether a prompt is still to come.
+    pub fn is_busy(&self) -> bool {
+        self.state == State::Busy
+    }
+
     /// Interrupts whatever the scenario left running. If that fails, `quit` uses a signal.
     pub fn come_to_prompt(&mut self, limit: Duration) -> Result<(), SessionError> {
         match self.try_to_come_to_prompt(limit) {
@@ -37,18 +42,14 @@ impl Session {
         Ok(())
     }
 
-    /// Ends the debugger, and gives the first thing that went wrong in that.
+    /// Ends the debugger, or gives the first thing that went wrong in that. It must then be given up.
     pub fn quit(&mut self, limit: Duration) -> Result<(), SessionError> {
         let outcome = match self.state {
             State::Exited(_) => Ok(()),
             State::AtPrompt if !self.is_at_work() => self.ask_to_quit(limit),
             _ => self.terminate(limit),
         };
-        match &outcome {
-            Ok(()) => self.end(),
-            Err(error) => _ = self.give_up(error, limit),
-        }
-        outcome
+        outcome.inspect(|()| self.end())
     }
 
     /// Ends a debugger whose next reply might not belong to the next command. If it turns out to have
@@ -82,6 +83,7 @@ impl Session {
                     return Ok(());
                 }
                 self.settle(deadline)?;
+                self.end_gap();
                 self.request = Request::Quit;
                 self.watch.program_may_print = false;
                 self.send_input(Input::Quit, deadline)?;

@@ -120,7 +120,7 @@ impl Channel for Scripted {
 
 impl World for Script {
     fn setting(&self) -> Setting {
-        Setting { test: String::new(), target: Default::default(), scratch: String::new(), programs: String::new() }
+        Setting::default()
     }
 
     fn start_debugger(&mut self, _: &Launch, is_mi: bool) -> Result<Box<dyn Channel>, SessionError> {
@@ -150,16 +150,24 @@ impl World for Script {
 
     fn stop(&mut self, _: i32) {}
 
+    fn write(&mut self, _: &crate::debugger::transcript::Written) -> Result<(), SessionError> {
+        unreachable!()
+    }
+
     fn finish(&mut self) -> bool {
         true
     }
 }
 
 fn verdicts(interpreter: &str, replies: &Replies, sizes: Vec<usize>) -> Vec<(Status, Option<String>)> {
-    static SUITE: LazyLock<Suite> =
-        LazyLock::new(|| Suite { root: "/".into(), config_text: String::new(), config: Config::load(None).unwrap() });
+    static SUITE: LazyLock<Suite> = LazyLock::new(|| Suite {
+        root: "/".into(),
+        testsuite: None,
+        config_text: String::new(),
+        config: Config::load(None).unwrap(),
+    });
     let file = load::scenario(&Source::new("t", format!("interpreter = '{interpreter}'\n{STEPS}")));
-    let test = &expand("t", &Arc::new(file.whole().unwrap()), &[])[0];
+    let test = &expand(&SUITE, &Arc::default(), "t", &Arc::new(file.whole().unwrap()), &[]).unwrap()[0];
     let context = Context {
         suite: &SUITE,
         target: &SUITE.config.targets["host"],

@@ -1,7 +1,8 @@
 //! The filters that turn captured text into numbers, and back.
 
 use crate::expr::error::{Result, invalid};
-use crate::expr::value::text::{mention, parse_integer};
+use crate::expr::tcl_numbers;
+use crate::expr::value::text::{mention, parse_integer, show};
 use minijinja::Value;
 use minijinja::value::{Rest, ValueKind};
 
@@ -18,6 +19,19 @@ pub fn int(value: Value) -> Result<i128> {
         _ => None,
     };
     number.ok_or_else(|| invalid(format!("{} is not a whole number", mention(&value))))
+}
+
+/// A leading zero makes it octal.
+pub fn tclint(value: Value) -> Result<i128> {
+    tcl_numbers::integer(&show(&value)).ok_or_else(|| invalid(format!("{} is not a whole number", mention(&value))))
+}
+
+/// Tcl's `==`.
+pub fn tcleq(left: Value, right: Value) -> Result<bool> {
+    match left.as_str().zip(right.as_str()) {
+        Some((left, right)) => Ok(tcl_numbers::compare(left, right).is_eq()),
+        None => Err(invalid(format!("`tcleq` needs two texts, but got {} and {}", mention(&left), mention(&right)))),
+    }
 }
 
 pub fn hex(value: Value) -> Result<String> {

@@ -3,8 +3,9 @@
 use super::arguments::Arguments;
 use crate::diagnostics::with_suggestion;
 use crate::expr::error::{Result, invalid};
+use crate::expr::fragment::Fragment;
 use crate::expr::value::limits::MAX_ITEMS;
-use crate::expr::value::text::{mention, spelt_number};
+use crate::expr::value::text::{mention, show, spelt_number};
 use minijinja::value::from_args;
 use minijinja::{State, Value};
 use std::collections::HashMap;
@@ -19,11 +20,12 @@ pub enum Function {
     At,
     Range,
     Dict,
+    Regex,
 }
 
 impl Function {
-    const NAMES: [(&str, Self); 4] =
-        [("line", Self::Line), ("at", Self::At), ("range", Self::Range), ("dict", Self::Dict)];
+    const NAMES: [(&str, Self); 5] =
+        [("line", Self::Line), ("at", Self::At), ("range", Self::Range), ("dict", Self::Dict), ("regex", Self::Regex)];
 
     pub fn named(name: &str) -> Result<Self> {
         match Self::NAMES.iter().find(|(known, _)| *known == name) {
@@ -45,8 +47,35 @@ impl Function {
             Self::Line => call_variable(LINE_VARIABLE),
             Self::At => call_variable(AT_VARIABLE),
             Self::Range => range(&arguments),
+            Self::Regex => regex(&arguments),
             Self::Dict => Value::from_function(minijinja::functions::dict).call(state, &arguments),
         }
+    }
+}
+
+/// Escapes each `{` that cannot open a repeat.
+fn with_literal_braces(regex: &str) -> String {
+    let (mut escaped, mut chars) = (String::new(), regex.chars().peekable());
+    while let Some(c) = chars.next() {
+        match c {
+            '\\' => escaped.extend([c].into_iter().chain(chars.next())),
+            '{' if !chars.peek().is_some_and(char::is_ascii_digit) => escaped += r"\{",
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+fn regex(arguments: &[Value]) -> Result<Value> {
+    match arguments {
+        [named] if named.downcast_object_ref::<Fragment>().is_some() => Ok(named.clone()),
+        [text] if text.as_str().is_some() || text.is_number() => {
+            // A reply's text may hold a structure, as in `{x = 1}`.
+            let as_structure = |error| Fragment::checked(with_literal_braces(&show(text))).or(Err(error));
+            Ok(Value::from_object(Fragment::checked(show(text)).or_else(as_structure)?))
+        }
+        [other] => Err(invalid(format!("`regex` needs text, but got {}", mention(other)))),
+        _ => Err(invalid("`regex` takes one argument")),
     }
 }
 

@@ -8,4 +8,5 @@ pub mod filters;
 pub mod functions;
 pub mod operators;
 pub mod predicates;
+mod searching;
 pub mod sorting;

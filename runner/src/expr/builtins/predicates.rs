@@ -3,7 +3,7 @@
 use super::arguments::Arguments;
 use crate::expr::error::{Result, invalid};
 use crate::expr::syntax::tree::Comparison;
-use crate::expr::value::compare::{Comparer, Purpose, Subject};
+use crate::expr::value::compare::{Comparer, Purpose, Subject, has_parts};
 use crate::expr::value::limits::charge_bytes;
 use crate::expr::value::text::mention;
 use minijinja::value::ValueKind;
@@ -33,6 +33,10 @@ pub fn perform(state: &mut State, name: &str, input: &Value, arguments: &Argumen
         }
         ("true" | "false", _) => comparer.check(input, &Value::from(name == "true"), Purpose::Equality)?,
         ("sameas", [left, right]) => comparer.check(left, right, Purpose::Equality)?,
+        ("matching", _) if has_parts(input) => {
+            let advice = "take one of its fields, or write `| select('matching', ...)`";
+            return Err(invalid(format!("`matching` needs text, but got {}; {advice}", mention(input))));
+        }
         ("matching", _) => charge_bytes(state, input.as_str().map_or(0, str::len))?,
         _ => {}
     }

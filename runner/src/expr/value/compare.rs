@@ -88,6 +88,9 @@ impl Comparer<'_> {
                 let mut pairs = left.try_iter()?.zip(right.try_iter()?);
                 pairs.try_for_each(|(left, right)| self.check(&left, &right, purpose))
             }
+            _ if has_parts(left) && is_text_or_number(right) || is_text_or_number(left) && has_parts(right) => {
+                refuse(": they always differ; take one of its fields or items".to_string())
+            }
             (ValueKind::Map, ValueKind::Map) => self.check_tables(left, right, purpose),
             (one, other) if purpose != Purpose::Equality && one != other => refuse(" for order".to_string()),
             _ => Ok(()),
@@ -110,6 +113,10 @@ impl Comparer<'_> {
         if let Some(text) = container.as_str() {
             if is_sequence(item) || matches!(item.kind(), ValueKind::Map | ValueKind::Undefined) {
                 return Err(invalid(format!("cannot look for {} in text; look for one piece of text", mention(item))));
+            }
+            if item.kind() == ValueKind::Number {
+                let advice = "write `x | string` to look for its digits, or `collect` a list and `| map('int')` it";
+                return Err(invalid(format!("cannot look for the number {item} in text; {advice}")));
             }
             charge_bytes(self.state, text.len())?;
             return Ok(text.contains(&item.to_string()));
@@ -160,6 +167,14 @@ pub fn version_like(version: &Value, comparison: Comparison, other: &Value) -> V
 
 fn cannot_compare(left: &Value, right: &Value, reason: &str) -> Error {
     invalid(format!("cannot compare {} with {}{reason}", mention(left), mention(right)))
+}
+
+pub fn has_parts(value: &Value) -> bool {
+    is_sequence(value) || value.kind() == ValueKind::Map
+}
+
+fn is_text_or_number(value: &Value) -> bool {
+    matches!(value.kind(), ValueKind::String | ValueKind::Number)
 }
 
 fn spells_boolean(value: &Value) -> bool {

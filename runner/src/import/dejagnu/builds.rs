@@ -1,10 +1,13 @@
 //! Compiling. A failed build ends the scenario, so the script may take success for granted.
 
-use super::host::{output_file, split_extension, tail};
-use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, optional, todo, wrong_arguments};
+use super::context::{Commands, Interp};
+use super::paths::{output_file, split_extension, tail};
+use crate::import::eval::holes::{Hole, Kind, SCRATCH};
+use crate::import::eval::{Arg, Outcome, done, flag, optional, todo, wrong_arguments};
 use crate::import::steps::Build;
+use crate::import::tcl::list;
 
-const OTHER_LANGUAGE: &str = "a program is not C, C++ or HIP";
+const OTHER_LANGUAGE: &str = "a program is not C, C++, HIP, Fortran or assembly";
 
 pub const COMMANDS: Commands = &[
     ("gdb_compile", |interp, args| {
@@ -14,6 +17,10 @@ pub const COMMANDS: Commands = &[
     ("gdb_compile_pthreads", |interp, args| {
         let [sources, output, kind, options] = args else { return wrong_arguments() };
         interp.compile(&interp.holes.split(sources)?, output, kind, &format!("{} pthreads", options.text))
+    }),
+    ("gdb_compile_openmp", |interp, args| {
+        let [sources, output, kind, options] = args else { return wrong_arguments() };
+        interp.compile(&interp.holes.split(sources)?, output, kind, &format!("{} openmp", options.text))
     }),
     ("gdb_compile_shlib", |interp, args| shared_library(interp, args, "")),
     ("gdb_compile_shlib_pthreads", |interp, args| {
@@ -63,7 +70,7 @@ fn build_executable(interp: &mut Interp, args: &[Arg]) -> Outcome {
 fn from_specs(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let [name, options, specs @ ..] = args else { return wrong_arguments() };
     let output = output_file(name);
-    let mut words = interp.holes.split(options)?;
+    let mut words = interp.options_of(options)?;
     let shared = words.iter().any(|word| word == "shlib" || word == "shlib_pthreads");
     words.retain(|word| word != "shlib");
     let mut inputs = Vec::new();
@@ -88,7 +95,9 @@ fn from_specs(interp: &mut Interp, args: &[Arg]) -> Outcome {
 /// The flags for an option that takes no value.
 fn plain_option(option: &str) -> Option<&'static [&'static str]> {
     Some(match option {
-        "debug" | "nodebug" | "quiet" | "c" | "c++" | "hip" | "" => &[],
+        "debug" | "nodebug" | "quiet" | "c" | "c++" | "hip" | "f90" | "" => &[],
+        // A common misspelling, which DejaGnu passes over.
+        "nowarning" => &[],
         "nowarnings" => &["-w"],
         "optimize" => &["-O2"],
         "macros" => &["-g3"],
@@ -105,37 +114,86 @@ fn plain_option(option: &str) -> Option<&'static [&'static str]> {
     })
 }
 
-fn language(sources: &[String], options: &[String]) -> Outcome<&'static str> {
+/// `None` if each source's extension tells.
+fn language(sources: &[String], options: &[String]) -> Outcome<Option<&'static str>> {
     let has = |option: &str| options.iter().any(|own| own == option);
     let extensions: Vec<_> = sources.iter().map(|source| split_extension(source).1).collect();
-    if extensions.iter().any(|extension| !matches!(*extension, ".c" | ".cc" | ".cpp" | ".cxx" | ".hip")) {
-        return todo(OTHER_LANGUAGE);
-    }
+    let are_all = |known: &[&str]| extensions.iter().all(|extension| known.contains(extension));
+    let is_c_family = are_all(&[".c", ".cc", ".cpp", ".cxx", ".hip"]);
     Ok(if has("hip") || extensions.contains(&".hip") {
-        "hip"
-    } else if has("c++") || extensions.iter().any(|extension| *extension != ".c") {
-        "c++"
+        if !is_c_family {
+            return todo(OTHER_LANGUAGE);
+        }
+        (!are_all(&[".cpp", ".hip"])).then_some("hip")
+    } else if is_c_family && (has("c++") || !are_all(&[".c"])) {
+        (!are_all(&[".cc", ".cxx"])).then_some("c++")
+    } else if has("c++") && are_all(&[".s", ".S"]) {
+        // It would be linked without the C++ library.
+        return todo("an assembly source is built as C++");
+    } else if are_all(&[".c", ".cc", ".s", ".S", ".f", ".F", ".f90", ".F90", ".f95", ".f03", ".f08"]) {
+        None
     } else {
-        "c"
+        return todo(OTHER_LANGUAGE);
     })
 }
 
-impl Interp<'_> {
-    fn flags(&mut self, option: &str, kind: &str) -> Outcome<Vec<String>> {
+impl Interp {
+    /// The items of a list of options or flags. One that only some ways of a branch have is empty on the others.
+    pub(super) fn options_of(&mut self, text: &str) -> Outcome<Vec<String>> {
+        let mut items = Vec::new();
+        for element in list::split(text).or_else(todo)? {
+            if element.bare
+                && matches!(self.holes.whole(&element.text), Some(Hole::Reply { kind: Kind::Text | Kind::List, .. }))
+            {
+                return todo("only the run can tell how many flags a build has");
+            }
+            let Some(Hole::Choice { condition, yes, no }) =
+                self.holes.whole(&element.text).filter(|_| element.bare).cloned()
+            else {
+                items.push(element.text);
+                continue;
+            };
+            let (yes, no) = (self.options_of(&yes)?, self.options_of(&no)?);
+            for item in &yes {
+                items.push(self.holes.choice(&condition, item, if no.contains(item) { item } else { "" })?);
+            }
+            for item in no.iter().filter(|item| !yes.contains(item)) {
+                items.push(self.holes.choice(&condition, "", item)?);
+            }
+        }
+        Ok(items)
+    }
+
+    pub(super) fn flags(&mut self, option: &str, kind: &str) -> Outcome<Vec<String>> {
+        if let Some(Hole::Choice { condition, yes, no }) = self.holes.whole(option).cloned() {
+            if [&yes, &no].iter().any(|own| matches!(own.as_str(), "debug" | "c++" | "hip" | "f90" | "pthreads")) {
+                return todo("a reply decides how a program is built");
+            }
+            // The runner leaves out a flag that is empty.
+            let (yes, no) = (self.flags(&yes, kind)?, self.flags(&no, kind)?);
+            let ways = yes.iter().map(|flag| (flag.as_str(), "")).chain(no.iter().map(|flag| ("", flag.as_str())));
+            return ways.map(|(yes, no)| self.holes.choice(&condition, yes, no)).collect();
+        }
         if let Some(flags) = plain_option(option) {
             return Ok(flags.iter().map(|&flag| flag.into()).collect());
         }
+        let option = &self.holes.spelt(option);
         let flags = match option.split_once('=') {
             // DejaGnu hands these to Tcl's `eval`, which splits them as a list.
-            Some(("additional_flags" | "early_flags" | "optimize", flags)) => self.holes.split(flags)?,
+            Some(("additional_flags" | "early_flags" | "optimize", flags)) => self.options_of(flags)?,
             Some(("ldflags" | "libs" | "shlib", _)) if kind == "object" => Vec::new(),
-            Some(("ldflags" | "libs", flags)) => self.holes.split(flags)?,
+            Some(("ldflags" | "libs", flags)) => self.options_of(flags)?,
+            Some(("shlib", library)) if library.starts_with(SCRATCH) && self.link_input(library).is_none() => {
+                return todo("a program is linked with a file that no build makes");
+            }
             Some(("shlib", library)) => vec!["-Wl,--no-as-needed".into(), library.into()],
             // No step can put a header there before the build.
             Some(("incdir", folder)) if folder == output_file("") => Vec::new(),
             Some(("incdir", folder)) => vec![format!("-I{folder}")],
             Some(("text_segment", address)) => vec![format!("-Wl,-Ttext-segment={address}")],
-            _ if matches!(option, "ada" | "d" | "f77" | "f90" | "go" | "rust" | "objc") => return todo(OTHER_LANGUAGE),
+            _ if matches!(option.as_str(), "ada" | "d" | "f77" | "go" | "rust" | "objc") => {
+                return todo(OTHER_LANGUAGE);
+            }
             // DejaGnu passes over what it does not know, and scripts do hand it stray flags.
             None if option.starts_with(['-', '$']) => Vec::new(),
             _ => return todo(format!("the compile option `{option}` has no equivalent")),
@@ -148,21 +206,21 @@ impl Interp<'_> {
     }
 
     /// The build for `inputs`, with the objects among them as its only flags so far.
-    fn gather(&self, inputs: &[String], kind: &'static str, options: &[String]) -> Outcome<Build> {
+    fn gather(&mut self, inputs: &[String], kind: &'static str, options: &[String]) -> Outcome<Build> {
         let (mut sources, mut objects) = (Vec::new(), Vec::new());
         for input in inputs {
-            match self.link_input(input).zip(self.build_of(input)) {
+            match self.link_input(input).zip(self.build_of(input).cloned()) {
                 Some(product) => objects.push(product),
-                None => sources.push(self.suite_file(input)?),
+                None => sources.push(self.source_file(input)?),
             }
         }
-        let mut build = match objects.first() {
+        let mut build = match objects.first().cloned() {
             // A build needs a source, so the leading objects that were compiled alike are inlined.
-            Some(&(_, first)) if sources.is_empty() && first.kind == "object" => {
-                let is_alike = |other: &Build| Build { sources: first.sources.clone(), ..other.clone() } == *first;
+            Some((_, first)) if sources.is_empty() && first.kind == "object" => {
+                let is_alike = |other: &Build| Build { sources: first.sources.clone(), ..other.clone() } == first;
                 let alike = objects.iter().take_while(|(_, object)| is_alike(object)).count();
                 let sources = objects.drain(..alike).flat_map(|(_, object)| object.sources.clone()).collect();
-                Build { kind, sources, ..first.clone() }
+                Build { kind, sources, ..first }
             }
             _ if sources.is_empty() => return wrong_arguments(),
             _ => {
@@ -175,18 +233,23 @@ impl Interp<'_> {
     }
 
     fn compile(&mut self, inputs: &[String], output: &str, kind: &str, options: &str) -> Outcome {
-        let options = self.holes.split(&self.holes.known(options)?)?;
+        let options = self.options_of(options)?;
         let Some(kind) = ["executable", "object", "shared-library"].into_iter().find(|known| *known == kind) else {
             return todo(format!("compiling to `{kind}` has no equivalent"));
         };
         let mut build = self.gather(inputs, kind, &options)?;
         let mut flags = Vec::new();
         // GDB's suite turns this off, and some distributions' gcc turns it on.
-        if build.language != "hip" && self.suite.platform.compiler_id.starts_with("gcc") {
+        if !options.iter().any(|option| option == "hip") && !build.sources.iter().any(|source| source.ends_with(".hip"))
+        {
             flags.push("-fno-stack-protector".into());
         }
         for option in &options {
             flags.extend(self.flags(option, kind)?);
+        }
+        // The script goes on as if the compiler had said nothing, and one that keeps its words may check them.
+        if self.target.is_some() && !self.in_library {
+            flags.push("-Werror".into());
         }
         if self.suite.layout.in_scratch && kind != "object" {
             flags.push("-Wl,-rpath,$ORIGIN".into());
@@ -198,6 +261,9 @@ impl Interp<'_> {
         build.flags.extend(flags.drain(repeated..));
         if build.flags.extract_if(.., |flag| flag == "--genco" || flag == "--cuda-device-only").count() > 0 {
             build.kind = "code-object";
+        }
+        if self.uses_module_of_another_build(&build) {
+            return todo("a Fortran source uses a module from another build");
         }
         self.copy_sources(&mut build);
         self.register(output, build)?;

@@ -1,51 +1,50 @@
-//! Paths and files. The script's output folder becomes the test's scratch folder.
+//! The script's own files: its sources, and what it keeps in its output folder.
 
-use std::path::{Component, Path};
+use std::path::Path;
 
-use crate::import::eval::holes::{Hole, PROGRAMS, SCRATCH, is_mark};
-use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, optional, todo, wrong_arguments};
-use crate::import::steps::{Action, Draft};
+use super::context::{Commands, Interp};
+use super::paths::{join, normalize, output_file, split_extension, tail};
+use crate::import::eval::holes::{Hole, Kind, PROGRAMS, is_mark};
+use crate::import::eval::{Arg, Outcome, done, flag, optional, todo, wrong_arguments};
+use crate::import::formula::Formula;
 
 pub const COMMANDS: Commands = &[
     ("standard_testfile", standard_testfile),
     ("standard_output_file", |_, args| Ok(output_file(optional(args, 0)))),
     ("host_standard_output_file", |_, args| Ok(output_file(optional(args, 0)))),
+    ("standard_temp_file", |_, args| Ok(output_file(optional(args, 0)))),
+    // The debugger starts in the scratch folder.
+    ("pwd", |_, _| Ok(output_file(""))),
     ("gdb_get_line_number", line_number),
     ("file", file),
     ("remote_file", |interp, args| match args {
-        [_, action, paths @ ..] if &**action == "delete" => delete(interp, paths),
+        [_, action, _, ..] if matches!(&**action, "delete" | "exists") => file(interp, &args[1..]),
         _ => todo("`remote_file` has no equivalent"),
     }),
-    ("gdb_remote_download", |interp, args| {
-        let [_, from, to @ ..] = args else { return wrong_arguments() };
-        let to = output_file(to.first().map_or(tail(from), |to| to));
-        if to != from.text {
-            shell(interp, &format!("copy {}", tail(from)), &["cp", from, &to])?;
-        }
-        Ok(to)
-    }),
+    ("gdb_remote_download", copy_to_output),
+    ("remote_download", copy_if_named),
+    ("remote_upload", copy_if_named),
     ("setenv", |interp, args| interp.write(&format!("::env({})", optional(args, 0)), optional(args, 1).into())),
     ("unsetenv", |interp, args| interp.invoke_with("unset", &[&format!("::env({})", optional(args, 0))])),
 ];
 
-pub fn output_file(name: &str) -> String {
-    join(&SCRATCH.to_string(), name)
-}
-
-pub fn join(folder: &str, name: &str) -> String {
-    match name {
-        "" => folder.into(),
-        _ if name.starts_with(['/', SCRATCH, PROGRAMS]) || folder.is_empty() => name.into(),
-        _ => format!("{}/{name}", folder.trim_end_matches('/')),
+fn copy_to_output(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let [_, from, to @ ..] = args else { return wrong_arguments() };
+    let to = output_file(to.first().map_or(tail(from), |to| to));
+    // The debugger looks for such a script beside the program.
+    interp.suite.needed.in_scratch |= fixed!(r"-gdb\.(gdb|py|scm)\z").is_match(&to);
+    if to != from.text {
+        change(interp, &["cp", from, &to])?;
     }
+    Ok(to)
 }
 
-pub fn tail(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
-}
-
-pub fn split_extension(path: &str) -> (&str, &str) {
-    path.split_at(path.rfind('.').filter(|&dot| !path[dot..].contains('/')).unwrap_or(path.len()))
+/// On a native run a file that gets no new name stays where it is.
+fn copy_if_named(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    match args {
+        [_, path] => Ok(path.text.clone()),
+        _ => copy_to_output(interp, args),
+    }
 }
 
 fn standard_testfile(interp: &mut Interp, args: &[Arg]) -> Outcome {
@@ -84,9 +83,24 @@ fn line_number(interp: &mut Interp, args: &[Arg]) -> Outcome {
 }
 
 fn file(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let operands: Vec<&str> =
+        args.iter().skip(1).map(|arg| &**arg).skip_while(|arg| matches!(*arg, "-force" | "--")).collect();
+    match (optional(args, 0), &operands[..]) {
+        ("join", parts) => return Ok(parts.iter().fold(String::new(), |folder, name| join(&folder, name))),
+        ("delete", paths) => return change(interp, &[&["rm", "-rf"], paths].concat()),
+        ("mkdir", paths) => return change(interp, &[&["mkdir", "-p"], paths].concat()),
+        ("copy", [from, to]) => return change(interp, &["cp", "-R", "--remove-destination", from, to]),
+        ("rename", [from, to]) => return change(interp, &["mv", from, to]),
+        ("attributes", [path, "-permissions", mode]) => return change(interp, &["chmod", mode, path]),
+        ("attributes", [path, "-permissions"]) => return status_of(interp, "%a", path),
+        ("size", [path]) => return status_of(interp, "%s", path),
+        ("exists", [path]) if !path.starts_with(PROGRAMS) => return is_there(interp, "-e", path),
+        ("isdirectory", [path]) if !path.starts_with(PROGRAMS) => return is_there(interp, "-d", path),
+        _ => {}
+    }
     let path = interp.holes.known(optional(args, 1))?;
     match optional(args, 0) {
-        "join" => Ok(args[1..].iter().fold(String::new(), |folder, name| join(&folder, name))),
+        "pathtype" => Ok(if path.starts_with(|c| c == '/' || is_mark(c)) { "absolute" } else { "relative" }.into()),
         "tail" if !tail(&path).contains(is_mark) => Ok(tail(&path).into()),
         "rootname" => Ok(split_extension(&path).0.into()),
         "extension" => Ok(split_extension(&path).1.into()),
@@ -95,43 +109,43 @@ fn file(interp: &mut Interp, args: &[Arg]) -> Outcome {
             Ok(path.rsplit_once('/').map_or("", |(folder, _)| folder).into())
         }
         "normalize" | "nativename" if path.starts_with(is_mark) && !path.contains("..") => Ok(path),
-        "exists" if path.starts_with(PROGRAMS) => flag(interp.suite_file(&path).is_ok()),
-        "delete" => delete(interp, &args[1..]),
-        "mkdir" if path.starts_with(SCRATCH) && args.len() == 2 => {
-            shell(interp, &format!("mkdir {}", tail(&path)), &["mkdir", "-p", &path])
-        }
+        "exists" if path.starts_with(PROGRAMS) => is_in_suite(interp, &path),
         action => todo(format!("`file {action}` has no equivalent")),
     }
 }
 
-pub fn delete(interp: &mut Interp, paths: &[Arg]) -> Outcome {
-    for path in paths.iter().filter(|path| !path.starts_with('-')) {
-        if !path.starts_with(SCRATCH) || path.contains("..") {
-            return todo("the script deletes a file outside its output folder");
-        }
-        interp.handles_as_file(path);
-        shell(interp, &format!("delete {}", tail(path).replace(SCRATCH, "scratch")), &["rm", "-rf", path])?;
+/// The answer holds only until the file comes or goes, so the scenario records it.
+fn is_in_suite(interp: &mut Interp, path: &str) -> Outcome {
+    let Some(file) = normalize(Path::new(path.trim_start_matches([PROGRAMS, '/']))) else {
+        return todo("the script names a file outside the test suite");
+    };
+    let place = interp.suite.origin.root.join(&file);
+    if place.is_dir() {
+        return todo("the script asks whether a folder of the test suite exists");
+    } else if place.exists() {
+        interp.scenario.sourced.insert(file.into());
+    } else {
+        interp.scenario.absent.insert(file);
     }
-    done()
+    flag(place.exists())
 }
 
-pub fn shell(interp: &mut Interp, name: &str, words: &[&str]) -> Outcome {
-    let words = words.iter().map(|word| interp.template(word)).collect::<Outcome<_>>()?;
-    let action = Action::Shell { words, expect: None };
-    let name = Some(interp.template(name)?);
-    interp.emit(Draft { name, ..action.into() }).and_then(|()| done())
+/// Runs a command that changes the file or folder named last.
+fn change(interp: &mut Interp, words: &[&str]) -> Outcome {
+    let changed = words.last().unwrap_or(&"");
+    if changed.contains("..") || changed.starts_with(['/', '~', PROGRAMS]) {
+        return todo("the script changes a file outside its output folder");
+    }
+    words.iter().for_each(|path| interp.handles_as_file(path));
+    interp.run_on_host(&Vec::from_iter(words.iter().map(|&word| word.into())), true).and_then(|_| done())
 }
 
-/// Resolves `.` and `..` by the text alone; nothing if the path leaves its root.
-pub fn normalize(path: &Path) -> Option<String> {
-    let mut parts = Vec::new();
-    for component in path.components() {
-        match component {
-            Component::Normal(part) => parts.push(part.to_str()?),
-            Component::ParentDir => drop(parts.pop()?),
-            Component::CurDir => {}
-            _ => return None,
-        }
-    }
-    Some(parts.join("/"))
+fn status_of(interp: &mut Interp, format: &str, path: &str) -> Outcome {
+    let output = interp.run_on_host(&["stat", "-c", format, path].map(String::from), true)?.field("output");
+    interp.holes.reply(output.filter("trim", []), Kind::Digits)
+}
+
+fn is_there(interp: &mut Interp, test: &str, path: &str) -> Outcome {
+    let status = interp.run_on_host(&["test", test, path].map(String::from), false)?.field("status");
+    interp.when(status.op("==", Formula::Integer(0)))
 }

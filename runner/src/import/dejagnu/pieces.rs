@@ -3,13 +3,13 @@
 //! Their patterns become one alternation, and their bodies a loop over its matches. Expect gives a
 //! piece to the first arm that matches whatever has arrived; here output arrives a line at a time.
 
-use super::arms::{Arm, PIECEMEAL};
-use super::checks::ANYTHING;
-use crate::import::eval::run_time::{Loop, Style};
-use crate::import::eval::state::Sent;
-use crate::import::eval::{Body, Interp, Outcome, Truth, done, todo};
+use super::arm::{Arm, PIECEMEAL};
+use super::context::{Interp, Sent, Suite};
+use crate::import::eval::run_time::{Loop, Style, Turns};
+use crate::import::eval::{Body, Outcome, Truth, done, todo};
+use crate::import::formula::{self, Formula, variable};
 use crate::import::regex;
-use crate::import::steps::Collect;
+use crate::import::steps::{ANYTHING, Collect};
 
 pub struct Pieces {
     arms: Vec<Arm>,
@@ -59,7 +59,8 @@ impl Pieces {
                 true => ("^[^\r\n]*\r\n", "fail $gdb_test_name"),
                 false => ("^(?:[^\r\n]*\r\n)+", "exp_continue"),
             };
-            arms.push(Arm::new(interp, pattern, interp.arg(body))?);
+            let body = interp.arg(body);
+            arms.push(Arm::new(interp, pattern, body)?);
         } else if !line_by_line && must_all_match {
             return todo(PIECEMEAL);
         }
@@ -67,23 +68,24 @@ impl Pieces {
     }
 
     /// Runs the arm, from `index` on, that the match `row` belongs to.
-    pub fn dispatch(&self, interp: &mut Interp, row: &str, index: usize) -> Outcome {
+    pub fn dispatch(&self, interp: &mut Interp, row: &Formula, index: usize) -> Outcome {
         let Some(arm) = self.arms.get(index) else { return interp.invoke("exp_continue", &[]) };
         let is_this_one = match self.arms.len() {
             1 => Truth::Known(true),
-            _ => Truth::When(format!("{row}.{} != ''", marker(index))),
+            _ => Truth::When(row.clone().field(&marker(index)).op("!=", formula::text(""))),
         };
-        let fields = format!("{row}.");
-        interp.branch(is_this_one, &mut |interp| arm.run_on(interp, &fields), &mut |interp| {
+        interp.branch(is_this_one, &mut |interp| arm.run_on(interp, Some(row)), &mut |interp| {
             self.dispatch(interp, row, index + 1)
         })
     }
 
     /// Runs the arms over the pieces of a reply, and then `at_prompt` unless one of them ended it.
-    pub fn run_over_reply<'a>(&self, interp: &mut Interp<'a>, sent: &Sent, at_prompt: Body<'_, 'a>) -> Outcome {
-        let mut turns = |interp: &mut Interp<'a>, this: Loop| {
+    pub fn run_over_reply(&self, interp: &mut Interp, sent: &Sent, at_prompt: Body<'_, Suite>) -> Outcome {
+        let mut turns = |interp: &mut Interp, this: Loop| {
             self.run_over_echo(interp, sent, this)?;
-            interp.repeat_over(this, "match", &self.collect.list, &mut |interp, row| self.dispatch(interp, row, 0))
+            let row = this.item_name("match");
+            let turns = Turns::Each(row.clone(), variable(&self.collect.list));
+            interp.repeat_over(this, turns, &mut |interp| self.dispatch(interp, &variable(&row), 0))
         };
         interp.with_loop(Style::Expect, &mut turns, &mut |interp, going| {
             interp.branch(going, at_prompt, &mut |_| Ok("0".into()))

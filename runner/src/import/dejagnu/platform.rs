@@ -1,22 +1,13 @@
 //! Questions about the machine, the compiler and the debugger.
 //!
-//! The first two are answered when importing, for a native run on the platform named on the
-//! command line. The debugger is asked when the scenario runs.
+//! The compiler and the debugger are asked when the scenario runs. What the import answers by itself, for a
+//! native run on the platform named on the command line, goes into `imported-for`, which each run checks.
 
-use super::checks::ANYTHING;
+use super::context::{Commands, Interp, Suite};
 use crate::import::eval::holes::Kind;
-use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, glob_matches, optional, todo};
-use crate::import::steps::{Action, Case, Check, Command};
-
-#[derive(clap::Args, Clone, Debug)]
-pub struct Platform {
-    /// The machine that `istarget` and its kin are answered for
-    #[arg(long, default_value = "x86_64-pc-linux-gnu")]
-    pub triplet: String,
-    /// The compiler that `test_compiler_info` is answered for
-    #[arg(long, value_name = "ID", default_value = "gcc-12-2-0")]
-    pub compiler_id: String,
-}
+use crate::import::eval::{Arg, Builtin, Outcome, done, flag, glob_matches, glob_regex, optional, todo};
+use crate::import::formula::{self, variable};
+use crate::import::steps::{Case, CaseResult, Check};
 
 #[rustfmt::skip]
 const TRUE: [&str; 13] = [
@@ -34,11 +25,9 @@ const FALSE: [&str; 15] = [
 
 /// Guards with one answer on every native GNU/Linux machine. A scenario that builds HIP needs no
 /// guard for it: each target builds it in its own way.
-pub fn constant(name: &str) -> Option<bool> {
-    [(&TRUE[..], true), (&FALSE[..], false)]
-        .into_iter()
-        .find(|(names, _)| names.contains(&name))
-        .map(|(_, value)| value)
+pub fn constants() -> impl Iterator<Item = (&'static str, Builtin<Suite>)> {
+    let (yes, no): (Builtin<Suite>, Builtin<Suite>) = (|_, _| flag(true), |_, _| flag(false));
+    TRUE.map(|name| (name, yes)).into_iter().chain(FALSE.map(|name| (name, no)))
 }
 
 pub const COMMANDS: Commands = &[
@@ -53,46 +42,57 @@ pub const COMMANDS: Commands = &[
     ("is_aarch32_target", |interp, _| flag(interp.is_target("arm*-*"))),
     ("is_aarch64_target", |interp, _| flag(interp.is_target("aarch64*-*"))),
     ("support_nested_function_tests", |interp, _| interp.invoke_with("test_compiler_info", &["gcc-*"])),
-    ("test_compiler_info", |interp, args| {
-        interp.suite.questions += 1;
-        match interp.holes.known(optional(args, 0))?.as_str() {
-            "" => Ok(interp.suite.platform.compiler_id.clone()),
-            glob => flag(glob_matches(glob, &interp.suite.platform.compiler_id)),
-        }
-    }),
+    ("test_compiler_info", compiler_info),
     ("gdb_is_target_native", |interp, _| ask_target(interp, "native", true)),
     ("gdb_is_target_remote", |interp, _| ask_target(interp, "remote", false)),
+    // ELF puts nothing before a symbol's name.
+    ("gdb_target_symbol_prefix", |_, _| done()),
     ("target_info", |_, args| board_setting(args)),
     ("host_info", |_, args| board_setting(args)),
     ("board_info", |_, args| board_setting(args.get(1..).unwrap_or_default())),
-    ("allow_python_tests", |interp, _| probe(interp, "python", "python print(6 * 7)", "^42$")),
-    ("skip_python_tests", |interp, _| interp.expression(&interp.arg("![allow_python_tests]"))),
-    ("hip_devices_support_debug_multi_process", |interp, _| interp.when("'multi-process' in target.features")),
-    ("hip_devices_support_precise_memory", |_, _| todo("precise memory is probed by running a program")),
-    ("hip_devices_support_cooperative_groups", |interp, _| interp.when("'cooperative-groups' in target.features")),
-    ("supports_cooperative_groups", |interp, _| interp.when("'cooperative-groups' in target.features")),
-    ("hcc_amdgpu_target", |interp, _| interp.holes.reply("target.arch", Kind::Text)),
-    ("hcc_amdgpu_targets", |interp, _| interp.holes.reply("[target.arch]", Kind::List)),
-    ("find_amdgpu_devices", |interp, _| interp.holes.reply("([target.arch] * target.devices) | list", Kind::List)),
-    ("hip_device_is_less_than", |interp, args| {
-        // Of two architectures, the one with the shorter name is the older.
-        let other = interp.holes.as_text(optional(args, 0))?;
-        interp.when(&format!("[target.arch | length, target.arch] < [{other} | length, {other}]"))
-    }),
     ("require", require),
 ];
 
 fn triplet(interp: &mut Interp, args: &[Arg]) -> Outcome {
     match interp.holes.known(optional(args, 0))?.as_str() {
-        "" => Ok(interp.suite.platform.triplet.clone()),
+        "" => {
+            interp.is_target("");
+            Ok(interp.suite.platform.triplet.clone())
+        }
         glob => flag(interp.is_target(glob)),
     }
+}
+
+fn compiler_info(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let (glob, language) = (interp.holes.known(optional(args, 0))?, interp.holes.known(optional(args, 1))?);
+    let mut id = interp.suite.platform.compiler_id.clone();
+    match language.as_str() {
+        "" | "c" | "c++" if !interp.suite.freezes_compiler => {
+            interp.suite.asked_compiler = true;
+            let id = variable(if language == "c++" { "compiler.cxx_id" } else { "compiler.id" });
+            return match glob.strip_suffix('*').filter(|start| !start.contains(['*', '?', '[', '\\'])) {
+                _ if glob.is_empty() => interp.holes.reply(id, Kind::Text),
+                Some(start) => interp.when(id.test("startingwith", formula::text(start))),
+                None => interp.when(id.test("matching", formula::text(&glob_regex(&glob)))),
+            };
+        }
+        "" | "c" | "c++" => {}
+        // Each compiler spells Fortran's types in its own way, so nearly every pattern depends on the answer.
+        "f90" => {
+            interp.scenario.answers.fortran = Some("gfortran".into());
+            id = format!("gfortran-{}", id.split_once('-').map_or("", |(_, version)| version));
+        }
+        _ => return todo(format!("a question about the compiler for `{language}`")),
+    }
+    interp.questions += 1;
+    interp.scenario.answers.compiler = Some(interp.suite.platform.compiler_id.clone());
+    if glob.is_empty() { Ok(id) } else { flag(glob_matches(&glob, &id)) }
 }
 
 /// A scenario's run is native, so the question only checks that.
 fn ask_target(interp: &mut Interp, kind: &str, answer: bool) -> Outcome {
     let sent = interp.send("maint print target-stack")?;
-    let cases = vec![Case::new("remote", "fail"), Case::new("target stack", "pass")];
+    let cases = vec![Case::new("remote", CaseResult::Fail), Case::new("target stack", CaseResult::Pass)];
     let step = interp.command_step(&sent, &format!("probe for target {kind}"), Check::Cases(cases))?;
     interp.emit(step).and_then(|()| flag(answer))
 }
@@ -104,20 +104,6 @@ fn board_setting(args: &[Arg]) -> Outcome {
         "name" => Ok("unix".into()),
         _ => done(),
     }
-}
-
-/// 1 if the debugger's reply to `command` matches, else 0.
-fn probe(interp: &mut Interp, feature: &str, command: &str, pattern: &str) -> Outcome {
-    let name = interp.fresh_name(None, &format!("has_{feature}"));
-    interp.declare(&name, "0".into());
-    let cases = vec![Case { set: Some((name.clone(), 1)), ..Case::new(pattern, "pass") }, Case::new(ANYTHING, "pass")];
-    interp.emit(Action::Command(Command {
-        text: command.into(),
-        answer: None,
-        collect: None,
-        check: Check::Cases(cases),
-    }))?;
-    interp.when(&format!("{name} == 1"))
 }
 
 struct Requirement {
@@ -155,25 +141,12 @@ fn require_each(interp: &mut Interp, requirements: &[Requirement]) -> Outcome {
     })
 }
 
-impl Interp<'_> {
+impl Interp {
     pub(super) fn is_target(&mut self, glob: &str) -> bool {
-        self.suite.questions += usize::from(glob != "*-*-*");
-        glob_matches(glob, &self.suite.platform.triplet)
-    }
-
-    /// Says in a comment that the platform ruled out a branch with checks in it.
-    pub fn note_left_out(&mut self, test: &Arg, answer: &str, branch: &[Arg]) {
-        let has_checks = branch.iter().any(|body| ["gdb_", "test", "fail "].iter().any(|word| body.contains(word)));
-        if has_checks && !self.in_library {
-            let test = test
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
-                .replace(crate::import::eval::holes::is_mark, "...");
-            let note = format!("# A branch is left out: {{{test}}} is {answer} on this platform.");
-            if !self.comments.contains(&note) {
-                self.comment(&[note]);
-            }
+        if glob != "*-*-*" {
+            self.questions += 1;
+            self.scenario.answers.triplet = Some(self.suite.platform.triplet.clone());
         }
+        glob_matches(glob, &self.suite.platform.triplet)
     }
 }

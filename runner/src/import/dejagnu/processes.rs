@@ -1,82 +1,225 @@
-//! Processes beside the debugger, and pauses. Importing starts none of them: they become steps.
+//! Host commands, processes beside the debugger, and pauses. Importing starts none of them: they become steps.
 
-use super::host::delete;
-use crate::import::eval::holes::{Hole, Kind};
-use crate::import::eval::{Arg, Commands, Interp, Outcome, done, optional, todo, wrong_arguments};
-use crate::import::steps::{Action, Draft};
+use super::context::{Commands, Interp};
+use super::paths::tail;
+use crate::import::eval::holes::{Hole, Kind, SCRATCH, is_mark};
+use crate::import::eval::{Arg, Outcome, Truth, done, optional, todo, wrong_arguments};
+use crate::import::formula::{self, Formula, variable};
+use crate::import::steps::{Action, Draft, Timeout};
 
 /// How long GDB's suite gives a program to start before it attaches.
-const START_SECONDS: f64 = 2.0;
+const START_MILLISECONDS: u64 = 2000;
+
+/// Runs its arguments, and fails if they fail or write to the standard error.
+const FAIL_ON_STDERR: &str =
+    r#"exec 3>&1; ! { (exec "$@") 2>&1 >&3 3>&- || echo child process exited abnormally; } | grep -a ''"#;
 
 pub const COMMANDS: Commands = &[
     ("spawn_wait_for_attach", |interp, args| {
         let mut processes = Vec::new();
         for command in interp.holes.split(optional(args, 0))? {
-            let words = interp.holes.split(&command)?;
-            let words = words.iter().map(|word| interp.template(word)).collect::<Outcome<Vec<_>>>()?;
-            if words.is_empty() {
-                return wrong_arguments();
-            }
-            let name = interp.fresh_name(None, "process");
-            processes.push(interp.holes.reply(&name, Kind::Digits)?);
-            interp.emit(Action::Spawn { name, words })?;
+            processes.push(spawn(interp, &interp.holes.split(&command)?)?);
         }
-        interp.emit(Action::Quiet(START_SECONDS))?;
+        interp.emit(Action::Quiet { milliseconds: START_MILLISECONDS })?;
         Ok(processes.join(" "))
     }),
-    ("spawn_id_get_pid", |interp, args| interp.holes.reply(format!("{}.pid", process(interp, args)?), Kind::Integer)),
-    ("kill_wait_spawned_process", |interp, args| {
-        interp.emit(Action::Stop(process(interp, args)?)).and_then(|()| done())
+    ("spawn", |interp, args| {
+        if args.first().is_none_or(|program| program.starts_with('-')) {
+            return todo("the script opens a terminal of its own");
+        }
+        let process = spawn(interp, &words_of(args))?;
+        interp.write("spawn_id", process.clone())?;
+        pid_of(interp, &process)
     }),
-    ("sleep", |interp, args| pause(interp, optional(args, 0), 1.0)),
+    ("remote_spawn", |interp, args| match args {
+        [_, command] => spawn(interp, &interp.holes.split(command)?),
+        _ => wrong_arguments(),
+    }),
+    ("spawn_id_get_pid", |interp, args| pid_of(interp, optional(args, 0))),
+    ("exp_pid", |interp, args| pid_of(interp, optional(args, 1))),
+    ("kill_wait_spawned_process", |interp, args| {
+        interp.emit(Action::Stop(process(interp, optional(args, 0))?)).and_then(|()| done())
+    }),
+    ("sleep", |interp, args| pause(interp, optional(args, 0), 1000.0)),
     ("after", |interp, args| match args {
-        [milliseconds] => pause(interp, milliseconds, 1000.0),
+        [milliseconds] => pause(interp, milliseconds, 1.0),
         // The script runs during the next check, which only waits for the program to stop.
-        [milliseconds, script] if interp.state.awaits_prompt || interp.state.sent.is_some() => {
-            pause(interp, milliseconds, 1000.0).and_then(|_| interp.body(script))
+        [milliseconds, script] if interp.state.session.awaits_prompt || interp.state.session.sent.is_some() => {
+            pause(interp, milliseconds, 1.0).and_then(|_| interp.body(script))
         }
         _ => todo("`after` runs a script during a later check"),
     }),
-    ("exec", |interp, args| match args {
-        [command, seconds] if &**command == "sleep" => pause(interp, seconds, 1.0),
-        _ => todo("`exec` has no equivalent"),
-    }),
-    ("remote_exec", |interp, args| {
-        let words = interp.holes.split(optional(args, 1))?;
-        match &words[..] {
-            [command, _, ..] if command == "rm" && args.len() == 2 && !interp.wanted => {
-                delete(interp, &words[1..].iter().map(|word| interp.arg(word)).collect::<Vec<_>>())
-            }
-            [program, ..] if args.len() == 2 && interp.build_of(program).is_some() => run_program(interp, &words),
-            _ => todo("`remote_exec` has no equivalent"),
-        }
+    ("exec", exec),
+    ("remote_exec", remote_exec),
+    // A native run's tools have their plain names.
+    ("transform", |_, args| Ok(optional(args, 0).into())),
+    ("which", |interp, args| {
+        let words = ["sh", "-c", r#"command -v "$0""#, optional(args, 0)].map(String::from);
+        let result = interp.run_on_host(&words, false)?;
+        let path = interp.holes.reply(result.clone().field("output").filter("trim", []), Kind::Text)?;
+        interp.holes.choice(&result.field("status").op("==", Formula::Integer(0)), &path, "0")
     }),
 ];
 
-/// Runs a built program outside the debugger. The value is a list of its status and its output.
-fn run_program(interp: &mut Interp, command: &[String]) -> Outcome {
-    let (status, output) = (interp.fresh_name(None, "status"), interp.fresh_name(None, "output"));
-    let mut words = ["sh", "-c", r#""$@"; echo "status: $?""#, "sh"].map(String::from).to_vec();
-    for word in command {
-        words.push(interp.template(word)?);
+fn words_of(args: &[Arg]) -> Vec<String> {
+    args.iter().map(|arg| arg.text.clone()).collect()
+}
+
+/// The value stands for the process.
+fn spawn(interp: &mut Interp, words: &[String]) -> Outcome {
+    if words.first() == Some(&interp.read("::GDB")?) {
+        return todo("the script starts a debugger by itself");
     }
-    let expect = Some(format!(r"(?s)\A(?<{output}>.*)status: (?<{status}>\d+)\n\z"));
-    interp.emit(Draft { name: Some("run the program by itself".into()), ..Action::Shell { words, expect }.into() })?;
-    let values = [interp.holes.reply(status, Kind::Digits)?, interp.holes.reply(output, Kind::Text)?];
-    Ok(interp.holes.list(&values))
+    let (words, name) = (interp.command_line(words)?, interp.fresh_name(None, "process"));
+    interp.emit(Action::Spawn { name: name.clone(), words })?;
+    interp.holes.reply(variable(&name), Kind::Digits)
 }
 
 /// The scenario's name for a spawned process.
-fn process(interp: &Interp, args: &[Arg]) -> Outcome {
-    match interp.holes.whole(optional(args, 0)) {
-        Some(Hole::Reply { expr, .. }) if expr.starts_with("process") => Ok(expr.clone()),
-        _ => interp.holes.known(optional(args, 0)).and_then(|_| wrong_arguments()),
+fn process(interp: &Interp, id: &str) -> Outcome {
+    match interp.holes.whole(id) {
+        Some(Hole::Reply { formula: Formula::Variable(name), .. }) if name.starts_with("process") => Ok(name.clone()),
+        _ => interp.holes.known(id).and_then(|_| todo("the script handles the debugger's own process")),
     }
 }
 
-fn pause(interp: &mut Interp, amount: &str, units_a_second: f64) -> Outcome {
-    let units = interp.holes.known(amount)?.parse::<f64>().ok().filter(|units| *units > 0.0 && *units < 1e6);
-    let Some(units) = units else { return wrong_arguments() };
+fn pid_of(interp: &mut Interp, id: &str) -> Outcome {
+    interp.holes.reply(variable(&process(interp, id)?).field("pid"), Kind::Integer)
+}
+
+fn pause(interp: &mut Interp, amount: &str, milliseconds_each: f64) -> Outcome {
+    let milliseconds = interp.holes.known(amount)?.parse::<f64>().ok().map(|units| units * milliseconds_each);
+    let Some(milliseconds) = milliseconds.filter(|it| (1.0..1e9).contains(it)) else { return wrong_arguments() };
     interp.let_run()?;
-    interp.emit(Action::Quiet(units / units_a_second)).and_then(|()| done())
+    interp.emit(Action::Quiet { milliseconds: milliseconds as u64 }).and_then(|()| done())
+}
+
+/// The value is a list of the command's status and its output.
+fn remote_exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let ([_, command] | [_, command, _]) = args else { return todo("`remote_exec` with files for input or output") };
+    let mut words = [interp.holes.split(command)?, interp.holes.split(optional(args, 2))?].concat();
+    note_files(interp, &words);
+    // A tool that is not installed then gives a status too.
+    if interp.wanted && words.first().is_some_and(|program| !program.contains(is_mark)) {
+        words.insert(0, "env".into());
+    }
+    let result = interp.run_on_host(&words, false)?;
+    let status = interp.holes.reply(result.clone().field("status"), Kind::Integer)?;
+    let output = interp.holes.reply(result.field("output"), Kind::Text)?;
+    Ok(interp.holes.list(&[status, output]))
+}
+
+/// A command that fails, or writes to its standard error, raises an error.
+fn exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let mut words = words_of(args);
+    match &words[..] {
+        [command, seconds] if command == "sleep" => return pause(interp, seconds, 1000.0),
+        [command @ .., last] if last == "&" => return spawn(interp, command).and_then(|it| pid_of(interp, &it)),
+        [] => return wrong_arguments(),
+        [option, ..] if option.starts_with('-') => return wrong_arguments(),
+        _ => note_files(interp, &words),
+    }
+    let is_caught = interp.is_catching();
+    if words.iter().any(|word| word.starts_with(['|', '<', '>']) || word.starts_with("2>")) {
+        words = through_shell(&words)?;
+    }
+    interp.keep_harmless(&words)?;
+    words.splice(..0, ["sh", "-c", FAIL_ON_STDERR, "exec"].map(String::from));
+    let result = interp.run_on_host(&words, !is_caught)?;
+    let output = result.clone().field("output").filter("sub", [r"\n\z", ""].map(formula::text));
+    let output = interp.holes.reply(output, Kind::Text)?;
+    let failed =
+        if is_caught { result.field("status").op("!=", Formula::Integer(0)).into() } else { Truth::Known(false) };
+    interp.branch(failed, &mut |interp| interp.raise(&output), &mut |_| Ok(output.clone()))
+}
+
+/// Tcl's pipes and redirections. Every other word is an argument of the shell, so it stays one word.
+fn through_shell(words: &[String]) -> Outcome<Vec<String>> {
+    let (mut script, mut arguments) = (Vec::new(), Vec::new());
+    for word in words {
+        match word.as_str() {
+            "|" | "<" | ">" | ">>" | "2>" => script.push(word.clone()),
+            "2>@1" => script.push("2>&1".into()),
+            other if other.starts_with(['|', '<', '>']) || other.starts_with("2>") => return wrong_arguments(),
+            _ => {
+                arguments.push(word.clone());
+                script.push(format!(r#""${{{}}}""#, arguments.len()));
+            }
+        }
+    }
+    Ok([["bash", "-o", "pipefail", "-c", &script.join(" "), "bash"].map(String::from).to_vec(), arguments].concat())
+}
+
+/// A tool may change a product, or write beside it.
+fn note_files(interp: &mut Interp, words: &[String]) {
+    let only_reads = words.first().is_some_and(|tool| matches!(tail(tool), "readelf" | "objdump" | "nm"));
+    for word in words.iter().skip(1).filter(|_| !only_reads) {
+        interp.suite.needed.in_scratch |= word.contains(SCRATCH);
+    }
+}
+
+impl Interp {
+    /// The words as a step has them, behind `env` if the script has changed the environment.
+    fn command_line(&mut self, words: &[String]) -> Outcome<Vec<String>> {
+        let mut commands = words.iter().flat_map(|word| word.split([' ', ';', '/']));
+        if words.is_empty() {
+            return wrong_arguments();
+        } else if commands.any(|command| matches!(command, "killall" | "pkill" | "pidof")) {
+            return todo("the script ends processes by name");
+        }
+        let (mut unset, mut set) = (Vec::new(), Vec::new());
+        for (name, value) in self.environment() {
+            match value {
+                Some(value) => set.push(format!("{name}={value}")),
+                None => unset.extend(["-u".into(), name]),
+            }
+        }
+        let env = (!unset.is_empty() || !set.is_empty()).then(|| "env".to_owned());
+        env.iter().chain(&unset).chain(&set).chain(words).map(|word| self.template(word)).collect()
+    }
+
+    /// Writes a `shell` step. The expression has its `status` and `output`.
+    pub(super) fn run_on_host(&mut self, words: &[String], must_succeed: bool) -> Outcome<Formula> {
+        self.run_on_host_for(words, must_succeed, None)
+    }
+
+    pub(super) fn run_on_host_for(
+        &mut self,
+        words: &[String],
+        must_succeed: bool,
+        timeout: Option<Timeout>,
+    ) -> Outcome<Formula> {
+        self.keep_harmless(words)?;
+        self.let_run()?;
+        let (words, name) = (self.command_line(words)?, self.fresh_name(None, "result"));
+        self.emit(Draft { timeout, ..Action::Shell { words, keep: Some(name.clone()), must_succeed }.into() })?;
+        Ok(variable(&name))
+    }
+
+    /// Keeps a command from deleting or killing what is not the test's.
+    fn keep_harmless(&mut self, words: &[String]) -> Outcome<()> {
+        let command = &words[usize::from(words.first().is_some_and(|first| first == "env"))..];
+        let operands = || command.iter().skip(1).filter(|word| !word.starts_with('-'));
+        match command.first().map(|program| tail(program)) {
+            Some("rm" | "rmdir") if operands().any(|path| !stays_in_scratch(path)) => {
+                return todo("the script deletes a file outside its output folder");
+            }
+            // A pid that a failed check left at 0 or -1 would mean many processes.
+            Some("kill") => {
+                let pid = self.as_integer(command.last().map_or("", String::as_str))?;
+                let is_no_process = pid.clone().op("<=", Formula::Integer(1));
+                if matches!(pid, Formula::Integer(_)) {
+                    return wrong_arguments();
+                }
+                self.branch(is_no_process.into(), &mut |interp| interp.fail_and_end("a pid to kill"), &mut |_| done())?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn stays_in_scratch(path: &str) -> bool {
+    let relative = path.strip_prefix(SCRATCH).map_or(path, |rest| rest.trim_start_matches('/'));
+    !relative.starts_with(['/', '~']) && !relative.contains("..") && !relative.contains(is_mark)
 }

@@ -1,35 +1,33 @@
 //! Starting the debugger, and running the program in it.
 
-use super::checks::{ANYTHING, PROMPT};
-use crate::import::eval::holes::Kind;
-use crate::import::eval::state::Sent;
-use crate::import::eval::{Arg, Commands, Interp, Outcome, done, flag, optional, todo};
-use crate::import::steps::{Action, Answer, Case, Check, Command, Draft, Load, Restart};
-
-pub const DELETE_BREAKPOINTS: &str = "delete_breakpoints";
-pub const RUNTO_MAIN: &str = "runto_main";
+use super::context::{Commands, INTERNAL_FLAGS, Interp, PROMPT, Sent};
+use super::paths::output_file;
+use crate::import::eval::holes::Hole;
+use crate::import::eval::{Arg, Outcome, done, flag, optional, todo};
+use crate::import::formula::variable;
+use crate::import::steps::{ANYTHING, Action, Answer, Case, CaseResult, Check, Draft, Load, Restart, Value, Wait};
 
 pub const COMMANDS: Commands = &[
     ("gdb_exit", |interp, _| {
-        (interp.state.debugger_running, interp.state.awaits_prompt, interp.state.sent) = (false, false, None);
-        interp.state.has_stale_program = false;
+        interp.state.session.end_debugger();
         done()
     }),
     ("gdb_start", |interp, _| interp.ensure_debugger().and_then(|()| flag(false))),
+    ("gdb_spawn_attach_cmdline", attach_at_start),
+    // The library's variable exists just while a debugger runs.
+    ("info", |interp, args| match args {
+        [what, name] if what.starts_with("exist") && name.trim_start_matches(':') == "gdb_spawn_id" => {
+            flag(interp.state.session.debugger_running)
+        }
+        _ => interp.info(args),
+    }),
     ("gdb_reinitialize_dir", |_, _| done()),
     ("clean_restart", clean_restart),
     ("gdb_load", load),
     ("gdb_file_cmd", load),
     ("gdb_reload", |_, _| flag(false)),
-    ("delete_breakpoints", |interp, _| {
-        let step = delete_breakpoints(interp)?;
-        call(interp, DELETE_BREAKPOINTS, vec![step], None).and_then(|()| done())
-    }),
-    ("gdb_breakpoint", |interp, args| {
-        let (step, failed) = breakpoint(interp, args)?;
-        interp.emit(step)?;
-        interp.binary("==", &failed, "0").or(Ok(failed))
-    }),
+    ("delete_breakpoints", |interp, _| call(interp, "delete_breakpoints", &[]).and_then(|()| done())),
+    ("gdb_breakpoint", breakpoint),
     ("runto", run_to),
     ("runto_main", |interp, args| run_to(interp, &[&[interp.arg("main"), interp.arg("qualified")], args].concat())),
     ("gdb_continue", |interp, args| {
@@ -42,6 +40,10 @@ pub const COMMANDS: Commands = &[
     ("gdb_starti_cmd", |interp, args| start(interp, "starti", optional(args, 0))),
     ("gdb_continue_to_breakpoint", |interp, args| {
         let place = args.get(1).map_or(ANYTHING, |place| place);
+        let is_excused = interp.state.session.xfail.is_some() || interp.state.session.kfail.is_some();
+        if place == ANYTHING && !interp.wanted && !is_excused {
+            return call(interp, "gdb_continue_to_breakpoint", &[("name", optional(args, 0))]).and_then(|()| done());
+        }
         let sent = interp.send("continue")?;
         let regex = interp.regex(&format!("(?:Breakpoint|Temporary breakpoint) .* (at|in) {place}\r\n{PROMPT}"))?;
         let pattern = interp.pattern(regex.whole_reply(&interp.context(&sent)))?;
@@ -59,45 +61,52 @@ pub const COMMANDS: Commands = &[
 ];
 
 fn yes_if_asked() -> Option<Answer> {
-    Some(Answer { optional: true, ..Answer::new("y") })
+    Some(Answer::if_asked("y"))
 }
 
-/// A step that prepares for the checks. DejaGnu reports it only if it fails.
-fn set_up(interp: &mut Interp, command: &str, name: &str, check: Check) -> Outcome<Draft> {
-    let sent = Sent { answer: yes_if_asked(), ..interp.send(command)? };
-    interp.command_step(&sent, name, check)
-}
-
-fn expect(pattern: &str) -> Check {
-    Check::Expect(vec![pattern.into()])
-}
-
-impl Interp<'_> {
+impl Interp {
     pub(super) fn ensure_debugger(&mut self) -> Outcome<()> {
-        if self.state.debugger_running {
-            return Ok(());
-        }
-        if self.state.get("::INTERNAL_GDBFLAGS").is_some() || self.state.get("::GDB").is_some() {
+        if self.state.session.debugger_running { Ok(()) } else { self.start_debugger(false, &[]) }
+    }
+
+    pub(super) fn start_debugger(&mut self, is_mi: bool, more_flags: &[&str]) -> Outcome<()> {
+        let debugger = self.read("::GDB")?;
+        let is_usual = self.holes.whole(&debugger) == Some(&Hole::Path(variable("debugger.path")));
+        if !is_usual || self.read("::INTERNAL_GDBFLAGS")? != INTERNAL_FLAGS {
             return todo("the script changes how the debugger is started");
         }
-        let mut flags = self.holes.split(&self.read("::GDBFLAGS")?)?;
+        let flags = self.read("::GDBFLAGS")?;
+        let mut flags = self.holes.split(&flags)?;
         self.suite.needed.in_scratch |= flags.iter().any(|flag| flag.ends_with("-write"));
         if self.suite.layout.searches_folder {
             flags.splice(..0, ["-d".into(), self.source_path("")]);
         }
+        flags.extend(more_flags.iter().map(|&flag| flag.into()));
         let debugger_args = flags.iter().map(|flag| self.template(flag)).collect::<Outcome<_>>()?;
-        let mut env: Vec<_> = self.state.elements("::unset_env").into_iter().map(|(name, _)| (name, None)).collect();
-        for (name, value) in self.state.elements("::env") {
-            env.retain(|(unset, _)| *unset != name);
-            env.push((name, Some(self.template(&value)?)));
+        let mut env = self.environment();
+        for value in env.iter_mut().flat_map(|(_, value)| value) {
+            *value = self.template(value)?;
         }
-        self.emit(Action::Restart(Restart { load: Load::Nothing, debugger_args, env }))?;
-        self.state.debugger_running = true;
+        self.emit(Action::Restart(Restart { load: Load::Nothing, is_mi, debugger_args, env }))?;
+        let session = &mut self.state.session;
+        session.end_debugger();
+        (session.debugger_running, session.is_mi) = (true, is_mi);
+        flags.iter().for_each(|flag| session.note_command(flag));
         Ok(())
     }
 
+    /// The environment variables that the script has set, or with `None` unset.
+    pub(super) fn environment(&self) -> Vec<(String, Option<String>)> {
+        let mut env: Vec<_> = self.state.elements("::unset_env").into_iter().map(|(name, _)| (name, None)).collect();
+        for (name, value) in self.state.elements("::env") {
+            env.retain(|(unset, _)| *unset != name);
+            env.push((name, Some(value)));
+        }
+        env
+    }
+
     /// The last step, if it starts the debugger whenever the next step runs.
-    fn fresh_start(&mut self) -> Option<&mut Restart> {
+    pub(super) fn fresh_start(&mut self) -> Option<&mut Restart> {
         let when = self.out.when();
         match self.out.steps.last_mut() {
             Some(Draft { action: Action::Restart(restart), when: own, .. }) if *own == when => Some(restart),
@@ -111,8 +120,21 @@ fn clean_restart(interp: &mut Interp, args: &[Arg]) -> Outcome {
     interp.ensure_debugger()?;
     match optional(args, 0) {
         "" => flag(false),
-        name => load(interp, &[interp.arg(super::host::output_file(name))]),
+        name => load(interp, &[interp.arg(output_file(name))]),
     }
+}
+
+/// The value is 1 if the debugger has attached.
+fn attach_at_start(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let (pid, name) = (optional(args, 0), "gdb_spawn_attach_cmdline");
+    interp.start_debugger(false, &[&format!("--pid={pid}")])?;
+    let pattern = interp.template(&format!("Attaching to process {pid}$"))?;
+    let wait = Action::Wait(Wait { pattern, count: 1, collect: None });
+    interp.emit(Draft { name: Some(format!("{name}: start gdb with --pid")), ..wait.into() })?;
+    let sent = interp.send("info thread")?;
+    interp.wanted = true;
+    let failed = interp.check(&sent, &format!("{name}: info thread"), Check::expect("Id"))?;
+    interp.binary("==", &failed, "0")
 }
 
 fn load(interp: &mut Interp, args: &[Arg]) -> Outcome {
@@ -121,37 +143,24 @@ fn load(interp: &mut Interp, args: &[Arg]) -> Outcome {
         return flag(false);
     }
     interp.ensure_debugger()?;
-    interp.state.has_stale_program = false;
+    interp.state.session.has_stale_program = false;
     let product = interp.loadable(path);
+    let is_mi = interp.state.session.is_mi;
     let start = interp.fresh_start().filter(|restart| restart.load == Load::Nothing);
     // Only options that set something leave the command line free for the program.
     let is_free =
         |restart: &Restart| !restart.debugger_args.iter().any(|arg| arg.ends_with("-args") || arg.contains("${"));
     match (start, product) {
         (Some(restart), Some(product)) if is_free(restart) => restart.load = product,
-        (start, _) => {
-            if start.is_none() {
-                let kill = set_up(interp, "kill", "kill before loading", expect(ANYTHING))?;
-                interp.emit(kill)?;
-            }
-            let mut file = set_up(interp, &format!("file {path}"), "load the program", expect("Reading symbols from"))?;
-            if let Action::Command(Command { answer: Some(answer), .. }) = &mut file.action {
-                // One question is about the running program, and one about its symbols.
-                answer.times = 2;
-            }
-            interp.emit(file)?;
+        _ if is_mi => {
+            let sent = interp.send(&format!("-file-exec-and-symbols {path}"))?;
+            let step = interp.command_step(&sent, "load the program", Check::expect(r"^\^done$"))?;
+            interp.emit(step)?;
         }
+        (Some(_), _) => call(interp, "gdb_file_cmd", &[("path", path)])?,
+        (None, _) => call(interp, "gdb_load", &[("path", path)])?,
     }
     flag(false)
-}
-
-fn delete_breakpoints(interp: &mut Interp) -> Outcome<Draft> {
-    set_up(
-        interp,
-        "delete breakpoints",
-        "delete all breakpoints in delete_breakpoints",
-        expect(r"\A(Delete all .*\n)?\z"),
-    )
 }
 
 /// Newer scripts write these options with a hyphen.
@@ -159,64 +168,68 @@ fn has_option(args: &[Arg], option: &str) -> bool {
     args.iter().skip(1).any(|arg| arg.trim_start_matches('-') == option)
 }
 
-/// The step, and a value that is 0 if it passes.
-fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome<(Draft, String)> {
+/// The value is 1 if the breakpoint is set.
+fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let has = |option| has_option(args, option);
     let location = format!("{}{}", if has("qualified") { "-qualified " } else { "" }, optional(args, 0));
     let name = format!("gdb_breakpoint: set breakpoint at {}", optional(args, 0));
+    if args.len() == 1 && !interp.wanted {
+        return call(interp, "gdb_breakpoint", &[("location", &location)]).and_then(|()| done());
+    }
     let (verb, reply) = if has("temporary") { ("tbreak", "Temporary breakpoint") } else { ("break", "Breakpoint") };
     let mut sent = interp.send(&format!("{verb} {location}"))?;
-    if has("no-message") {
-        return todo("a breakpoint is allowed to fail");
-    }
-    if has("allow-pending") && !has("temporary") && !interp.wanted {
+    if has("allow-pending") && !has("temporary") && !has("no-message") && !interp.wanted {
         let action = Action::Break(interp.template(&location)?);
-        let step = Draft { name: Some(interp.template(&name)?), ..action.into() };
-        return Ok((step, interp.with_outcome(Check::Silent)?.1));
+        let name = Some(interp.template(&name)?);
+        return interp.emit(Draft { name, ..action.into() }).and_then(|()| done());
     }
-    let mut pattern = format!(r"{reply} \d+( at|: file)");
-    if has("allow-pending") {
-        sent.answer = yes_if_asked();
-        pattern = format!(r"{reply} \d+( at|: file| \(.*\) pending)");
+    let pending = if has("allow-pending") { r"| \(.*\) pending" } else { "" };
+    if has("allow-pending") || has("no-message") {
+        sent.answer = Some(Answer::if_asked(if has("allow-pending") { "y" } else { "n" }));
     }
-    let (check, failed) = interp.with_outcome(expect(&pattern))?;
-    Ok((interp.command_step(&sent, &name, check)?, failed))
+    interp.wanted |= has("no-message");
+    let (mut check, failed) = interp.with_outcome(Check::expect(&format!(r"{reply} \d+( at |: file {pending})")))?;
+    if let (Check::Cases(cases), true) = (&mut check, has("no-message")) {
+        cases.iter_mut().for_each(|case| *case = Case { result: CaseResult::Pass, ..case.clone() });
+    }
+    let step = interp.command_step(&sent, &name, check)?;
+    interp.emit(step)?;
+    interp.binary("==", &failed, "0").or(Ok(failed))
 }
 
-/// Steps that scripts keep repeating are written once, as a proc of the scenario.
-fn call(interp: &mut Interp, proc: &str, steps: Vec<Draft>, location: Option<String>) -> Outcome<()> {
-    let without_timeout = |step| Draft { timeout: None, ..step };
-    interp.scenario.procs.entry(proc.into()).or_insert(steps.into_iter().map(without_timeout).collect());
-    interp.emit(Draft { timeout: interp.timeout(), ..Action::Call { proc: proc.into(), location }.into() })
+/// Calls one of the procs that imported scenarios share.
+pub fn call(interp: &mut Interp, proc: &str, arguments: &[(&str, &str)]) -> Outcome<()> {
+    interp.send(proc)?;
+    let mut with = Vec::new();
+    for (name, value) in arguments {
+        with.push(((*name).to_owned(), Value::Text(interp.template(value)?)));
+    }
+    interp.emit(Draft { timeout: interp.timeout(None), ..Action::Call { proc: proc.into(), with }.into() })
 }
 
 /// A failure ends the scenario, so the script may take success for granted.
 fn run_to(interp: &mut Interp, args: &[Arg]) -> Outcome {
-    interp.wanted = false;
     let options = ["qualified", "allow-pending", "temporary", "no-delete-breakpoints"];
     let options: Vec<_> = options.into_iter().filter(|option| has_option(args, option)).collect();
-    let (proc, place, location) = match (optional(args, 0), &options[..]) {
-        ("main", ["qualified"]) if !has_option(args, "message") => (RUNTO_MAIN.into(), "main".into(), None),
-        (location, _) => {
-            let proc = [&["runto"], &options[..]].concat().join("_").replace('-', "_");
-            (proc, interp.holes.reply("location", Kind::Text)?, Some(interp.template(location)?))
+    let location = optional(args, 0);
+    match (location, &options[..]) {
+        ("main", ["qualified"]) => call(interp, "runto_main", &[])?,
+        (_, []) => call(interp, "runto", &[("location", location)])?,
+        _ => {
+            if !options.contains(&"no-delete-breakpoints") {
+                call(interp, "delete_breakpoints", &[])?;
+            }
+            interp.wanted = false;
+            interp.invoke_with("gdb_breakpoint", &[&[location], &options[..]].concat())?;
+            call(interp, "run_to_breakpoint", &[("location", location)])?;
         }
-    };
-    let mut steps = Vec::new();
-    if !options.contains(&"no-delete-breakpoints") {
-        steps.push(delete_breakpoints(interp)?);
     }
-    let words: Vec<_> = [place.as_str()].iter().chain(&options).map(|word| interp.arg(*word)).collect();
-    steps.push(breakpoint(interp, &words)?.0);
-    let stopped = Case::new(r"(?s)(Break|Temporary break)(.* at .*:\d+|point [\d.]+, \w+ in)", "pass");
-    let check = Check::Cases(vec![stopped, Case { end: true, ..Case::new(ANYTHING, "fail") }]);
-    steps.push(set_up(interp, "run", &format!("runto: run to {place}"), check)?);
-    call(interp, &proc, steps, location).and_then(|()| flag(true))
+    flag(true)
 }
 
 /// Sends the command and leaves its reply to the next check.
 fn start(interp: &mut Interp, command: &str, arguments: &str) -> Outcome {
     let sent = interp.send(format!("{command} {arguments}").trim_end())?;
-    interp.state.sent = Some(Sent { answer: yes_if_asked(), ..sent });
+    interp.state.session.sent = Some(Sent { answer: yes_if_asked(), ..sent });
     flag(false)
 }

@@ -2,15 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use super::host::normalize;
-use crate::import::eval::holes::PROGRAMS;
-use crate::import::eval::{Interp, Outcome, todo};
+use regex::Regex;
+
+use super::channels::text_of_file;
+use super::context::Interp;
+use super::files::read_script;
+use super::paths::{join, normalize, tail};
+use crate::import::eval::holes::{PROGRAMS, is_mark};
+use crate::import::eval::{Outcome, todo};
 use crate::import::steps::Build;
 
-impl Interp<'_> {
+impl Interp {
     /// The path of a source, which a bare name puts beside the script.
     pub(super) fn source_path(&self, source: &str) -> String {
-        super::host::join(&format!("{PROGRAMS}/{}", self.suite.origin.folder), source)
+        join(&format!("{PROGRAMS}/{}", self.suite.origin.folder), source)
     }
 
     /// The existing file that `path` names, relative to the test suite's root.
@@ -24,19 +29,42 @@ impl Interp<'_> {
         }
     }
 
+    /// The same for a source, which the script may also have written itself. That goes under `programs/` too.
+    pub(super) fn source_file(&mut self, path: &str) -> Outcome {
+        let written = self.name_in_scratch(path).and_then(|name| Some((self.state.get(&text_of_file(&name))?, name)));
+        let Some((text, name)) = written else { return self.suite_file(path) };
+        let text = self.holes.known(text)?;
+        if text.contains(is_mark) {
+            return todo("a generated source holds a path");
+        } else if text.contains("#include \"") {
+            return todo("a generated source includes a file of the script's");
+        }
+        let folder = format!("{}/{}-generated", self.suite.origin.folder, self.suite.origin.name);
+        let mut files = (1..).map(|n| if n == 1 { format!("{folder}/{name}") } else { format!("{folder}-{n}/{name}") });
+        let is_free = |file: &String| self.scenario.generated.get(Path::new(file)).is_none_or(|other| *other == text);
+        let file = files.find(is_free).unwrap_or_default();
+        self.scenario.generated.insert(file.clone().into(), text);
+        Ok(file)
+    }
+
     pub(super) fn suite_text(&self, file: impl AsRef<Path>) -> Outcome {
-        crate::import::read_script(&self.suite.origin.root.join(file)).or_else(|error| todo(error.to_string()))
+        read_script(&self.suite.origin.root.join(file)).or_else(|error| todo(error.to_string()))
     }
 
     /// `text` as a scenario string. The suite's files that it names are copied.
     pub fn template(&mut self, text: &str) -> Outcome {
         for (at, _) in text.match_indices(PROGRAMS) {
             let path = text[at..].split([' ', '"', '\'', ':', ',', '\n', '\\']).next().unwrap_or_default();
-            if let Ok(file) = self.suite_file(path) {
+            if path.contains("..")
+                && normalize(Path::new(path[PROGRAMS.len_utf8()..].trim_start_matches('/'))).is_none()
+            {
+                return todo("the script names a file outside the test suite");
+            } else if let Ok(file) = self.suite_file(path) {
                 self.copy_with_what_it_names(file);
             }
         }
-        if let Some(found) = fixed!(r"\Asource (-\w )*([\w.-]+)\z").captures(text)
+        if text.starts_with("source ")
+            && let Some(found) = fixed!(r"\Asource (-\w )*([\w.-]+)\z").captures(text)
             && let Ok(file) = self.suite_file(&self.source_path(&found[2]))
         {
             self.suite.needed.searches_folder = true;
@@ -52,10 +80,23 @@ impl Interp<'_> {
         while let Some(file) = pending.pop() {
             if self.scenario.files.insert(file.clone().into()) {
                 let text = self.suite_text(&file).unwrap_or_default();
-                let names = fixed!(r"[\w.-]+\.(gdb|py|scm)\b").find_iter(&text);
+                let names = fixed!(r"[\w.-]+\.(gdb|py|scm|xml)\b").find_iter(&text);
                 pending.extend(names.filter_map(|name| self.suite_file(&self.source_path(name.as_str())).ok()));
             }
         }
+    }
+
+    /// Each build has a folder of its own for the modules that its Fortran sources define.
+    pub(super) fn uses_module_of_another_build(&self, build: &Build) -> bool {
+        let names = |build: &Build, statement: &Regex| -> Vec<String> {
+            let fortran = build.sources.iter().filter(|source| fixed!(r"(?i)\.f\d*\z").is_match(source));
+            let text: String = fortran.filter_map(|source| self.suite_text(source).ok()).collect();
+            statement.captures_iter(&text.to_lowercase()).map(|found| found[1].to_owned()).collect()
+        };
+        let definition = fixed!(r"(?m)^\s*module\s+(\w+)");
+        let (own, mut needed) = (names(build, definition), names(build, fixed!(r"(?m)^\s*use\s+(\w+)")));
+        needed.retain(|name| !own.contains(name));
+        self.scenario.builds.values().flat_map(|other| names(other, definition)).any(|name| needed.contains(&name))
     }
 
     /// Notes the sources, and the files of the suite that they include or name in `#line`.
@@ -71,7 +112,16 @@ impl Interp<'_> {
                 continue;
             }
             let text = self.suite_text(&file).unwrap_or_default();
-            for found in fixed!(r#"(?m)^\s*#\s*(include|line \d+)\s*["<]([^">\n]+)[">]"#).captures_iter(&text) {
+            // Assembly with debug information names the source that it was made from.
+            for found in fixed!(r#"(?m)^\s*\.file\s+\d+\s+"([^"]+)""#).captures_iter(&text) {
+                if let Ok(source) = self.suite_file(&self.source_path(tail(&found[1]))) {
+                    self.suite.needed.searches_folder = true;
+                    self.scenario.files.insert(source.into());
+                }
+            }
+            for found in
+                fixed!(r#"(?m-u)^\s*[#.]?\s*(include|line \d+)\s*["<']([!#-&(-=?-~]+)[">']"#).captures_iter(&text)
+            {
                 let folders = file.parent().into_iter().chain(searched.iter().map(PathBuf::as_path));
                 let mut paths =
                     folders.enumerate().filter_map(|(at, folder)| Some((at, normalize(&folder.join(&found[2]))?)));
@@ -86,6 +136,7 @@ impl Interp<'_> {
                 pending.push(path.into());
             }
         }
+        seen.retain(|file| !self.scenario.generated.contains_key(file));
         self.scenario.files.extend(seen);
     }
 }

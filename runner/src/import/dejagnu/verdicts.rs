@@ -1,24 +1,35 @@
 //! Results that a script reports by itself, and the failures that it expects.
 
-use crate::import::eval::{Arg, Commands, Interp, Outcome, Truth, done, optional, todo};
+use super::context::{Commands, Interp};
+use crate::import::eval::{Arg, Outcome, Truth, done, optional, todo};
+use crate::import::steps::CaseResult::{self, Fail, Kfail, Pass, Unsupported, Untested, Xfail};
 use crate::import::steps::{Action, Draft, Excuse};
 
 const NO_REASON: &str = "expected to fail";
+/// DejaGnu does not trust a result that follows so many warnings.
+const WARNING_THRESHOLD: usize = 3;
 
 pub const COMMANDS: Commands = &[
-    ("pass", |interp, args| verdict(interp, "pass", None, optional(args, 0))),
-    ("fail", |interp, args| verdict(interp, "fail", None, optional(args, 0))),
-    ("perror", |interp, args| verdict(interp, "fail", None, optional(args, 0))),
-    ("unresolved", |interp, args| verdict(interp, "fail", None, optional(args, 0))),
-    ("xfail", |interp, args| verdict(interp, "xfail", Some(NO_REASON), optional(args, 0))),
-    ("kfail", |interp, args| verdict(interp, "kfail", Some(optional(args, 0)), optional(args, 1))),
-    ("unsupported", |interp, args| verdict(interp, "unsupported", None, optional(args, 0))),
-    ("untested", |interp, args| verdict(interp, "untested", None, optional(args, 0))),
+    ("pass", |interp, args| verdict(interp, Pass, None, optional(args, 0))),
+    ("fail", |interp, args| verdict(interp, Fail, None, optional(args, 0))),
+    ("perror", unresolved),
+    ("unresolved", unresolved),
+    ("xfail", |interp, args| verdict(interp, Xfail, Some(NO_REASON), optional(args, 0))),
+    ("kfail", |interp, args| verdict(interp, Kfail, Some(optional(args, 0)), optional(args, 1))),
+    ("unsupported", |interp, args| verdict(interp, Unsupported, None, optional(args, 0))),
+    ("untested", |interp, args| verdict(interp, Untested, None, optional(args, 0))),
     ("gdb_assert", |interp, args| {
         let Some(condition) = args.first() else { return todo("`gdb_assert` has no condition") };
-        let value = interp.expression(condition)?;
+        if fixed!(r"\[\s*(gdb_compile|build_executable|prepare_for_testing)").is_match(condition) {
+            return todo("the script asserts what a build gives");
+        }
+        // Before GDB 14 the library takes off one more pair of braces.
+        let value = match &interp.holes.split(condition).unwrap_or_default()[..] {
+            [inner] if condition.starts_with('{') => interp.expression(&condition.with_source(inner.clone()))?,
+            _ => interp.expression(condition)?,
+        };
         let action = match interp.truth(&value)? {
-            Truth::Known(holds) => Action::Verdict { result: if holds { "pass" } else { "fail" }, reason: None },
+            Truth::Known(holds) => Action::Verdict { result: if holds { Pass } else { Fail }, reason: None },
             Truth::When(condition) => Action::Assert(condition),
         };
         let step =
@@ -26,35 +37,53 @@ pub const COMMANDS: Commands = &[
         interp.emit(step).map(|()| value)
     }),
     ("setup_xfail", |interp, args| {
-        interp.state.xfail = excuse(interp, args)?.or(interp.state.xfail.take());
+        interp.state.session.xfail = excuse(interp, args)?.or(interp.state.session.xfail.take());
         done()
     }),
     ("setup_kfail", |interp, args| {
-        interp.state.kfail = excuse(interp, args)?.or(interp.state.kfail.take());
+        interp.state.session.kfail = excuse(interp, args)?.or(interp.state.session.kfail.take());
         done()
     }),
     ("clear_xfail", |interp, args| {
         if excuse(interp, args)?.is_some() {
-            interp.state.xfail = None;
+            interp.state.session.xfail = None;
         }
         done()
     }),
+    ("clear_kfail", |interp, args| {
+        if excuse(interp, args)?.is_some() {
+            interp.state.session.kfail = None;
+        }
+        done()
+    }),
+    ("warning", |interp, _| {
+        interp.suite.warnings += 1;
+        if interp.suite.warnings < WARNING_THRESHOLD {
+            done()
+        } else {
+            todo("warnings make the next result UNRESOLVED")
+        }
+    }),
     // These only write to the log.
     ("verbose", |_, _| done()),
-    ("warning", |_, _| done()),
     ("note", |_, _| done()),
     ("send_log", |_, _| done()),
-    ("puts", |_, args| if args.len() == 1 { done() } else { todo("the script writes a file") }),
     ("send_user", |_, _| done()),
 ];
 
-fn verdict(interp: &mut Interp, result: &'static str, reason: Option<&str>, name: &str) -> Outcome {
+fn verdict(interp: &mut Interp, result: CaseResult, reason: Option<&str>, name: &str) -> Outcome {
     let reason = reason.map(|reason| interp.template(reason)).transpose()?;
     let mut step = interp.result(name, Action::Verdict { result, reason })?;
-    if !matches!(result, "pass" | "fail") {
+    if !matches!(result, Pass | Fail) {
         (step.xfail, step.kfail) = (None, None);
     }
     interp.emit(step).map(|()| String::new())
+}
+
+/// No expected failure excuses it.
+fn unresolved(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let step = interp.result(optional(args, 0), Action::Verdict { result: Fail, reason: None })?;
+    interp.emit(Draft { xfail: None, kfail: None, ..step }).and_then(|()| done())
 }
 
 /// An argument with a hyphen is taken for a triplet pattern, even one that names a bug.
@@ -72,11 +101,17 @@ fn excuse(interp: &mut Interp, args: &[Arg]) -> Outcome<Option<Excuse>> {
     Ok(applies.then_some(Excuse { reason, when: None }))
 }
 
-impl Interp<'_> {
+impl Interp {
     /// A step for which DejaGnu reports a result, and so uses up `setup_xfail` and `setup_kfail`.
     pub(super) fn result(&mut self, name: &str, action: Action) -> Outcome<Draft> {
         let name =
             Some(self.template(name.trim().replace(['\r', '\n'], " ").as_str())?).filter(|name| !name.is_empty());
-        Ok(Draft { name, xfail: self.state.xfail.take(), kfail: self.state.kfail.take(), ..action.into() })
+        self.suite.warnings = 0;
+        Ok(Draft {
+            name,
+            xfail: self.state.session.xfail.take(),
+            kfail: self.state.session.kfail.take(),
+            ..action.into()
+        })
     }
 }

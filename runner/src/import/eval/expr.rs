@@ -1,16 +1,19 @@
 //! Expressions: computed where the operands are known, else rewritten for the scenario.
 
 use super::holes::{Hole, Kind};
-use super::{Arg, Interp, Outcome, Truth, flag, todo};
-use crate::import::jinja;
+use super::{Application, Arg, Interp, Outcome, Stop, Truth, flag, todo};
+use crate::expr::tcl_numbers;
+use crate::import::formula::{self, Formula};
 use crate::import::tcl::expr::{self, Expr};
 use crate::import::tcl::{boolean, integer};
 
-impl Interp<'_> {
+const NOT_BOOLEAN: &str = "a condition is not a boolean";
+const NOT_INTEGER: &str = "arithmetic on something that is not an integer";
+
+impl<A: Application> Interp<A> {
     pub fn expression(&mut self, text: &Arg) -> Outcome {
-        let parsed =
-            expr::parse(&self.holes.as_script(text.source()), text.line).or_else(|error| todo(error.message))?;
-        self.evaluate(&parsed)
+        let parsed = expr::parse(text.source(), text.line).or_else(|error| todo(error.message))?;
+        self.computed(&mut |interp| interp.evaluate(&parsed))
     }
 
     pub fn condition(&mut self, text: &Arg) -> Outcome<Truth> {
@@ -19,40 +22,47 @@ impl Interp<'_> {
     }
 
     pub fn truth(&self, value: &str) -> Outcome<Truth> {
-        use Truth::{Known, When};
-        let Some(Hole::Choice { condition, yes, no }) = self.holes.whole(value) else {
-            match self.holes.whole(value) {
-                Some(Hole::Reply { expr, kind: Kind::Text }) => {
-                    return Ok(When(format!("{} not in ['0', 'false', 'no', 'off']", jinja::term(expr))));
-                }
-                Some(Hole::Reply { .. }) => return Ok(When(format!("{} != 0", self.as_integer(value)?))),
-                _ => {}
+        let is_nonzero = || Ok(self.as_integer(value)?.op("!=", Formula::Integer(0)));
+        let condition = match self.holes.whole(value) {
+            Some(Hole::Reply { formula, kind: Kind::Text }) => {
+                let is_one_of = |words: [&str; 3]| formula.clone().op("in", formula::list(words.map(formula::text)));
+                // Any other text must be a number, as in Tcl.
+                let is_number = formula::all([is_one_of(["false", "no", "off"]).negated(), is_nonzero()?]);
+                formula::any([is_one_of(["true", "yes", "on"]), is_number])
             }
-            return boolean(&self.holes.known(value)?)
-                .map_or_else(|| todo("a condition is not a boolean"), |b| Ok(Known(b)));
+            Some(Hole::Reply { .. }) => is_nonzero()?,
+            Some(Hole::Choice { condition, yes, no }) => {
+                let (is, is_not) = (condition.clone(), condition.negated());
+                let of_way = |value: &str| match self.truth(value) {
+                    Err(Stop::Todo(reason)) if reason == NOT_BOOLEAN => {
+                        Ok(self.failing(value)?.op("!=", Formula::Integer(0)))
+                    }
+                    truth => truth.map(Formula::from),
+                };
+                match (of_way(yes)?, of_way(no)?) {
+                    (Formula::Bool(true), b) => formula::any([is, b]),
+                    (Formula::Bool(false), b) => formula::all([is_not, b]),
+                    (a, Formula::Bool(true)) => formula::any([is_not, a]),
+                    (a, Formula::Bool(false)) => formula::all([is, a]),
+                    (a, b) => is.choose(a, b),
+                }
+            }
+            _ => match boolean(&self.holes.known(value)?) {
+                Some(value) => Formula::Bool(value),
+                None => return todo(NOT_BOOLEAN),
+            },
         };
-        let (is, is_not) = (condition.clone(), jinja::not(condition));
-        Ok(match (self.truth(yes)?, self.truth(no)?) {
-            (a, b) if a == b => a,
-            (Known(a), Known(_)) => When(if a { is } else { is_not }),
-            (Known(true), When(b)) => When(jinja::either(&is, &b)),
-            (Known(false), When(b)) => When(jinja::all(&[is_not, b])),
-            (When(a), Known(true)) => When(jinja::either(&is_not, &a)),
-            (When(a), Known(false)) => When(jinja::all(&[is, a])),
-            (When(a), When(b)) => When(jinja::either(&jinja::all(&[is, a]), &jinja::all(&[is_not, b]))),
-        })
+        Ok(condition.into())
     }
 
     /// 1 or 0, as the scenario expression `condition` holds or not.
-    pub fn when(&mut self, condition: &str) -> Outcome {
-        self.holes.choice(condition, "1", "0")
+    pub fn when(&mut self, condition: Formula) -> Outcome {
+        self.holes.choice(&condition, "1", "0")
     }
 
     fn boolean(&mut self, value: &str, negate: bool) -> Outcome {
-        match self.truth(value)? {
-            Truth::Known(value) => flag(value != negate),
-            Truth::When(condition) => self.when(&if negate { jinja::not(&condition) } else { condition }),
-        }
+        let condition = Formula::from(self.truth(value)?);
+        self.when(if negate { condition.negated() } else { condition })
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Outcome {
@@ -79,6 +89,16 @@ impl Interp<'_> {
                 let mut numbers = Vec::new();
                 for argument in arguments {
                     let value = self.evaluate(argument)?;
+                    if arguments.len() == 1
+                        && !self.holes.is_known(&value)
+                        && matches!(name.as_str(), "abs" | "int" | "wide")
+                    {
+                        self.needs_number(&value);
+                        let number = self.as_integer(&value)?;
+                        return self
+                            .holes
+                            .reply(if name == "abs" { number.filter("abs", []) } else { number }, Kind::Integer);
+                    }
                     numbers.push(self.integer(&value)?);
                 }
                 let value = match (name.as_str(), &numbers[..]) {
@@ -103,24 +123,25 @@ impl Interp<'_> {
     }
 
     pub fn integer(&self, value: &str) -> Outcome<i128> {
-        integer(&self.holes.known(value)?).map_or_else(|| todo("arithmetic on something that is not an integer"), Ok)
+        integer(&self.holes.known(value)?).map_or_else(|| todo(NOT_INTEGER), Ok)
     }
 
     pub fn binary(&mut self, operator: &str, left: &str, right: &str) -> Outcome {
         self.spend(1)?;
         match (self.holes.whole(left).cloned(), self.holes.whole(right).cloned()) {
             (Some(Hole::Choice { condition, yes, no }), _) => {
-                let (yes, no) = (self.binary(operator, &yes, right)?, self.binary(operator, &no, right)?);
+                let [if_yes, if_no] =
+                    [condition.clone(), condition.negated()].map(|fact| self.holes.decided(right, &[fact]));
+                let (yes, no) = (self.on_one_way(operator, &yes, &if_yes)?, self.on_one_way(operator, &no, &if_no)?);
                 self.holes.choice(&condition, &yes, &no)
             }
             (_, Some(Hole::Choice { condition, yes, no })) => {
-                let (yes, no) = (self.binary(operator, left, &yes)?, self.binary(operator, left, &no)?);
+                let (yes, no) = (self.on_one_way(operator, left, &yes)?, self.on_one_way(operator, left, &no)?);
                 self.holes.choice(&condition, &yes, &no)
             }
-            (Some(Hole::Found), None) if matches!((operator, right), ("==" | "!=" | ">", "-1") | ("<" | ">=", "0")) => {
-                self.compute(operator, "0", right)
-            }
-            (Some(Hole::Line { marker, file, offset, number }), None) if matches!(operator, "+" | "-") => {
+            (Some(Hole::Line { marker, file, offset, number }), None)
+                if matches!(operator, "+" | "-") && right.is_ascii() =>
+            {
                 let moved = self.integer(&self.compute(operator, &number.to_string(), &self.holes.known(right)?)?)?;
                 let offset = moved.saturating_sub(number).saturating_add(offset);
                 self.holes.mark(Hole::Line { marker, file, offset, number: moved })
@@ -132,13 +153,30 @@ impl Interp<'_> {
         }
     }
 
+    /// A script may use an empty value that only a failed check leaves. Tcl raises an error then, and so must the run.
+    fn on_one_way(&mut self, operator: &str, left: &str, right: &str) -> Outcome {
+        match self.binary(operator, left, right) {
+            Err(Stop::Todo(reason)) if reason == NOT_INTEGER && (left.is_empty() || right.is_empty()) => {
+                match operator {
+                    // Tcl orders text here. No script means that, so it is an error too.
+                    "<" | "<=" | ">" | ">=" => self.when(self.failing("")?.op("!=", Formula::Integer(0))),
+                    _ => {
+                        self.may_raise |= self.is_catching();
+                        self.holes.reply(self.failing("")?, Kind::Integer)
+                    }
+                }
+            }
+            value => value,
+        }
+    }
+
+    /// An expression that is an error when it runs, because `text` is no number.
+    fn failing(&self, text: &str) -> Outcome<Formula> {
+        Ok(self.holes.as_text(text)?.filter("int", []))
+    }
+
     fn compute(&self, operator: &str, left: &str, right: &str) -> Outcome {
-        let real = |text: &str| text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
-        let order = match (integer(left).zip(integer(right)), real(left).zip(real(right))) {
-            (Some((a, b)), _) => a.cmp(&b),
-            (_, Some((a, b))) => a.total_cmp(&b),
-            _ => left.cmp(right),
-        };
+        let order = tcl_numbers::compare(left, right);
         match operator {
             "eq" | "ne" => return flag((left == right) == (operator == "eq")),
             "in" | "ni" => return flag(self.holes.split(right)?.iter().any(|item| item == left) == (operator == "in")),
@@ -167,41 +205,82 @@ impl Interp<'_> {
         value.map_or_else(|| todo("arithmetic overflows or divides by zero"), |n| Ok(n.to_string()))
     }
 
-    pub(super) fn as_integer(&self, value: &str) -> Outcome {
+    pub fn as_integer(&self, value: &str) -> Outcome<Formula> {
         match self.holes.whole(value) {
-            Some(Hole::Reply { expr, kind: Kind::Integer }) => Ok(jinja::term(expr)),
-            _ if self.holes.known(value).is_ok() => Ok(self.integer(value)?.to_string()),
-            _ => Ok(format!("{} | int", self.holes.as_text(value)?)),
+            Some(Hole::Reply { formula, kind: Kind::Integer }) => Ok(formula.clone()),
+            Some(Hole::Choice { condition, yes, no }) if self.holes.kind_of(value) == Some(Kind::Integer) => {
+                Ok(condition.clone().choose(self.as_integer(yes)?, self.as_integer(no)?))
+            }
+            _ if self.holes.is_known(value) => Ok(Formula::Integer(self.integer(value)?)),
+            Some(Hole::Reply { formula, kind: Kind::Digits }) => Ok(formula.clone().filter("int", [])),
+            _ => Ok(self.holes.as_text(value)?.filter("tclint", [])),
         }
     }
 
     /// The scenario expression for an operation on a value from a reply.
     fn rewrite(&mut self, operator: &str, left: &str, right: &str) -> Outcome {
-        let is_number = |value: &str| match self.holes.whole(value) {
-            Some(Hole::Reply { kind, .. }) => matches!(kind, Kind::Digits | Kind::Integer).then_some(true),
-            _ => self.holes.known(value).ok().map(|text| integer(&text).is_some()),
-        };
-        let numbers = [is_number(left), is_number(right)];
-        let texts = [self.holes.as_text(&self.link_products(left))?, self.holes.as_text(&self.link_products(right))?];
-        let same_text = format!("{} == {}", texts[0], texts[1]);
-        let numeric = |operator: &str| Ok(format!("{} {operator} {}", self.as_integer(left)?, self.as_integer(right)?));
+        let text = |value: &str| self.holes.as_text(&A::with_paths(self, value));
+        if matches!(operator, "eq" | "ne" | "==" | "!=") {
+            [left, right].into_iter().try_for_each(|value| self.holes.check_comparable(value))?;
+        }
+        let numeric = |operator| Ok(self.as_integer(left)?.op(operator, self.as_integer(right)?));
         let condition = match operator {
-            "eq" | "ne" => same_text,
-            "==" | "!=" if numbers.contains(&Some(false)) => same_text,
-            "==" | "!=" if numbers == [Some(true); 2] => numeric("==")?,
-            // Tcl compares numbers where both sides spell one, and text elsewhere.
-            "==" | "!=" => {
-                let doubtful = texts.iter().zip(numbers).filter(|(_, number)| number.is_none());
-                let mut tests: Vec<_> =
-                    doubtful.map(|(text, _)| format!("{text} is matching('^-?([0-9]+|0x[0-9a-f]+)$')")).collect();
-                tests.push(numeric("==")?);
-                jinja::either(&same_text, &jinja::all(&tests))
+            "eq" | "ne" => text(left)?.op("==", text(right)?),
+            "==" | "!=" => self.equality([left, right], [text(left)?, text(right)?])?,
+            "in" | "ni" => text(left)?.op("in", self.holes.as_list(right)?),
+            "<" => numeric("<")?,
+            "<=" => numeric("<=")?,
+            ">" => numeric(">")?,
+            ">=" => numeric(">=")?,
+            _ => {
+                [left, right].into_iter().for_each(|value| self.needs_number(value));
+                self.may_raise |= matches!(operator, "/" | "%") && self.integer(right).ok().is_none_or(|it| it == 0);
+                return self.holes.reply(self.arithmetic(operator, left, right)?, Kind::Integer);
             }
-            "<" | "<=" | ">" | ">=" => numeric(operator)?,
-            "+" | "-" | "*" | "%" => return self.holes.reply(numeric(operator)?, Kind::Integer),
-            "/" => return self.holes.reply(numeric("//")?, Kind::Integer),
-            _ => return todo(format!("`{operator}` on a value from a reply")),
         };
-        self.when(&if matches!(operator, "ne" | "!=") { jinja::not(&condition) } else { condition })
+        self.when(if matches!(operator, "ne" | "!=" | "ni") { condition.negated() } else { condition })
+    }
+
+    /// Tcl compares numbers where both sides spell one, and text elsewhere.
+    fn equality(&self, values: [&str; 2], [left, right]: [Formula; 2]) -> Outcome<Formula> {
+        let known = |value: &str| self.holes.known(value).ok();
+        let is_integer = |value: &str| match self.holes.whole(value) {
+            Some(Hole::Reply { kind, .. }) => *kind <= Kind::Digits,
+            _ => known(value).is_some_and(|text| integer(&text).is_some()),
+        };
+        Ok(if values.into_iter().filter_map(known).any(|text| tcl_numbers::real(&text).is_none()) {
+            left.op("==", right)
+        } else if values.into_iter().all(is_integer) {
+            self.as_integer(values[0])?.op("==", self.as_integer(values[1])?)
+        } else {
+            left.test("tcleq", right)
+        })
+    }
+
+    /// Notes that the running command needs `value` to be a number.
+    pub(super) fn needs_number(&mut self, value: &str) {
+        // Digits are missing only after a failed check, which `catch` may ask about.
+        let surest = if self.is_catching() { Kind::Integer } else { Kind::Digits };
+        self.may_raise |= !self.holes.is_known(value) && self.holes.kind_of(value).is_none_or(|kind| kind > surest);
+    }
+
+    /// Scenarios have no operators on bits, but shifts and masks are arithmetic too.
+    fn arithmetic(&self, operator: &str, left: &str, right: &str) -> Outcome<Formula> {
+        let (a, b) = (self.as_integer(left)?, self.as_integer(right)?);
+        let is_power = |number: i128| number > 0 && number.count_ones() == 1;
+        Ok(match (operator, b) {
+            ("+", b) => a.op("+", b),
+            ("-", b) => a.op("-", b),
+            ("*", b) => a.op("*", b),
+            ("/", b) => a.op("//", b),
+            ("%", b) => a.op("%", b),
+            ("<<", Formula::Integer(bits @ 0..64)) => a.op("*", Formula::Integer(1 << bits)),
+            (">>", Formula::Integer(bits @ 0..64)) => a.op("//", Formula::Integer(1 << bits)),
+            ("&", Formula::Integer(mask)) if is_power(mask.saturating_add(1)) => a.op("%", Formula::Integer(mask + 1)),
+            ("&", Formula::Integer(mask)) if is_power(mask.saturating_neg()) => {
+                a.clone().op("-", a.op("%", Formula::Integer(-mask)))
+            }
+            _ => return todo(format!("`{operator}` on a value from a reply")),
+        })
     }
 }

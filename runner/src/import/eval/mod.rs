@@ -1,68 +1,61 @@
 //! A partial evaluator for Tcl. What the script knows by itself is computed; what it would learn
 //! from the debugger stays symbolic (`holes`) and steers the scenario through `when` (`branch`).
-//! It can read the test suite's files and do nothing else: it has no command that writes or runs.
+//!
+//! It knows Tcl alone. An [`Application`] adds its own commands, as DejaGnu does. Nothing here writes a file
+//! or starts a process.
 
 mod branch;
 mod control;
+mod definitions;
+mod dicts;
+mod errors;
 mod expr;
 pub mod holes;
 mod lists;
+mod loops;
 pub mod procs;
+mod regexps;
 pub mod run_time;
+mod scopes;
 pub mod state;
+mod stop;
 mod strings;
+mod unconverted;
 mod variables;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::rc::Rc;
-use std::sync::LazyLock;
 
-use super::dejagnu::{self, Suite};
-use super::steps::{Action, Draft, Scenario, Todo};
+use indexmap::IndexSet;
+
+use super::steps::{Place, Scenario};
 use super::tcl::script::{self, Command, Piece, Script, Word};
 pub use branch::{Body, Truth};
-pub use control::UNDECIDED;
 use holes::Holes;
-use state::{Frame, State};
-pub use strings::glob_matches;
+pub use loops::UNDECIDED;
+use state::{Session, State};
+pub use stop::{Outcome, Stop, check_size, done, flag, todo, within_limit, wrong_arguments};
+pub use strings::{glob_as_part, glob_matches, glob_regex};
 
 const MAX_COMMANDS: usize = 400_000;
 const MAX_DEPTH: usize = 200;
-const MAX_VALUE: usize = 1 << 20;
 
-/// Why evaluation left a command early.
-#[derive(Debug)]
-pub enum Stop {
-    Return(String),
-    Break,
-    Continue,
-    /// A reply decides whether the loop around goes on, so that it cannot be unrolled.
-    Undecided,
-    /// This statement cannot be converted; the next may be.
-    Todo(String),
-    /// Nothing more can be converted.
-    Exhausted,
-}
+pub type Builtin<A> = fn(&mut Interp<A>, &[Arg]) -> Outcome;
+pub type Commands<A> = &'static [(&'static str, Builtin<A>)];
 
-pub type Outcome<T = String> = Result<T, Stop>;
-pub type Builtin = fn(&mut Interp, &[Arg]) -> Outcome;
-pub type Commands = &'static [(&'static str, Builtin)];
+/// The program that Tcl is a part of.
+pub trait Application: Sized + 'static {
+    type Session: Session;
 
-pub fn todo<T>(reason: impl Into<String>) -> Outcome<T> {
-    Err(Stop::Todo(reason.into()))
-}
-
-pub fn done() -> Outcome {
-    Ok(String::new())
-}
-
-pub fn flag(value: bool) -> Outcome {
-    Ok(u8::from(value).to_string())
-}
-
-pub fn wrong_arguments<T>() -> Outcome<T> {
-    todo("a command has arguments that are not understood")
+    /// Whether leaving this code out would lose a check.
+    fn may_check(code: &str) -> bool;
+    /// `text` with each path as the scenario knows it.
+    fn with_paths(interp: &Interp<Self>, text: &str) -> String;
+    /// Whether the application or its library may give this global a value that the import does not see.
+    fn may_set_global(interp: &Interp<Self>, name: &str) -> bool;
+    /// The script has asked for a variable that has no value.
+    fn note_missing(&self, variable: &str);
 }
 
 /// An argument, which remembers how it was written in case it is a script.
@@ -90,6 +83,11 @@ impl Arg {
     pub fn source(&self) -> &str {
         self.braced.as_deref().unwrap_or(&self.text)
     }
+
+    /// Other code that begins on the same line.
+    pub fn with_source(&self, text: String) -> Arg {
+        Arg { text, braced: None, line: self.line }
+    }
 }
 
 /// An optional argument, or the empty string.
@@ -97,21 +95,19 @@ pub fn optional(args: &[Arg], index: usize) -> &str {
     args.get(index).map_or("", |arg| arg)
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Place {
-    pub file: Rc<str>,
-    pub line: usize,
-}
-
-pub struct Interp<'a> {
-    pub suite: Suite<'a>,
+pub struct Interp<A: Application> {
+    pub suite: A,
+    builtins: &'static HashMap<&'static str, Builtin<A>>,
     pub scenario: Scenario,
     pub holes: Holes,
-    pub state: State,
-    pub out: branch::Output,
+    pub state: State<A::Session>,
+    pub out: branch::Output<A::Session>,
     pub loops: run_time::Loops,
-    pub procs: HashMap<String, Rc<procs::Proc>>,
     pub place: Place,
+    /// The innermost call, loop or turn, and the frame that it runs in.
+    scope: Option<(usize, usize)>,
+    /// How often the script got an answer about the platform from the import.
+    pub questions: usize,
     /// The running command's result is used.
     pub wanted: bool,
     /// The variable that the running command's result is about to replace.
@@ -121,76 +117,112 @@ pub struct Interp<'a> {
     /// A part that cannot be converted spoils the statement around it.
     pub all_or_nothing: bool,
     pub comments: Vec<String>,
-    commented: HashSet<Place>,
+    commented: IndexSet<Place>,
+    /// Bodies are parsed once, however often they run.
+    parsed: HashMap<(Rc<str>, usize), Rc<Script>>,
+    /// A reply can make the running arithmetic an error.
+    may_raise: bool,
     fuel: usize,
     depth: usize,
     substituting: usize,
 }
 
 /// A point that evaluation can go back to, to try another way.
-pub struct Saved {
+pub struct Saved<S> {
     mark: branch::Mark,
-    state: State,
+    state: State<S>,
     comments: Vec<String>,
-    commented: HashSet<Place>,
+    commented: usize,
+    line: usize,
+    wanted: bool,
+    target: Option<String>,
 }
 
-static BUILTINS: LazyLock<HashMap<&str, Builtin>> = LazyLock::new(|| {
-    let tcl = [control::COMMANDS, lists::COMMANDS, procs::COMMANDS, strings::COMMANDS, variables::COMMANDS];
-    tcl.iter().chain(&dejagnu::COMMANDS).copied().flatten().copied().collect()
-});
+impl<A: Application> Interp<A> {
+    /// Tcl's own commands.
+    pub fn core_commands() -> impl Iterator<Item = (&'static str, Builtin<A>)> {
+        let flow = [Self::CONTROL, Self::ERRORS, Self::LOOPS, Self::PROCS];
+        let data = [Self::DICTS, Self::LISTS, Self::REGEXPS, Self::STRINGS, Self::VARIABLES];
+        flow.into_iter().chain(data).flatten().copied()
+    }
 
-impl<'a> Interp<'a> {
-    pub fn new(suite: Suite<'a>, file: &str) -> Self {
+    pub fn new(suite: A, builtins: &'static HashMap<&'static str, Builtin<A>>, file: &str) -> Self {
         Interp {
             suite,
+            builtins,
             scenario: Scenario::default(),
             holes: Holes::new(),
-            state: State { frames: vec![Frame::default()], ..State::default() },
+            state: State { frames: vec![Rc::default()], ..State::default() },
             out: branch::Output::default(),
             loops: run_time::Loops::default(),
-            procs: HashMap::new(),
             place: Place { file: file.into(), line: 1 },
+            scope: None,
+            questions: 0,
             wanted: false,
             target: None,
             in_library: false,
             all_or_nothing: false,
             comments: Vec::new(),
-            commented: HashSet::new(),
+            commented: IndexSet::new(),
+            parsed: HashMap::new(),
+            may_raise: false,
             fuel: MAX_COMMANDS,
             depth: 0,
             substituting: 0,
         }
     }
 
-    pub fn save(&self) -> Saved {
-        let (comments, commented) = (self.comments.clone(), self.commented.clone());
-        Saved { mark: self.out.mark(), state: self.state.clone(), comments, commented }
+    pub fn save(&self) -> Saved<A::Session> {
+        Saved {
+            mark: self.out.mark(),
+            state: self.state.clone(),
+            comments: self.comments.clone(),
+            commented: self.commented.len(),
+            line: self.place.line,
+            wanted: self.wanted,
+            target: self.target.clone(),
+        }
     }
 
-    pub fn restore(&mut self, saved: Saved) {
+    pub fn restore(&mut self, saved: Saved<A::Session>) {
         self.out.roll_back(saved.mark);
         self.out.release_names(saved.mark);
-        (self.state, self.comments, self.commented) = (saved.state, saved.comments, saved.commented);
+        self.commented.truncate(saved.commented);
+        (self.state, self.comments, self.place.line) = (saved.state, saved.comments, saved.line);
+        (self.wanted, self.target) = (saved.wanted, saved.target);
     }
 
     pub fn arg(&self, text: impl Into<String>) -> Arg {
         Arg { text: text.into(), braced: None, line: self.place.line }
     }
 
-    pub fn parse(&self, body: &Arg) -> Outcome<Script> {
-        script::parse(&self.holes.as_script(body.source()), body.line).or_else(|error| todo(error.message))
+    pub fn parse(&mut self, body: &Arg) -> Outcome<Rc<Script>> {
+        let key = body.braced.clone().map(|text| (text, body.line));
+        if let Some(script) = key.as_ref().and_then(|key| self.parsed.get(key)) {
+            return Ok(script.clone());
+        }
+        let script = Rc::new(script::parse(body.source(), body.line).or_else(|error| todo(error.message))?);
+        self.parsed.extend(key.map(|key| (key, script.clone())));
+        Ok(script)
     }
 
-    /// The words of a list of arms, as `switch` and `expect` take them.
+    /// The words of a list of arms, as `expect` takes them.
     pub fn arms(&mut self, list: &Arg) -> Outcome<Vec<Arg>> {
-        let words = script::words(list.source(), list.line).or_else(|error| todo(error.message))?;
-        self.arguments(&words)
+        let mut arms = Vec::new();
+        for command in &self.parse(list)?.commands {
+            arms.extend(self.arguments(&command.words)?);
+        }
+        Ok(arms)
+    }
+
+    /// Runs a body, whose value is that of the running command.
+    pub fn body_for_value(&mut self, body: &Arg, wanted: bool) -> Outcome {
+        let script = self.parse(body)?;
+        self.run_for_value(&script, wanted)
     }
 
     pub fn body(&mut self, body: &Arg) -> Outcome {
-        let script = self.parse(body)?;
-        self.run(&script)
+        self.body_for_value(body, false)
     }
 
     /// Runs statements. One that cannot be converted leaves a `todo` step, and the rest go on.
@@ -205,20 +237,39 @@ impl<'a> Interp<'a> {
             if !self.in_library && !command.comments.is_empty() && self.commented.insert(place.clone()) {
                 self.comment(&command.comments);
             }
-            let (mark, comments) = (self.out.mark(), self.comments.clone());
-            value = match self.command(command, wanted && at + 1 == script.commands.len()) {
-                Err(Stop::Todo(reason)) if !self.in_library && !self.all_or_nothing => {
+            let may_give_up = !self.in_library && !self.all_or_nothing;
+            let (mark, comments) = (self.out.mark(), may_give_up.then(|| self.comments.clone()));
+            let is_last = at + 1 == script.commands.len();
+            let is_in_loop = self.loops.unrolled > 0 || self.loops.current.is_some();
+            let outcome = match self.command(command, wanted && is_last) {
+                Err(Stop::Undecided) if !is_in_loop => todo(UNDECIDED),
+                other => other,
+            };
+            value = match (outcome, comments) {
+                (Err(Stop::Todo(reason)), Some(comments)) => {
                     self.out.roll_back(mark);
                     self.comments = comments;
                     self.give_up(command, &place, reason)?
                 }
-                other => other?,
+                (other, _) => other?,
             };
             if self.substituting == 0 {
                 self.out.release_names(mark);
             }
+            if !is_last || !wanted {
+                self.place.line = command.line;
+                self.store_long_values()?;
+            }
         }
         Ok(value)
+    }
+
+    /// Makes the comments above the script's first statement the scenario's header.
+    pub fn take_header(&mut self, script: &Script) {
+        if let Some(first) = script.commands.first() {
+            self.scenario.header = first.comments.clone();
+            self.commented.insert(Place { file: self.place.file.clone(), line: first.line });
+        }
     }
 
     pub fn comment(&mut self, lines: &[String]) {
@@ -227,58 +278,6 @@ impl<'a> Interp<'a> {
         }
         self.comments.extend_from_slice(lines);
         self.comments.pop_if(|last| last.is_empty());
-    }
-
-    pub fn leave_todo(&mut self, place: &Place, reason: String) {
-        self.state.sent = None;
-        let todo =
-            Todo { place: format!("{}:{}", place.file, place.line), reason: reason.replace(holes::is_mark, "...") };
-        self.push(Draft::from(Action::Todo(todo)));
-    }
-
-    /// Leaves a `todo`, and forgets every variable that the statement might have set.
-    fn give_up(&mut self, command: &Command, place: &Place, reason: String) -> Outcome {
-        let unknown = self.holes.unknown("uses a value from an earlier todo").or(Err(Stop::Exhausted))?;
-        for name in self.may_set(&command.source) {
-            self.state.set(&name, unknown.clone());
-        }
-        (self.state.xfail, self.state.kfail) = (None, None);
-        self.comment(&excerpt(&command.source));
-        self.leave_todo(place, reason);
-        Ok(unknown)
-    }
-
-    /// The variables that `source` seems to set, by itself or through the script's procs.
-    fn may_set(&self, source: &str) -> Vec<String> {
-        let assigned = |source: &str| -> Vec<String> {
-            let assignment = fixed!(r"\b(?:set|append|lappend|incr)\s+([\w:]+(?:\(\w+\))?)");
-            let mut names: Vec<_> = assignment.captures_iter(source).map(|found| found[1].to_owned()).collect();
-            for output in fixed!(r"\b(?:regexp|regsub|scan|lassign|gets|catch)\b(?:.|\\\n)*").find_iter(source) {
-                let words = output.as_str().split([' ', '\t', '\n', ']']);
-                names.extend(words.filter(|word| self.state.get(word).is_some()).map(String::from));
-            }
-            names
-        };
-        let mut names = assigned(source);
-        let (mut pending, mut seen) = (vec![source], HashSet::new());
-        while let Some(source) = pending.pop() {
-            for word in source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
-                let Some(body) = self.procs.get(word).and_then(|proc| proc.own_body()) else { continue };
-                if seen.insert(word) {
-                    let globals: Vec<_> = body.lines().filter(|line| line.contains("global ")).collect();
-                    let is_global =
-                        |name: &String| name.starts_with("::") || globals.iter().any(|line| line.contains(name));
-                    names.extend(
-                        assigned(body)
-                            .into_iter()
-                            .filter(is_global)
-                            .map(|name| format!("::{}", name.trim_start_matches(':'))),
-                    );
-                    pending.push(body);
-                }
-            }
-        }
-        names
     }
 
     pub fn command(&mut self, command: &Command, wanted: bool) -> Outcome {
@@ -310,18 +309,34 @@ impl<'a> Interp<'a> {
         if self.depth == MAX_DEPTH {
             return todo("commands are nested too deeply");
         }
-        let name = self.holes.known(name)?;
-        let name = name.trim_start_matches("::");
+        let name = self.qualified(&self.holes.known(name)?);
         self.depth += 1;
-        let value = match (self.procs.get(name).cloned(), BUILTINS.get(name), dejagnu::constant(name)) {
-            (Some(proc), ..) if !proc.in_library => self.call(name, &proc, args),
-            (_, Some(builtin), _) => builtin(self, args),
-            (_, _, Some(answer)) => flag(answer),
-            (Some(proc), ..) => self.call(name, &proc, args),
-            _ => todo(format!("`{name}` has no equivalent")),
-        };
+        let value = self.invoke_defined(&name, self.state.procs.get(&name).cloned(), args);
         self.depth -= 1;
         value.and_then(within_limit)
+    }
+
+    /// A script's own proc wins over a builtin, and that over the library's proc.
+    fn invoke_defined(&mut self, name: &str, definition: Option<definitions::Definition>, args: &[Arg]) -> Outcome {
+        use definitions::Definition::{Either, One};
+        match (definition, self.builtins.get(name)) {
+            (Some(Either(condition, ways)), _) => {
+                let way = |interp: &mut Self, at: usize| interp.invoke_defined(name, ways[at].clone(), args);
+                self.branch(Truth::When(condition), &mut |interp| way(interp, 0), &mut |interp| way(interp, 1))
+            }
+            (Some(One(proc)), builtin) if !proc.in_library || builtin.is_none() => self.call(name, &proc, args),
+            (_, Some(builtin)) if args.iter().any(|arg| self.holes.has_choice(arg)) => self.on_each_way(args, *builtin),
+            (_, Some(builtin)) => builtin(self, args),
+            _ => todo(format!("`{name}` has no equivalent")),
+        }
+    }
+
+    /// Runs the library's own proc, for a use that the builtin of its name does not cover.
+    pub fn invoke_in_library(&mut self, name: &str, args: &[Arg]) -> Outcome {
+        match self.state.procs.get(name).cloned() {
+            Some(definitions::Definition::One(proc)) => self.call(name, &proc, args),
+            _ => wrong_arguments(),
+        }
     }
 
     /// Runs a command given as text.
@@ -361,27 +376,8 @@ impl<'a> Interp<'a> {
                     text += &value?;
                 }
             }
-            text = within_limit(text)?;
+            check_size(text.len())?;
         }
         Ok(text)
     }
-}
-
-pub fn within_limit(value: String) -> Outcome {
-    check_size(value.len()).map(|()| value)
-}
-
-pub fn check_size(bytes: usize) -> Outcome<()> {
-    if bytes > MAX_VALUE { todo("a value grows past 1 MiB") } else { Ok(()) }
-}
-
-/// The statement as a comment, for whoever finishes the conversion.
-fn excerpt(source: &str) -> Vec<String> {
-    const LINES: usize = 40;
-    let mut lines: Vec<_> =
-        source.lines().take(LINES).map(|line| format!("# | {}", line.replace(holes::is_mark, "..."))).collect();
-    if source.lines().count() > LINES {
-        lines.push("# | ...".into());
-    }
-    lines
 }

@@ -5,14 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::replace;
 
 use super::holes::Kind;
-use super::state::{Location, State};
-use super::{Body, Interp, Outcome, Stop, Truth, done, todo};
-use crate::import::jinja;
-use crate::import::steps::{Action, Draft, Each};
+use super::state::{Location, Session, State, TABLE, is_flag};
+use super::{Application, Body, Interp, Outcome, Stop, Truth, done, todo};
+use crate::import::formula::{Formula, variable};
+use crate::import::steps::{Action, Draft, Repeat};
 
-/// A scenario has no endless loop, so one that waits for something gives up after this many turns.
-const MAX_TURNS: usize = 10_000;
-const MAX_TRIALS: usize = 8;
+const MAX_TRIALS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -30,7 +28,24 @@ pub struct Loop {
     innermost: bool,
 }
 
+/// How often a loop goes round.
+#[derive(Clone)]
+pub enum Turns {
+    /// For each item of the list, which is in the scenario variable of that name.
+    Each(String, Formula),
+    UntilLeft,
+}
+
 impl Loop {
+    pub fn further_out(self) -> Loop {
+        Loop { innermost: false, ..self }
+    }
+
+    /// A variable that starts with `_` stays out of the results' names.
+    pub fn item_name(self, stem: &str) -> String {
+        format!("{}{stem}", "_".repeat(self.id + 1))
+    }
+
     /// A loop keeps its own state in Tcl variables, so that branches merge it like any other.
     fn flag(self, name: &str) -> String {
         format!("::loop {name} {}", self.id)
@@ -44,6 +59,8 @@ type Kinds = BTreeMap<Location, Option<Kind>>;
 pub struct Loops {
     /// The loop that the running proc is in a turn of.
     pub current: Option<Loop>,
+    /// How many loops are being written out turn by turn.
+    pub unrolled: usize,
     open: usize,
     /// The Tcl variables that live in scenario variables for now.
     carried: BTreeMap<Location, (String, Kind)>,
@@ -57,6 +74,10 @@ impl Loops {
     pub fn carries(&self, location: &Location) -> bool {
         self.carried.contains_key(location)
     }
+
+    pub fn uses(&self, variable: &str) -> bool {
+        self.carried.values().any(|(name, _)| name == variable)
+    }
 }
 
 fn widen(kinds: &mut Kinds, location: &Location, kind: Option<Kind>) {
@@ -64,7 +85,7 @@ fn widen(kinds: &mut Kinds, location: &Location, kind: Option<Kind>) {
     *known = known.zip(kind).map(|(a, b)| a.max(b));
 }
 
-impl<'a> Interp<'a> {
+impl<A: Application> Interp<A> {
     /// Runs `turns`, then `afterwards` with whether the loop was still going when they ran out.
     pub fn with_loop(
         &mut self,
@@ -89,15 +110,16 @@ impl<'a> Interp<'a> {
         });
         outcome?;
         let (going, returned, result) = (self.truth(&going?)?, self.truth(&returned?)?, result?);
+        self.hold(going.clone().into());
         self.branch(returned, &mut |interp| interp.leave_proc(&result), &mut |interp| afterwards(interp, going.clone()))
     }
 
     pub fn is_going(&self, this: Loop) -> Outcome<Truth> {
-        self.truth(&self.read(&this.flag("going"))?)
+        self.truth(self.state.get(&this.flag("going")).map_or("1", String::as_str))
     }
 
     /// Evaluates one turn.
-    pub fn take_turn(&mut self, this: Loop, body: Body<'_, 'a>) -> Outcome {
+    pub fn take_turn(&mut self, this: Loop, body: Body<'_, A>) -> Outcome {
         let outer = self.loops.current.replace(this);
         let value = self.returnable(&mut |interp| {
             body(interp)?;
@@ -108,15 +130,6 @@ impl<'a> Interp<'a> {
             Err(Stop::Break | Stop::Continue | Stop::Undecided) => todo("an arm leaves the loop around it"),
             other => other,
         }
-    }
-
-    /// Runs a loop that is unrolled, to which `break` and `continue` then belong.
-    pub fn unrolled(&mut self, turns: Body<'_, 'a>) -> Outcome {
-        let outer = self.loops.current;
-        self.loops.current = outer.map(|outer| Loop { innermost: false, ..outer });
-        let value = turns(self);
-        self.loops.current = outer;
-        value
     }
 
     /// `break`, `continue` or `exp_continue`.
@@ -132,6 +145,7 @@ impl<'a> Interp<'a> {
     /// `return`. Inside a turn it ends the loop, and the proc is left after that.
     pub fn leave_proc(&mut self, value: &str) -> Outcome {
         if let Some(this) = self.loops.current {
+            self.hold(self.holes.as_text(value).unwrap_or(Formula::Bool(true)));
             for (name, value) in [("result", value), ("returned", "1"), ("going", "0")] {
                 self.write(&this.flag(name), value.into())?;
             }
@@ -139,41 +153,32 @@ impl<'a> Interp<'a> {
         Err(Stop::Return(value.into()))
     }
 
-    /// Writes a loop that takes turns until one ends it. `body` is given the turn's number.
-    pub fn repeat_until_left(&mut self, this: Loop, body: &mut dyn FnMut(&mut Self, &str) -> Outcome) -> Outcome<()> {
-        self.repeat_over(this, "turn", &format!("range({MAX_TURNS})"), body)?;
-        let mut overrun = |interp: &mut Self| interp.invoke_with("fail", &["a loop ends within 10,000 turns"]);
-        match self.is_going(this)? {
-            Truth::Known(true) => todo("nothing ends a loop"),
-            going => self.branch(going, &mut overrun, &mut |_| done()).map(drop),
-        }
-    }
-
-    /// Writes a loop over the scenario expression `list`. `body` is given the item's variable.
+    /// Writes a loop that the scenario runs.
     ///
     /// Which variables a turn changes is found by trial, until carrying them brings up no more.
-    pub fn repeat_over(
-        &mut self,
-        this: Loop,
-        item: &str,
-        list: &str,
-        body: &mut dyn FnMut(&mut Self, &str) -> Outcome,
-    ) -> Outcome<()> {
-        // A variable that starts with `_` stays out of the results' names.
-        let item = format!("{}{item}", "_".repeat(this.id + 1));
-        self.hold(list);
+    pub fn repeat_over(&mut self, this: Loop, turns: Turns, body: Body<'_, A>) -> Outcome<()> {
+        // A turn must not put anything else into a variable that a later turn still reads.
+        let mut outside = Vec::new();
+        for (.., value) in self.state.symbolic() {
+            outside.extend(self.holes.formulas_in(value));
+        }
+        outside.into_iter().for_each(|formula| self.hold(formula));
+        if let Turns::Each(_, list) = &turns {
+            self.hold(list.clone());
+        }
         let mut kinds = Kinds::new();
         for _ in 0..MAX_TRIALS {
             let (saved, outer) = (self.save(), self.loops.carried.clone());
-            let tried = self.try_loop(this, &kinds, &mut |interp| body(interp, &item));
+            let tried = self.try_loop(this, &kinds, body);
             self.loops.carried = outer;
-            let (mut group, found) = tried?;
+            let (turn, mut found) = tried?;
+            // An index may be a constant only because its variable is not carried yet.
+            let is_element = |(_, key): &Location| key.contains('(') && !key.ends_with(TABLE);
+            if found.keys().any(|location| !is_element(location) && !kinds.contains_key(location)) {
+                found.retain(|location, _| !is_element(location) || kinds.contains_key(location));
+            }
             if found == kinds {
-                if let Action::Group { each, .. } = &mut group.action {
-                    *each = Some((item, Each::Expression(list.into())));
-                }
-                self.add_group(group);
-                return Ok(());
+                return self.add_loop(this, turns, turn);
             }
             self.restore(saved);
             kinds = found;
@@ -181,37 +186,52 @@ impl<'a> Interp<'a> {
         todo("too much depends on replies")
     }
 
-    /// The loop's steps if it carries `kinds`, and what it then turns out to need.
-    fn try_loop(&mut self, this: Loop, kinds: &Kinds, body: Body<'_, 'a>) -> Outcome<(Draft, Kinds)> {
+    fn add_loop(&mut self, this: Loop, turns: Turns, mut group: Draft) -> Outcome<()> {
+        let going = self.is_going(this)?;
+        let Action::Group { repeat, steps } = &mut group.action else { return Ok(()) };
+        match (turns, going) {
+            (Turns::UntilLeft, Truth::Known(_)) => return todo("nothing ends a loop"),
+            (Turns::UntilLeft, Truth::When(going)) => *repeat = Some(Repeat::While(going)),
+            (Turns::Each(item, list), going) => {
+                *repeat = Some(Repeat::List(item, list));
+                if let (Truth::When(going), false) = (going, steps.is_empty()) {
+                    let turn = Draft::group(std::mem::take(steps));
+                    steps.push(Draft { when: vec![going], origin: group.origin.clone(), ..turn });
+                }
+            }
+        }
+        self.add_group(group);
+        Ok(())
+    }
+
+    /// One turn's steps if the loop carries `kinds`, and what it then turns out to need.
+    fn try_loop(&mut self, this: Loop, kinds: &Kinds, body: Body<'_, A>) -> Outcome<(Draft, Kinds)> {
         for (location, kind) in kinds {
             self.carry(location, *kind)?;
         }
         let start = self.state.clone();
-        let (group, value) = self.collect(&mut |interp| {
-            let (turn, value) = interp.collect(&mut |interp| interp.take_turn(this, body));
-            match interp.truth(start.get(&this.flag("going")).map_or("1", String::as_str))? {
-                Truth::When(going) => interp.add_group(Draft { when: vec![going], ..turn }),
-                Truth::Known(_) => interp.add_steps_of(turn),
-            }
-            value
-        });
+        let (group, value) = self.collect(&mut |interp| interp.take_turn(this, body));
         value?;
         let end = replace(&mut self.state, start);
-        if !end.has_session_of(&self.state) {
+        if !end.session.is_like(&self.state.session) || !end.procs.is_like(&self.state.procs) {
             return todo("a reply decides how often the debugger is started or a failure is expected");
+        }
+        for (level, key) in self.state.differences(&end).iter().filter(|(_, key)| A::Session::is_transient(key)) {
+            self.state.frame(*level).vars.remove(key);
         }
         Ok((group, self.changes(kinds, &end)))
     }
 
-    fn changes(&self, kinds: &Kinds, end: &State) -> Kinds {
+    fn changes(&self, kinds: &Kinds, end: &State<A::Session>) -> Kinds {
         let mut found = kinds.clone();
-        for location in self.state.differences(end) {
+        let is_lasting = |key: &str| !A::Session::is_transient(key) && !is_flag(key);
+        for location in self.state.differences(end).into_iter().filter(|(_, key)| is_lasting(key)) {
             if self.loops.carried.contains_key(&location) && end.at(&location).is_some() {
                 continue;
             }
             let values = [self.state.at(&location), end.at(&location)];
             for value in values.into_iter().flatten() {
-                let is_list = self.loops.lists.contains(&location);
+                let is_list = self.loops.lists.contains(&location) && !location.1.ends_with(TABLE);
                 widen(&mut found, &location, if is_list { Some(Kind::List) } else { self.holes.kind_of(value) });
             }
             if end.at(&location).is_none() {
@@ -228,60 +248,61 @@ impl<'a> Interp<'a> {
 
     /// Moves a Tcl variable into a scenario variable.
     fn carry(&mut self, location: &Location, kind: Option<Kind>) -> Outcome<()> {
-        let before = self.state.at(location).cloned();
+        let before = match kind {
+            Some(Kind::Table) => Some(self.state.frames[location.0].table(&location.1, &mut self.holes)?),
+            _ => self.state.at(location).cloned(),
+        };
         let value = match kind {
             None => self.holes.unknown("a value depends on how often a loop ran")?,
             Some(kind) => {
-                let name = self.fresh_name(None, &jinja::stem(&location.1));
+                let stem =
+                    location.1.trim_end_matches(TABLE).trim_end_matches(|c: char| c == ' ' || c.is_ascii_digit());
+                let name = self.fresh_name(None, stem.rsplit(' ').next().unwrap_or(stem));
                 let start = before.as_deref().unwrap_or(if kind == Kind::Integer { "0" } else { "" });
-                self.emit_let(&name, self.expression_of(start, kind)?)?;
+                self.emit_let(&name, self.formula_of(start, kind)?)?;
                 self.loops.assigned.remove(location);
                 self.loops.carried.insert(location.clone(), (name.clone(), kind));
-                self.holes.reply(name, kind)?
+                self.holes.reply(variable(&name), kind)?
             }
         };
         self.state.put(location, value, before.is_some());
+        // Any turn may set it.
+        self.state.take_doubt(location);
         Ok(())
     }
 
-    fn expression_of(&self, value: &str, kind: Kind) -> Outcome {
-        match kind {
-            Kind::Integer => self.as_integer(value),
-            Kind::Digits | Kind::Text => self.holes.as_text(value),
-            Kind::List => self.holes.as_list(value),
-        }
-    }
-
-    pub(super) fn emit_let(&mut self, name: &str, expression: String) -> Outcome<()> {
-        self.emit(Action::Let(vec![(name.into(), expression)]))
-    }
-
     /// Writes the `let` for a carried variable, and returns the value that the script goes on with.
-    pub(super) fn write_through(&mut self, variable: &str, value: String) -> Outcome {
-        let location = self.state.locate(variable);
-        let Some((name, kind)) = self.loops.carried.get(&location).cloned() else { return Ok(value) };
+    pub(super) fn write_through(&mut self, location: &Location, value: String) -> Outcome {
+        let Some((name, kind)) = self.loops.carried.get(location).cloned() else { return Ok(value) };
         let new_kind = self.holes.kind_of(&value);
-        widen(&mut self.loops.assigned, &location, new_kind);
+        widen(&mut self.loops.assigned, location, new_kind);
         if kind != Kind::List && new_kind.is_none_or(|new_kind| new_kind > kind) {
             // The next trial has room for it.
             return Ok(value);
         }
-        if self.out.is_guarded_by(&name) || self.needs(&name, Some(variable)) {
+        if self.out.is_guarded_by(&name) || self.state.session.needs(&name, &self.holes) {
             return todo("a loop changes a variable whose old value is still needed");
         }
-        self.emit_let(&name, self.expression_of(&value, kind)?)?;
-        let is_constant = kind != Kind::List && self.holes.known(&value).is_ok();
-        if is_constant { Ok(value) } else { self.holes.reply(name, kind) }
+        if self.state.needs(&name, Some(location), &self.holes) {
+            let old = self.stored(&format!("old_{name}"), variable(&name))?.to_string();
+            self.state.edit_symbolic(|text| self.holes.renamed(text, &name, &old))?;
+        }
+        self.emit_let(&name, self.formula_of(&value, kind)?)?;
+        // Such a value stays the same for the rest of the turn, so conditions on it need not be pinned.
+        let is_item = |formula: &Formula| formula.variables().iter().all(|name| name.starts_with('_'));
+        let is_steady = kind < Kind::List && self.holes.formulas_in(&value).iter().all(is_item);
+        if is_steady && (self.holes.is_known(&value) || self.holes.whole(&value).is_some()) {
+            Ok(value)
+        } else {
+            self.holes.reply(variable(&name), kind)
+        }
     }
 
     /// Keeps a condition's answer, if its branches could change what it reads.
     pub(super) fn pinned(&mut self, truth: Truth) -> Outcome<Truth> {
         match truth {
-            Truth::When(condition)
-                if self.loops.carried.values().any(|(name, _)| jinja::mentions(&condition, name)) =>
-            {
-                let name = self.fresh_name(None, "holds");
-                self.emit_let(&name, condition).map(|()| Truth::When(name))
+            Truth::When(condition) if condition.variables().iter().any(|name| self.loops.uses(name)) => {
+                self.stored("holds", condition).map(Truth::When)
             }
             other => Ok(other),
         }

@@ -1,103 +1,155 @@
-//! All that a branch on a reply must copy and later merge: Tcl's variables and the session.
+//! All that a branch on a reply must copy and later merge: Tcl's variables and procs, and the application's session.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
-use super::holes::Holes;
-use super::{Outcome, todo};
-use crate::import::jinja;
-use crate::import::steps::{Answer, Excuse};
+use super::definitions::Procs;
+use super::holes::{Holes, Kind};
+use super::stop::{Outcome, todo};
+use crate::import::formula::{self, Form, Formula};
+
+/// The index under which an array keeps all its elements, once a reply has named one of them.
+pub const TABLE: &str = "( table)";
+
+/// Before a variable's key, it makes that of the flag which says whether the variable was set.
+const IS_SET: &str = "is set ";
+
+/// What the application's commands remember along one way through the script.
+pub trait Session: Clone + Default {
+    /// Becomes the session that is `yes` where `condition` holds, and itself elsewhere.
+    fn merge(&mut self, condition: &Formula, yes: Self, holes: &mut Holes) -> Outcome<()>;
+    /// Whether a loop may go round from `self` to `other`.
+    fn is_like(&self, other: &Self) -> bool;
+    fn needs(&self, variable: &str, holes: &Holes) -> bool;
+    /// Refuses a step that cannot be written just now.
+    fn allows_step(&self) -> Outcome<()>;
+    /// Drops what a statement that was not converted would have used up.
+    fn skip_statement(&mut self);
+    /// Whether the application's commands set this Tcl variable anew each time, so that no loop need carry it.
+    fn is_transient(variable: &str) -> bool;
+}
 
 #[derive(Clone, Default)]
 pub struct Frame {
     /// An array element is kept under `name(index)`.
     pub vars: BTreeMap<String, String>,
     /// From `global` and `upvar`: the frame and the name that a local name stands for.
-    pub links: BTreeMap<String, (usize, String)>,
+    pub links: BTreeMap<String, Location>,
     /// Variables that exist only if a reply went one way.
     pub uncertain: BTreeSet<String>,
     pub caller: usize,
-}
-
-/// A command that was sent and whose reply has not been matched yet.
-#[derive(Clone, PartialEq)]
-pub struct Sent {
-    pub command: String,
-    /// Its text is empty while the question waits for it.
-    pub answer: Option<Answer>,
-    /// The pattern for what a command such as `define` says before it reads more lines.
-    pub banner: Option<String>,
-}
-
-impl Sent {
-    pub fn new(command: &str) -> Self {
-        Sent { command: command.into(), answer: None, banner: None }
-    }
-
-    /// Nothing has been asked of its reply so far.
-    pub fn is_plain(&self) -> bool {
-        self.banner.is_none() && self.answer.as_ref().is_none_or(|answer| answer.optional)
-    }
+    /// With `::` after it, unless it is the global one.
+    pub namespace: String,
+    /// It is that of `namespace eval`, whose variables are the namespace's.
+    pub is_namespace: bool,
 }
 
 /// The frame and the key under which a variable is kept.
 pub type Location = (usize, String);
 
 #[derive(Clone, Default)]
-pub struct State {
-    pub frames: Vec<Frame>,
+pub struct State<S> {
+    /// Shared with the other ways of a branch until they are changed.
+    pub frames: Vec<Rc<Frame>>,
     /// The frame whose variables are in reach; `uplevel` moves it.
     pub level: usize,
-    pub debugger_running: bool,
-    /// A program was built anew while this debugger ran.
-    pub has_stale_program: bool,
-    /// The program was left running in the foreground.
-    pub awaits_prompt: bool,
-    pub sent: Option<Sent>,
-    pub xfail: Option<Excuse>,
-    pub kfail: Option<Excuse>,
+    pub procs: Procs,
+    pub session: S,
 }
 
-impl State {
+/// Whether this is the key of a flag that says whether a variable was set.
+pub fn is_flag(key: &str) -> bool {
+    key.starts_with(IS_SET)
+}
+
+impl Frame {
+    fn elements(&self, array: &str) -> Vec<(String, String)> {
+        let start = format!("{array}(");
+        let elements = self.vars.range(start.clone()..).take_while(|(name, _)| name.starts_with(&start));
+        let index = |name: &str| Some(name[start.len()..].strip_suffix(')')?.to_owned());
+        elements
+            .filter(|(name, _)| !name.ends_with(TABLE))
+            .filter_map(|(name, value)| Some((index(name)?, value.clone())))
+            .collect()
+    }
+
+    /// 1 or 0, or a choice between them.
+    fn is_set(&self, key: &str) -> &str {
+        let own = if self.vars.contains_key(key) { "1" } else { "0" };
+        self.vars.get(&format!("{IS_SET}{key}")).map_or(own, String::as_str)
+    }
+
+    /// The array whose table is kept at `key`, as one value.
+    pub fn table(&self, key: &str, holes: &mut Holes) -> Outcome {
+        if let Some(table) = self.vars.get(key) {
+            return Ok(table.clone());
+        }
+        let array = key.trim_end_matches(TABLE);
+        let mut entries = Vec::new();
+        for (index, value) in self.elements(array) {
+            if holes.kind_of(&value).is_none() || self.uncertain.contains(&format!("{array}({index})")) {
+                return todo("a reply names an element of an array that holds patterns");
+            }
+            entries.extend([formula::text(&index), holes.as_text(&value)?]);
+        }
+        holes.reply(Formula::Apply(Form::Table, entries), Kind::Table)
+    }
+}
+
+impl<S: Session> State<S> {
+    pub fn frame(&mut self, level: usize) -> &mut Frame {
+        Rc::make_mut(&mut self.frames[level])
+    }
+
     pub fn locate(&self, name: &str) -> Location {
         if let Some(global) = name.strip_prefix("::") {
             return (0, global.into());
         }
         let (base, index) = name.split_at(name.find('(').unwrap_or(name.len()));
-        match self.frames[self.level].links.get(base) {
+        let frame = &self.frames[self.level];
+        match frame.links.get(base) {
             Some((frame, base)) => (*frame, format!("{base}{index}")),
             None if base.contains("::") => (0, name.into()),
+            None if frame.is_namespace && self.frames[0].vars.contains_key(name) => (0, name.into()),
+            None if frame.is_namespace => (0, format!("{}{name}", frame.namespace)),
             None => (self.level, name.into()),
         }
     }
 
     pub fn get(&self, name: &str) -> Option<&String> {
-        let (frame, key) = self.locate(name);
-        self.frames[frame].vars.get(&key)
+        self.at(&self.locate(name))
     }
 
     pub fn set(&mut self, name: &str, value: String) {
-        let (frame, key) = self.locate(name);
-        self.frames[frame].uncertain.remove(&key);
-        self.frames[frame].vars.insert(key, value);
-    }
-
-    pub fn at(&self, (frame, key): &Location) -> Option<&String> {
-        self.frames[*frame].vars.get(key)
-    }
-
-    pub fn put(&mut self, (frame, key): &Location, value: String, surely_exists: bool) {
-        self.frames[*frame].vars.insert(key.clone(), value);
-        if !surely_exists {
-            self.frames[*frame].uncertain.insert(key.clone());
+        let (level, key) = self.locate(name);
+        if self.frames[level].vars.get(&key) != Some(&value) || self.frames[level].uncertain.contains(&key) {
+            let frame = self.frame(level);
+            if frame.uncertain.remove(&key) {
+                frame.vars.remove(&format!("{IS_SET}{key}"));
+            }
+            frame.vars.insert(key, value);
         }
     }
 
-    /// The script's variables that `other` has another value for.
-    pub fn differences(&self, other: &State) -> BTreeSet<Location> {
+    pub fn at(&self, (frame, key): &Location) -> Option<&String> {
+        self.frames.get(*frame)?.vars.get(key)
+    }
+
+    pub fn put(&mut self, (level, key): &Location, value: String, surely_exists: bool) {
+        let frame = self.frame(*level);
+        frame.vars.insert(key.clone(), value);
+        if !surely_exists {
+            frame.uncertain.insert(key.clone());
+        }
+    }
+
+    /// The variables that `other` has another value for.
+    pub fn differences(&self, other: &Self) -> BTreeSet<Location> {
         let mut found = BTreeSet::new();
-        for (level, (ours, theirs)) in self.frames.iter().zip(&other.frames).enumerate() {
+        let frames = self.frames.iter().zip(&other.frames).enumerate();
+        for (level, (ours, theirs)) in frames.filter(|(_, (ours, theirs))| !Rc::ptr_eq(ours, theirs)) {
             for key in ours.vars.keys().chain(theirs.vars.keys()) {
-                if ours.vars.get(key) != theirs.vars.get(key) && !is_expects(key) {
+                if ours.vars.get(key) != theirs.vars.get(key) {
                     found.insert((level, key.clone()));
                 }
             }
@@ -105,22 +157,30 @@ impl State {
         found
     }
 
-    pub fn has_session_of(&self, other: &State) -> bool {
-        (self.debugger_running, self.awaits_prompt, &self.sent, &self.xfail, &self.kfail)
-            == (other.debugger_running, other.awaits_prompt, &other.sent, &other.xfail, &other.kfail)
-    }
-
     pub fn unset(&mut self, name: &str) {
-        let (frame, key) = self.locate(name);
+        let (level, key) = self.locate(name);
         let element = format!("{key}(");
-        self.frames[frame].vars.retain(|name, _| *name != key && !name.starts_with(&element));
+        let vars = &self.frames[level].vars;
+        let elements =
+            vars.range(element.clone()..).map(|(name, _)| name).take_while(|name| name.starts_with(&element));
+        let gone: Vec<String> = elements.chain(vars.contains_key(&key).then_some(&key)).cloned().collect();
+        for name in gone {
+            self.frame(level).vars.remove(&name);
+            self.frame(level).vars.remove(&format!("{IS_SET}{name}"));
+            self.frame(level).uncertain.remove(&name);
+        }
     }
 
-    /// The indices and values of an array.
+    /// For a variable that only some ways have set: the flag that says whether this way has. It is given once.
+    pub fn take_doubt(&mut self, (level, key): &Location) -> Option<String> {
+        let is_doubtful = self.frames[*level].uncertain.contains(key);
+        is_doubtful.then(|| self.frame(*level).vars.remove(&format!("{IS_SET}{key}")))?
+    }
+
+    /// The indices and values of an array, in the order of the indices.
     pub fn elements(&self, array: &str) -> Vec<(String, String)> {
-        let (frame, key) = self.locate(array);
-        let index = |name: &str| Some(name.strip_prefix(&key)?.strip_prefix('(')?.strip_suffix(')')?.to_owned());
-        self.frames[frame].vars.iter().filter_map(|(name, value)| Some((index(name)?, value.clone()))).collect()
+        let (level, key) = self.locate(array);
+        self.frames[level].elements(&key)
     }
 
     pub fn exists(&self, name: &str) -> Outcome<bool> {
@@ -128,54 +188,77 @@ impl State {
         if self.frames[frame].uncertain.contains(&key) {
             return todo("a reply decides whether a variable exists");
         }
-        Ok(self.get(name).is_some() || !self.elements(name).is_empty())
+        Ok(self.get(name).is_some() || self.get(&format!("{name}{TABLE}")).is_some() || !self.elements(name).is_empty())
     }
 
-    /// Becomes the state that is `yes` where `condition` holds, and itself elsewhere.
-    pub fn merge(&mut self, condition: &str, yes: State, holes: &mut Holes) -> Outcome<()> {
-        if self.sent != yes.sent {
-            return todo("a reply decides what `send_gdb` sends");
+    /// Each variable whose value has holes.
+    pub fn symbolic(&self) -> impl Iterator<Item = (usize, &String, &String)> {
+        let frames = self.frames.iter().enumerate();
+        let all = frames.flat_map(|(level, frame)| frame.vars.iter().map(move |(key, value)| (level, key, value)));
+        all.filter(|(.., value)| !value.is_ascii())
+    }
+
+    /// Changes each value that has holes.
+    pub fn edit_symbolic(&mut self, mut edit: impl FnMut(&str) -> Outcome) -> Outcome<()> {
+        let mut changed = Vec::new();
+        for (level, key, value) in self.symbolic() {
+            changed.extend(Some(edit(value)?).filter(|new| new != value).map(|new| ((level, key.clone()), new)));
         }
-        for (frame, yes) in self.frames.iter_mut().zip(yes.frames) {
-            let only_ours = frame.vars.keys().filter(|name| !yes.vars.contains_key(*name));
-            frame.uncertain.extend(only_ours.cloned().chain(yes.uncertain));
-            frame.links.extend(yes.links);
-            for (name, value) in yes.vars {
-                let merged = match frame.vars.get(&name) {
-                    Some(ours) => holes.choice(condition, &value, ours)?,
-                    None => {
-                        frame.uncertain.insert(name.clone());
-                        value
-                    }
-                };
-                frame.vars.insert(name, merged);
-            }
-        }
-        self.debugger_running &= yes.debugger_running;
-        self.awaits_prompt |= yes.awaits_prompt;
-        self.has_stale_program |= yes.has_stale_program;
-        self.xfail = merge_excuses(condition, yes.xfail, self.xfail.take());
-        self.kfail = merge_excuses(condition, yes.kfail, self.kfail.take());
+        changed.into_iter().for_each(|(location, value)| self.put(&location, value, true));
         Ok(())
     }
-}
 
-/// Whether each match sets the variable anew.
-pub fn is_expects(key: &str) -> bool {
-    key.starts_with("expect_out(") || key == "gdb_test_name"
-}
-
-fn merge_excuses(condition: &str, yes: Option<Excuse>, no: Option<Excuse>) -> Option<Excuse> {
-    if yes == no {
-        return yes;
+    /// Whether anything but the Tcl variable at `except` needs the scenario variable `name`.
+    pub fn needs(&self, name: &str, except: Option<&Location>, holes: &Holes) -> bool {
+        let counts = |level: usize, key: &String| except.is_none_or(|except| except.0 != level || except.1 != *key);
+        self.session.needs(name, holes)
+            || self.procs.needs(name)
+            || self.symbolic().any(|(level, key, value)| holes.mentions(value, name) && counts(level, key))
     }
-    let sides = [(yes, condition.to_owned()), (no, jinja::not(condition))];
-    sides
-        .into_iter()
-        .filter_map(|(excuse, side)| {
-            let Excuse { reason, when } = excuse?;
-            Some((reason, jinja::all(&[side].into_iter().chain(when).collect::<Vec<_>>())))
-        })
-        .reduce(|(reason, a), (_, b)| (reason, jinja::either(&a, &b)))
-        .map(|(reason, when)| Excuse { reason, when: Some(when) })
+
+    /// Becomes the state that is `yes` where `condition` holds, and itself elsewhere. Gives the variables that
+    /// now depend on the condition.
+    pub fn merge(&mut self, condition: &Formula, yes: Self, holes: &mut Holes) -> Outcome<Vec<Location>> {
+        self.session.merge(condition, yes.session, holes)?;
+        self.procs.merge(condition, &yes.procs);
+        let mut merged = Vec::new();
+        for (level, (ours, yes)) in self.frames.iter_mut().zip(yes.frames).enumerate() {
+            if Rc::ptr_eq(ours, &yes) {
+                continue;
+            }
+            let only_ours = ours.vars.keys().filter(|key| !yes.vars.contains_key(*key));
+            let differing = yes.vars.iter().filter(|(key, value)| ours.vars.get(*key) != Some(value));
+            let keys: Vec<String> = only_ours.chain(differing.map(|(key, _)| key)).cloned().collect();
+            let no = ours.clone();
+            let frame = Rc::make_mut(ours);
+            frame.uncertain.extend(yes.uncertain.iter().cloned());
+            frame.links.extend(yes.links.clone());
+            // The evaluator's own variables have a space in their names.
+            let is_scripts = |key: &&str| key.split('(').next().is_some_and(|name| !name.contains(' '));
+            let names = keys.iter().map(|key| key.strip_prefix(IS_SET).unwrap_or(key)).filter(is_scripts);
+            for name in names.filter(|name| !S::is_transient(name) && !name.ends_with(TABLE)) {
+                let key = format!("{IS_SET}{name}");
+                match holes.choice(condition, yes.is_set(name), no.is_set(name))? {
+                    flag if flag == "1" => frame.vars.remove(&key),
+                    flag => frame.vars.insert(key, flag),
+                };
+            }
+            for key in keys.into_iter().filter(|key| !is_flag(key)) {
+                let value = match (yes.vars.get(&key), no.vars.get(&key)) {
+                    _ if key.ends_with(TABLE) => {
+                        let (yes, no) = (yes.table(&key, holes)?, no.table(&key, holes)?);
+                        holes.choice(condition, &yes, &no)?
+                    }
+                    (Some(yes), Some(no)) => holes.choice(condition, yes, no)?,
+                    (only, other) => {
+                        frame.uncertain.insert(key.clone());
+                        only.or(other).cloned().unwrap_or_default()
+                    }
+                };
+                frame.vars.insert(key.clone(), value);
+                merged.push((level, key));
+            }
+        }
+        Ok(merged)
+    }
 }

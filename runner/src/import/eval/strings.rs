@@ -1,15 +1,26 @@
-//! `string`, `format`, `regexp` and `regsub`.
+//! `string`, `format` and `scan`.
 
 use regex::Regex;
 
 use super::holes::{Kind, is_mark};
-use super::{Arg, Commands, Interp, Outcome, check_size, flag, todo, within_limit, wrong_arguments};
-use crate::import::{jinja, regex as tcl_regex};
+use super::{Application, Arg, Commands, Interp, Outcome, check_size, flag, todo, within_limit, wrong_arguments};
+use crate::import::formula::{self, Formula};
 
-pub const COMMANDS: Commands = &[("string", string), ("format", format), ("regexp", regexp), ("regsub", regsub)];
+impl<A: Application> Interp<A> {
+    pub(super) const STRINGS: Commands<A> = &[
+        ("string", string),
+        ("format", |interp, args| interp.computed(&mut |interp| format(interp, args))),
+        ("scan", scan),
+    ];
+}
 
-fn glob_regex(glob: &str) -> String {
-    let mut regex = String::from(r"(?s)\A");
+/// The regex for the texts that `glob` matches as a whole.
+pub fn glob_regex(glob: &str) -> String {
+    format!(r"(?s)\A{}\z", glob_as_part(glob))
+}
+
+pub fn glob_as_part(glob: &str) -> String {
+    let mut regex = String::new();
     let (mut chars, mut in_set) = (glob.chars(), false);
     while let Some(c) = chars.next() {
         match c {
@@ -24,7 +35,7 @@ fn glob_regex(glob: &str) -> String {
             _ => regex += &regex::escape(&c.to_string()),
         }
     }
-    regex + r"\z"
+    regex
 }
 
 /// Tcl's `string match`.
@@ -35,21 +46,15 @@ pub fn glob_matches(glob: &str, text: &str) -> bool {
     Regex::new(&glob_regex(glob)).is_ok_and(|regex| regex.is_match(text))
 }
 
-fn string(interp: &mut Interp, args: &[Arg]) -> Outcome {
+fn string<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
     let words: Vec<&str> = args.iter().map(|arg| &**arg).collect();
     match words[..] {
         ["equal" | "eq", a, b] => return interp.binary("eq", a, b),
         ["cat", ref parts @ ..] => return Ok(parts.concat()),
-        ["match", glob, text] if interp.holes.known(text).is_err() => {
-            return interp.matching(text, &glob_regex(&interp.holes.known(glob)?));
-        }
-        ["length", text] if interp.holes.known(text).is_err() => {
-            return interp.holes.reply(format!("{} | length", interp.holes.as_text(text)?), Kind::Integer);
-        }
-        ["compare", a, b] if interp.holes.known(a).is_err() || interp.holes.known(b).is_err() => {
-            let (a, b) = (interp.holes.as_text(a)?, interp.holes.as_text(b)?);
-            let order = interp.holes.choice(&format!("{a} < {b}"), "-1", "1")?;
-            return interp.holes.choice(&format!("{a} == {b}"), "0", &order);
+        // Scripts look into their own patterns with this, and a pattern must not become text.
+        ["first", part, text] if interp.holes.is_known(part) && interp.holes.is_known_on_each_way(text) => {}
+        [action, ref rest @ ..] if !rest.iter().all(|word| interp.holes.is_known(word)) => {
+            return string_at_run_time(interp, action, rest);
         }
         _ => {}
     }
@@ -65,7 +70,12 @@ fn string(interp: &mut Interp, args: &[Arg]) -> Outcome {
     match words[..] {
         ["length", text] => Ok(text.chars().count().to_string()),
         ["compare", a, b] => Ok((a.cmp(b) as i8).to_string()),
+        ["compare", "-nocase", a, b] => Ok((a.to_lowercase().cmp(&b.to_lowercase()) as i8).to_string()),
         ["equal", "-nocase", a, b] => flag(a.eq_ignore_ascii_case(b)),
+        ["match", "-nocase", glob, text] => flag(glob_matches(&glob.to_lowercase(), &text.to_lowercase())),
+        ["reverse", text] => Ok(text.chars().rev().collect()),
+        ["is", "digit", text] => flag(text.chars().all(|c| c.is_ascii_digit())),
+        ["is", "integer", "-strict", text] => flag(crate::import::tcl::integer(text).is_some()),
         ["match", glob, text] => interp.spend(10).and_then(|()| flag(glob_matches(glob, text))),
         ["first", needle, text] => position(text, text.find(needle).filter(|_| !needle.is_empty())),
         ["last", needle, text] => position(text, text.rfind(needle).filter(|_| !needle.is_empty())),
@@ -88,6 +98,80 @@ fn string(interp: &mut Interp, args: &[Arg]) -> Outcome {
     }
 }
 
+/// `string`, where only the run knows one of the words.
+fn string_at_run_time<A: Application>(interp: &mut Interp<A>, action: &str, words: &[&str]) -> Outcome {
+    let text = |word: &str| interp.holes.as_text(&A::with_paths(interp, word));
+    let lower = |word: &str| Ok(text(word)?.filter("lower", []));
+    let without = |word: &str, regex: &str| Ok(text(word)?.filter("sub", [regex, ""].map(formula::text)));
+    let set = |set: &str| interp.holes.known(set).map(|set| format!("[{}]", regex::escape(&set)));
+    let (formula, kind) = match (action, words) {
+        ("match", [glob, word]) => {
+            let (text, regex) = interp.text_and_regex(word, &glob_regex(&interp.holes.known(glob)?))?;
+            return interp.when(text.test("matching", regex));
+        }
+        ("equal", ["-nocase", a, b]) => return interp.when(lower(a)?.op("==", lower(b)?)),
+        ("is", ["integer", word]) => {
+            return interp.when(text(word)?.test("matching", formula::text(r"\A(-?(\d+|0x[0-9a-fA-F]+))?\z")));
+        }
+        ("compare", [a, b]) => {
+            words.iter().try_for_each(|word| interp.holes.check_comparable(word))?;
+            let (a, b) = (text(a)?, text(b)?);
+            // Numbers are not to be ordered as text by accident, so each gets a letter.
+            let [first, second] = [a.clone(), b.clone()].map(|it| formula::text("a").op("~", it));
+            let order = interp.holes.choice(&first.op("<", second), "-1", "1")?;
+            return interp.holes.choice(&a.op("==", b), "0", &order);
+        }
+        ("length", [word]) => (text(word)?.filter("length", []), Kind::Integer),
+        ("first", [part, word]) => {
+            // Tcl finds an empty text nowhere.
+            let is_empty = text(part)?.op("==", formula::text(""));
+            (is_empty.choose(Formula::Integer(-1), text(word)?.filter("index", [text(part)?])), Kind::Integer)
+        }
+        ("tolower", [word]) => (lower(word)?, Kind::Text),
+        ("toupper", [word]) => (text(word)?.filter("upper", []), Kind::Text),
+        ("trim", [word]) => (text(word)?.filter("trim", []), Kind::Text),
+        ("trim", [word, own]) => (without(word, &format!(r"\A{0}+|{0}+\z", set(own)?))?, Kind::Text),
+        ("trimleft", [word]) => (without(word, r"\A\s+")?, Kind::Text),
+        ("trimleft", [word, own]) => (without(word, &format!(r"\A{}+", set(own)?))?, Kind::Text),
+        ("trimright", [word]) => (without(word, r"\s+\z")?, Kind::Text),
+        ("trimright", [word, own]) => (without(word, &format!(r"{}+\z", set(own)?))?, Kind::Text),
+        ("index", [word, first @ last]) | ("range", [word, first, last]) => {
+            (interp.slice(text(word)?, first, last)?, Kind::Text)
+        }
+        ("map", [pairs, word]) => match &interp.holes.split(pairs)?[..] {
+            [old, new] if !old.is_empty() => (text(word)?.filter("replace", [text(old)?, text(new)?]), Kind::Text),
+            _ => return interp.holes.known(&words.concat()),
+        },
+        _ => return interp.holes.known(&words.concat()),
+    };
+    interp.holes.reply(formula, kind)
+}
+
+/// Only one number, which is all that scripts read with it.
+fn scan<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
+    let [text, layout, name] = args else { return wrong_arguments() };
+    let layout = interp.holes.known(layout)?;
+    let (before, digits, base) = match (layout.split_once("%d"), layout.split_once("%x")) {
+        (Some((before, _)), None) => (before, "(-?)0*([0-9]+)", ""),
+        (None, Some((before, _))) => (before, "()(?:0x)?([0-9a-fA-F]+)", "0x"),
+        _ => return wrong_arguments(),
+    };
+    if layout.matches('%').count() > 1 {
+        return wrong_arguments();
+    }
+    let pattern = format!(r"^{}\s*{digits}", interp.holes.quote_regex(before)?.replace(' ', r"\s*"));
+    let found =
+        interp.invoke_with("regexp", &["--", &pattern, text, "::scanned all", "::scanned sign", "::scanned digits"])?;
+    let mut store = |interp: &mut Interp<A>| {
+        let number = format!("{}{base}{}", interp.read("::scanned sign")?, interp.read("::scanned digits")?);
+        let number = interp.binary("+", &number, "0")?;
+        interp.write(name, number).and_then(|_| flag(true))
+    };
+    let value = interp.branch(interp.truth(&found)?, &mut store, &mut |_| flag(false));
+    ["all", "sign", "digits"].iter().for_each(|part| interp.state.unset(&format!("::scanned {part}")));
+    value
+}
+
 fn map(pairs: &[String], mut text: &str) -> Outcome {
     let mut mapped = String::new();
     while let Some(c) = text.chars().next() {
@@ -99,7 +183,7 @@ fn map(pairs: &[String], mut text: &str) -> Outcome {
     Ok(mapped)
 }
 
-fn format(interp: &mut Interp, args: &[Arg]) -> Outcome {
+fn format<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
     let Some((template, values)) = args.split_first() else { return wrong_arguments() };
     let (mut rest, mut values, mut text) = (&**template, values.iter(), String::new());
     while let Some((before, after)) = rest.split_once('%') {
@@ -114,6 +198,19 @@ fn format(interp: &mut Interp, args: &[Arg]) -> Outcome {
         let Some(value) = values.next() else { return wrong_arguments() };
         let width = options.trim_start_matches(['-', '#', '0']);
         let flags = &options[..options.len() - width.len()];
+        if !interp.holes.is_known(value) && kind != 's' {
+            interp.needs_number(value);
+            let number = interp.as_integer(value)?;
+            // Tcl formats 64 bits.
+            let hex = || number.clone().op("%", Formula::Integer(1 << 64)).filter("hex", []);
+            text += &match (kind, options) {
+                ('d', "") => interp.holes.reply(number, Kind::Integer)?,
+                ('x', "#") => interp.holes.reply(hex(), Kind::Digits)?,
+                ('x', "") => interp.holes.reply(hex().slice(Formula::Integer(2), None), Kind::Text)?,
+                _ => interp.holes.known(value)?,
+            };
+            continue;
+        }
         let unsigned = || interp.integer(value).map(|n| n as u64);
         let field = match kind {
             's' if options.is_empty() => value.text.clone(),
@@ -137,85 +234,4 @@ fn format(interp: &mut Interp, args: &[Arg]) -> Outcome {
         };
     }
     Ok(text + rest)
-}
-
-impl Interp<'_> {
-    fn parse_regex(&mut self, pattern: &str, ignore_case: bool) -> Outcome<tcl_regex::Regex> {
-        self.spend(20)?;
-        let mut parsed = tcl_regex::parse(&self.holes.known(pattern)?, &|_| None).or_else(todo)?;
-        parsed.ignore_case |= ignore_case;
-        Ok(parsed)
-    }
-
-    pub(super) fn compile_regex(&mut self, pattern: &str, ignore_case: bool) -> Outcome<Regex> {
-        self.parse_regex(pattern, ignore_case)?.compile().or_else(todo)
-    }
-
-    fn matching(&mut self, text: &str, regex: &str) -> Outcome {
-        let mut text = self.holes.as_text(text)?;
-        // Replies have LF line ends, and the script may have put CRLF between them.
-        if regex.contains(r"\n") {
-            text = format!(r"({text} | replace('\r', ''))");
-        }
-        self.when(&format!("{text} is matching({})", jinja::string(regex)))
-    }
-}
-
-/// Splits the leading options from the other arguments, and refuses all but those `allowed`.
-fn options<'r>(args: &'r [Arg], allowed: &[&str]) -> Outcome<(Vec<&'r str>, &'r [Arg])> {
-    let mut options = Vec::new();
-    for (at, arg) in args.iter().enumerate() {
-        match &**arg {
-            "--" => return Ok((options, &args[at + 1..])),
-            option if allowed.contains(&option) => options.push(option),
-            option if option.starts_with('-') => break,
-            _ => return Ok((options, &args[at..])),
-        }
-    }
-    wrong_arguments()
-}
-
-fn regexp(interp: &mut Interp, args: &[Arg]) -> Outcome {
-    let (options, [pattern, text, names @ ..]) = options(args, &["-nocase"])? else { return wrong_arguments() };
-    let parsed = interp.parse_regex(pattern, !options.is_empty())?;
-    let regex = parsed.compile().or_else(todo)?;
-    if names.is_empty() && interp.holes.known(text).is_err() {
-        return interp.matching(text, &parsed.for_lf_text());
-    }
-    let text = interp.holes.known(text)?;
-    let Some(found) = regex.captures(&text) else { return flag(false) };
-    for (group, name) in names.iter().enumerate() {
-        interp.write(name, found.get(group).map_or("", |part| part.as_str()).into())?;
-    }
-    flag(true)
-}
-
-fn regsub(interp: &mut Interp, args: &[Arg]) -> Outcome {
-    let (options, [pattern, text, new, name @ ..]) = options(args, &["-all", "-nocase"])? else {
-        return wrong_arguments();
-    };
-    let regex = interp.compile_regex(pattern, options.contains(&"-nocase"))?;
-    let text = interp.holes.known(text)?;
-    let (mut result, mut copied, mut count) = (String::new(), 0, 0);
-    for found in regex.captures_iter(&text).take(if options.contains(&"-all") { usize::MAX } else { 1 }) {
-        let whole = found.get_match();
-        result += &text[copied..whole.start()];
-        (copied, count) = (whole.end(), count + 1);
-        let mut chars = new.chars().peekable();
-        while let Some(c) = chars.next() {
-            match (c, chars.next_if(|next| c == '\\' && matches!(next, '0'..='9' | '&' | '\\'))) {
-                ('&', _) => result += whole.as_str(),
-                (_, Some(digit @ '0'..='9')) => {
-                    result += found.get(digit as usize - '0' as usize).map_or("", |part| part.as_str())
-                }
-                (_, escaped) => result.push(escaped.unwrap_or(c)),
-            }
-            check_size(result.len())?;
-        }
-    }
-    result += &text[copied..];
-    match name.first() {
-        Some(name) => interp.write(name, result).map(|_| count.to_string()),
-        None => Ok(result),
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::files::{self, Cannot};
@@ -20,7 +21,7 @@ impl Changes {
         Ok(())
     }
 
-    pub fn write(mut self, suite: &Path, force: bool) -> Result<()> {
+    pub fn write(mut self, suite: &Path) -> Result<()> {
         files::create_folder(suite)?;
         let suite = suite.canonicalize().cannot("find", suite)?;
         self.0.retain(|path, contents| fs::read(suite.join(path)).ok().as_ref() != Some(contents));
@@ -29,10 +30,18 @@ impl Changes {
             if !folder.is_some_and(|folder| folder.starts_with(&suite)) {
                 bail!("a link leads {} outside the suite; nothing was written", path.display());
             }
-            if !force && path.symlink_metadata().is_ok() {
-                bail!("{} exists and differs; nothing was written (--force replaces it)", path.display());
+            if path.is_dir() {
+                bail!("{} is a folder; nothing was written", path.display());
             }
         }
-        self.0.iter().try_for_each(|(path, contents)| files::replace_with(&suite.join(path), contents))
+        // A full disk shows while the files are staged, before any is replaced.
+        let mut staged = Vec::new();
+        for (path, contents) in &self.0 {
+            let path = suite.join(path);
+            staged.push((files::stage(&path, |file| file.write_all(contents))?, path));
+        }
+        staged
+            .into_iter()
+            .try_for_each(|(file, path)| file.persist(&path).map_err(|it| it.error).cannot("write", &path))
     }
 }

@@ -3,75 +3,74 @@
 use anyhow::Result;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use crate::import::dejagnu::Platform;
-use crate::import::jinja;
+use super::SHARED_NAME;
+use super::fold::is_shared;
+use crate::import::formula::{self, Formula};
 use crate::import::steps::{
-    Action, Answer, Build, Case, Check, Collect, Command, Draft, Each, Excuse, INTERRUPT, Load, Restart, Scenario,
-    flatten,
+    self, ANYTHING, Action, Answer, Build, Case, CaseResult, Check, Collect, Command, Draft, Excuse, Input, Load, Proc,
+    Repeat, Restart, Scenario, Timeout,
 };
+use crate::import::template::{self, literal};
 use crate::scenario::format::actions::StepTable;
-use crate::scenario::format::file::{BuildTable, ProcTable, ScenarioFile};
-use crate::scenario::format::start::{EnvTable, RestartTable};
+use crate::scenario::format::file::{BuildTable, ImportedFor, ProcTable, ScenarioFile};
+use crate::scenario::format::start::{EnvTable, Interpreter, RestartTable};
 use crate::scenario::format::tables::{AnswerTable, CaseTable, CountTable, ExcuseTable};
 use crate::scenario::format::values::{Text, Word};
-use crate::scenario::write::{self, FileComments, KEY_WIDTH, Layout};
+use crate::scenario::write::{self, FileComments, KEY_WIDTH};
 use crate::toml_file::{Field, List, OneOrMore, OrTable, Value};
 
-pub fn to_toml(scenario: &Scenario, origin: &str, platform: &Platform) -> Result<String> {
+/// A scenario has no endless loop, so one that waits for something fails after this many turns.
+const MOST_TURNS: i64 = 10_000;
+
+/// `versions` has each input of the import, so that a run can tell whether the scenario still stands for its
+/// script. The first is the script.
+pub fn to_toml(scenario: &Scenario, versions: Vec<(String, String)>) -> Result<String> {
     let mut header = scenario.header.clone();
     header.pop_if(|last| last.is_empty());
     header.extend((!header.is_empty()).then(String::new));
-    header.push(match scenario.asked_platform {
-        true => format!("# Imported from {origin}, for {} and {}.", platform.triplet, platform.compiler_id),
-        false => format!("# Imported from {origin}."),
-    });
-    let comments = FileComments { header: &header, footer: &scenario.footer };
-    let text = write::to_toml(&file(scenario)?, Layout::Tables, comments)?;
-    Ok(match &scenario.program {
-        // The first source is where a marker is looked for by default.
-        Some(program) => text.replace(&format!(", {})", jinja::string(&program.sources[0])), ")"),
-        None => text,
-    })
+    header.extend(versions.first().map(|(script, _)| format!("# Imported from {script}.")));
+    let answers = Some(scenario.answers.clone()).filter(|answers| *answers != ImportedFor::default());
+    let file = ScenarioFile {
+        imported_from: versions.into_iter().collect(),
+        imported_for: Field::optional(answers),
+        ..file(scenario)?
+    };
+    write::to_toml(&file, FileComments { header: &header, footer: &scenario.footer })
+}
+
+/// The shared file also has what no program's run may print.
+pub fn includes_shared(scenario: &Scenario) -> bool {
+    let calls_shared = |step: &Draft| matches!(&step.action, Action::Call { proc, .. } if is_shared(proc));
+    scenario.program.is_some() || !scenario.builds.is_empty() || scenario.all_steps().into_iter().any(calls_shared)
 }
 
 fn file(scenario: &Scenario) -> Result<ScenarioFile> {
     let program = scenario.program.as_ref().map(build).transpose()?.unwrap_or_default();
     let BuildTable { program, language, debug_info, flags, .. } = program;
     let mut file = ScenarioFile { program, language, debug_info, flags, ..ScenarioFile::default() };
-    file.steps = steps(&scenario.steps)?;
+    file.exact_replies = Field::optional((!includes_shared(scenario)).then_some(true));
+    file.include = Field::optional(includes_shared(scenario).then(|| vec![SHARED_NAME]));
+    file.interpreter = Field::optional(scenario.is_mi.then_some(Interpreter::Mi));
+    file.gpu = Field::optional(scenario.gpu);
+    file.steps = steps(&scenario.steps, scenario.is_mi);
     if !scenario.vars.is_empty() {
-        let drafts = flatten(&scenario.steps);
-        let starting_value = |name: &str, text: &String| {
-            let is_case_number = drafts.iter().any(|draft| sets_number(draft, name));
-            if is_case_number { Value::Integer(0) } else { text.into() }
-        };
-        file.vars = scenario.vars.iter().map(|(name, text)| (name, starting_value(name, text))).collect();
+        file.vars = scenario.vars.iter().map(|(name, start)| (name, value(start))).collect();
     }
     if !scenario.builds.is_empty() {
         file.builds = scenario.builds.iter().map(|(name, own)| Ok((name, build(own)?))).collect::<Result<_>>()?;
     }
     if !scenario.procs.is_empty() {
-        file.procs = scenario.procs.iter().map(|(name, drafts)| Ok((name, proc(drafts)?))).collect::<Result<_>>()?;
+        file.procs = scenario.procs.iter().map(|(name, own)| (name, proc(own, scenario.is_mi))).collect();
     }
     Ok(file)
-}
-
-fn sets_number(step: &Draft, name: &str) -> bool {
-    matches!(&step.action, Action::Command(Command { check: Check::Cases(cases), .. })
-        if cases.iter().any(|case| case.set.as_ref().is_some_and(|(own, _)| own == name)))
 }
 
 fn build(build: &Build) -> Result<BuildTable> {
     let folder = if build.by_full_path { "${programs}/" } else { "" };
     let sources: Vec<_> = build.sources.iter().map(|source| format!("{folder}{}", literal(source))).collect();
-    let extension = match build.language {
-        "c" => ".c",
-        "c++" => ".cc",
-        _ => ".cpp",
-    };
     let mut table = BuildTable::default();
-    if !sources.iter().all(|source| source.ends_with(extension)) {
-        table.language = choice(build.language)?;
+    if let Some(language) = build.language {
+        table.language = choice(language)?;
     }
     if build.kind != "executable" {
         table.kind = choice(build.kind)?;
@@ -86,107 +85,111 @@ fn build(build: &Build) -> Result<BuildTable> {
     Ok(table)
 }
 
-fn proc(drafts: &[Draft]) -> Result<ProcTable> {
-    let has_location = drafts.iter().any(|draft| draft.mentions("location"));
-    Ok(ProcTable { params: Field::optional(has_location.then(|| vec!["location"])), steps: steps(drafts)? })
+fn proc(Proc { params, steps: drafts }: &Proc, is_mi: bool) -> ProcTable {
+    ProcTable { params: Field::optional((!params.is_empty()).then(|| params.clone())), steps: steps(drafts, is_mi) }
 }
 
-fn steps(drafts: &[Draft]) -> Result<Field<List<StepTable>>> {
-    let steps: Vec<_> = drafts.iter().map(step).collect::<Result<_>>()?;
-    Ok(Field::optional((!steps.is_empty()).then_some(steps)))
+/// `is_mi` is the scenario's interpreter, which a `restart` need not repeat.
+fn steps(drafts: &[Draft], is_mi: bool) -> Field<List<StepTable>> {
+    Field::optional((!drafts.is_empty()).then(|| Vec::from_iter(drafts.iter().map(|draft| step(draft, is_mi)))))
 }
 
-fn step(draft: &Draft) -> Result<StepTable> {
+fn step(draft: &Draft, is_mi: bool) -> StepTable {
     let mut step = StepTable {
         comments: draft.comments.0.clone(),
         name: Field::optional(draft.name.as_ref()),
-        when: Field::optional((!draft.when.is_empty()).then(|| jinja::all(&draft.when))),
+        when: Field::optional((!draft.when.is_empty()).then(|| formula::all(draft.when.clone()).to_string())),
         xfail: Field::optional(draft.xfail.as_ref().map(excuse)),
         kfail: Field::optional(draft.kfail.as_ref().map(excuse)),
-        timeout: Field::optional(draft.timeout.map(|seconds| seconds as f64)),
         ..StepTable::default()
     };
-    set_action(&mut step, &draft.action)?;
-    Ok(step)
+    match draft.timeout {
+        Some(Timeout::Seconds(seconds)) => step.timeout = Field::new(seconds as f64),
+        Some(Timeout::Factor(factor)) => step.timeout_factor = Field::new(factor as f64),
+        None => {}
+    }
+    set_action(&mut step, &draft.action, is_mi);
+    step
 }
 
 fn excuse(Excuse { reason, when }: &Excuse) -> OrTable<Text, ExcuseTable> {
     match when {
-        Some(when) => OrTable::Table(ExcuseTable { reason: Field::new(reason), when: Field::new(when) }),
+        Some(when) => OrTable::Table(ExcuseTable { reason: Field::new(reason), when: Field::new(when.to_string()) }),
         None => OrTable::Plain(reason.into()),
     }
 }
 
-fn set_action(step: &mut StepTable, action: &Action) -> Result<()> {
+fn set_action(step: &mut StepTable, action: &Action, is_mi: bool) {
     match action {
-        Action::Command(command) => set_command(step, command)?,
+        Action::Command(command) => set_command(step, command),
         Action::Break(location) => step.break_at = Field::new(location),
-        Action::RunTo(location) => step.run_to = Field::new(location),
-        Action::Call { proc, location } => {
+        Action::Call { proc, with } => {
             step.call = Field::new(proc);
-            if let Some(location) = location {
-                step.with = Field::from_iter([("location", location)]);
+            if !with.is_empty() {
+                step.with = with.iter().map(|(name, argument)| (name, value(argument))).collect();
             }
         }
+        Action::Return => step.returned = Field::new(true),
         Action::Send(command) => {
             step.command = Field::new(command);
             step.no_wait = Field::new(true);
         }
         Action::Let(bindings) => {
-            step.bindings = bindings.iter().map(|(name, text)| (name, integer_or_string(text))).collect();
+            step.bindings = bindings.iter().map(|(name, formula)| (name, expression(formula))).collect();
         }
         Action::Spawn { name, words } => {
             step.spawn = Field::new(words.clone());
             step.store_as = Field::new(name);
         }
         Action::Stop(name) => step.stop = Field::new(name),
-        Action::Restart(own) => step.restart = Field::new(restart(own)),
-        Action::Shell { words, expect } => {
+        Action::Restart(own) => step.restart = Field::new(restart(own, is_mi)),
+        Action::Shell { words, keep, must_succeed } => {
             step.shell = Field::new(words.clone());
-            step.expect = Field::optional(expect.as_ref().map(|pattern| vec![pattern]));
+            step.store_as = Field::optional(keep.as_ref());
+            step.exit = Field::optional((keep.is_some() && *must_succeed).then_some(0_i64));
+        }
+        Action::Write { path, text } => {
+            step.write = Field::new(path);
+            step.text = Field::new(text);
         }
         Action::Wait(wait) => {
             step.wait = Field::new(&wait.pattern);
             step.count = Field::optional((wait.count > 1).then(|| OrTable::Plain(wait.count.into())));
             step.collect = Field::optional(wait.collect.as_ref());
         }
-        Action::Quiet(seconds) => step.quiet = Field::new(*seconds),
-        Action::Assert(condition) => step.assert = Field::new(condition),
-        Action::Verdict { result, reason } => set_verdict(step, result, reason.as_ref())?,
-        Action::Group { each, steps: drafts } => {
-            step.steps = steps(drafts)?;
-            if let Some((name, values)) = each {
-                step.each = Field::from_iter([(name, loop_values(values))]);
+        Action::Quiet { milliseconds } => step.quiet = Field::new(*milliseconds as f64 / 1000.0),
+        Action::Assert(condition) => step.assert = Field::new(condition.to_string()),
+        Action::Verdict { result, reason } => {
+            step.result = Field::new(*result);
+            step.reason = Field::optional(reason.as_ref());
+        }
+        Action::Group { repeat, steps: drafts } => {
+            step.steps = steps(drafts, is_mi);
+            match repeat {
+                Some(Repeat::Values(name, values)) => step.each = Field::from_iter([(name, loop_values(values))]),
+                Some(Repeat::List(name, list)) => step.each = Field::from_iter([(name, list.to_string())]),
+                Some(Repeat::While(condition)) => {
+                    step.repeat_while = Field::new(condition.to_string());
+                    step.limit = Field::new(MOST_TURNS);
+                }
+                None => {}
             }
         }
         Action::Todo(todo) => step.todo = Field::new(literal(&format!("{}: {}", todo.place, todo.reason))),
         Action::End => step.end = Field::new(true),
     }
-    Ok(())
 }
 
-/// No action only reports a result, so this makes a step that is sure to give it.
-fn set_verdict(step: &mut StepTable, result: &'static str, reason: Option<&String>) -> Result<()> {
-    if result == "untested" {
-        step.shell = Field::new(vec!["true"]);
-        step.cases = cases(&[Case::new(".*", result)])?;
-        return Ok(());
-    }
-    step.assert = Field::new(if result == "pass" { "true" } else { "false" });
-    match (result, reason) {
-        ("unsupported", _) => step.requires = Field::new("false"),
-        ("xfail", Some(reason)) => step.xfail = Field::new(OrTable::Plain(reason.into())),
-        ("kfail", Some(reason)) => step.kfail = Field::new(OrTable::Plain(reason.into())),
-        _ => {}
-    }
-    Ok(())
-}
-
-fn set_command(step: &mut StepTable, Command { text, answer, collect, check }: &Command) -> Result<()> {
-    match text.strip_prefix("print ").filter(|rest| matches!(check, Check::Value(_)) && !rest.contains('\n')) {
-        Some(expression) => step.print = Field::new(expression),
-        None if text == INTERRUPT => step.interrupt = Field::new(true),
-        None => step.command = Field::new(text),
+fn set_command(step: &mut StepTable, Command { input, answer, collect, check }: &Command) {
+    match input {
+        Input::Line(text) => match text.strip_prefix("print ") {
+            Some(rest) if matches!(check, Check::Value(_)) && answer.is_none() && !rest.contains('\n') => {
+                step.print = Field::new(rest);
+            }
+            _ => step.command = Field::new(text),
+        },
+        Input::Interrupt => step.interrupt = Field::new(true),
+        Input::AwaitStop { to_prompt } => step.await_stop = Field::new(if *to_prompt { "prompt" } else { "record" }),
     }
     step.answer = Field::optional(answer.as_ref().map(answers));
     if let Some(Collect { pattern, list }) = collect {
@@ -196,16 +199,17 @@ fn set_command(step: &mut StepTable, Command { text, answer, collect, check }: &
     }
     match check {
         Check::Silent => {}
-        Check::Expect(patterns) if collect.is_some() && patterns == &[".*"] => {}
-        Check::Expect(patterns) if collect.is_some() => step.cases = cases(&[Case::new(&patterns[0], "pass")])?,
+        Check::Expect(patterns) if collect.is_some() && patterns == &[ANYTHING] => {}
+        Check::Expect(patterns) if collect.is_some() => {
+            step.cases = cases(&[Case::new(&patterns[0], CaseResult::Pass)])
+        }
         Check::Expect(patterns) if patterns.len() == 1 && patterns[0].len() > KEY_WIDTH => {
             step.expect = Field::new(vec![with_line_breaks(&patterns[0])]);
         }
         Check::Expect(patterns) => step.expect = Field::new(patterns.clone()),
         Check::Value(value) => step.value = Field::new(value),
-        Check::Cases(own) => step.cases = cases(own)?,
+        Check::Cases(own) => step.cases = cases(own),
     }
-    Ok(())
 }
 
 fn answers(answer: &Answer) -> Vec<OrTable<Word, AnswerTable>> {
@@ -221,29 +225,29 @@ fn answers(answer: &Answer) -> Vec<OrTable<Word, AnswerTable>> {
 }
 
 /// A list even if there is only one.
-fn cases(cases: &[Case]) -> Result<Field<OneOrMore<CaseTable>>> {
-    let tables: Vec<_> = cases.iter().map(case).collect::<Result<_>>()?;
-    Ok(Field::new(OneOrMore::More(tables.into())))
+fn cases(cases: &[Case]) -> Field<OneOrMore<CaseTable>> {
+    Field::new(OneOrMore::More(Vec::from_iter(cases.iter().map(case)).into()))
 }
 
-fn case(case: &Case) -> Result<CaseTable> {
+fn case(case: &Case) -> CaseTable {
     let mut table = CaseTable {
         expect: Field::new(vec![&case.pattern]),
+        result: Field::optional(Some(case.result).filter(|result| *result != CaseResult::Pass)),
         reason: Field::optional(case.reason.as_ref()),
         end: Field::optional(case.end.then_some(true)),
         ..CaseTable::default()
     };
-    if case.result != "pass" {
-        table.result = choice(case.result)?;
-    }
     if let Some((name, number)) = &case.set {
         table.bindings = Field::from_iter([(name, *number)]);
     }
-    Ok(table)
+    table
 }
 
-fn restart(restart: &Restart) -> RestartTable {
+fn restart(restart: &Restart, is_mi: bool) -> RestartTable {
     let mut table = RestartTable::default();
+    if restart.is_mi != is_mi {
+        table.interpreter = Field::new(if restart.is_mi { Interpreter::Mi } else { Interpreter::Cli });
+    }
     match &restart.load {
         Load::Nothing => table.build = Field::new(false),
         Load::Build(name) => table.build = Field::new(name),
@@ -259,26 +263,39 @@ fn restart(restart: &Restart) -> RestartTable {
     table
 }
 
-fn loop_values(each: &Each) -> Value {
-    match each {
-        Each::Expression(list) => list.into(),
-        Each::Value(values) if jinja::are_integers(values) => {
-            values.iter().map(|text| integer_or_string(text)).collect::<Vec<_>>().into()
+fn value(own: &steps::Value) -> Value {
+    match own {
+        steps::Value::Text(text) => text.into(),
+        steps::Value::Integer(number) => (*number).into(),
+        steps::Value::Bool(flag) => (*flag).into(),
+        steps::Value::List(items) => Vec::from_iter(items.iter().map(value)).into(),
+        steps::Value::Table(fields) => {
+            Value::Table(Box::new(fields.iter().map(|(name, own)| (name, value(own))).collect()))
         }
-        Each::Value(values) => values.iter().map(|text| literal(text)).collect::<Vec<_>>().into(),
     }
 }
 
-fn integer_or_string(text: &str) -> Value {
-    match text.parse() {
-        Ok(number) if jinja::is_integer(text) => Value::Integer(number),
-        _ => text.into(),
+/// In `for`, a string is an expression.
+fn loop_values(values: &steps::Value) -> Value {
+    match values {
+        steps::Value::Text(hole) => template::holes(hole).concat().into(),
+        steps::Value::List(items) if items.len() > 5 => {
+            let first = if let steps::Value::Integer(first) = items[0] { first } else { 0 };
+            let nth = |at: usize| first.checked_add(at as i64);
+            let counts_up =
+                items.iter().enumerate().all(|(at, item)| nth(at).map(steps::Value::Integer).as_ref() == Some(item));
+            match nth(items.len()).filter(|_| counts_up) {
+                Some(end) => format!("range({first}, {end})").into(),
+                None => value(values),
+            }
+        }
+        other => value(other),
     }
 }
 
-/// Text in which `${` opens no hole.
-fn literal(text: &str) -> String {
-    text.replace("${", "$${")
+fn expression(formula: &Formula) -> Value {
+    let text = formula.to_string();
+    formula::integer(&text).map_or(text.into(), Value::Integer)
 }
 
 /// The variant of one of the format's enums that is spelt `word`.

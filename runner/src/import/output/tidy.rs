@@ -3,134 +3,33 @@
 use std::collections::HashMap;
 use std::mem::take;
 
-use crate::import::dejagnu::{DELETE_BREAKPOINTS, RUNTO_MAIN};
-use crate::import::jinja;
-use crate::import::steps::{Action, Command, Draft, Load, Restart, Scenario, flatten};
-
-pub fn tidy(scenario: &mut Scenario) {
-    let mut order = Vec::new();
-    running_order(&scenario.steps, &mut order);
-    let plain_run_to = order.split(|step| is_restart(step)).all(allows_run_to);
-    drop_first_restart(&mut scenario.steps, scenario.program.is_some(), &mut scenario.header);
-    while let Some(name) = unread_variable(&scenario.steps) {
-        drop_lets(&mut scenario.steps, &name);
-    }
-    scenario.steps = tidy_group(take(&mut scenario.steps), plain_run_to);
-
-    let steps = flatten(&scenario.steps);
-    scenario.procs.retain(|name, _| steps.iter().any(|step| calls(step, name)));
-    scenario.vars.retain(|name, _| steps.iter().any(|step| step.mentions(name)));
-}
-
-fn is_restart(step: &Draft) -> bool {
-    matches!(step.action, Action::Restart(_)) && step.when.is_empty()
-}
-
-fn calls(step: &Draft, name: &str) -> bool {
-    matches!(&step.action, Action::Call { proc, .. } if proc == name)
-}
-
-/// A `for` group's steps come twice, as its end meets its start.
-fn running_order<'a>(steps: &'a [Draft], into: &mut Vec<&'a Draft>) {
-    for step in steps {
-        let start = into.len();
-        into.push(step);
-        running_order(step.children(), into);
-        if matches!(step.action, Action::Group { each: Some(_), .. }) && into.len() < 100_000 {
-            into.extend_from_within(start..);
-        }
-    }
-}
-
-/// `runto_main` deletes the breakpoints before it and leaves its own; `run-to` does neither.
-/// They are the same to a session that cannot notice.
-fn allows_run_to(session: &[&Draft]) -> bool {
-    let Some(at) = session.iter().position(|step| calls(step, RUNTO_MAIN)) else { return true };
-    let (before, after) = (&session[..at], &session[at + 1..]);
-    let deletes = |step: &&Draft| calls(step, DELETE_BREAKPOINTS) && step.when.is_empty();
-    let while_it_is_set = &after[..after.iter().position(deletes).unwrap_or(after.len())];
-    before.iter().all(|step| only_looks(step))
-        && while_it_is_set.iter().all(|step| only_looks(step) || stays_clear_of_main(step))
-        && !after.iter().any(|step| calls(step, RUNTO_MAIN))
-}
-
-fn only_looks(step: &Draft) -> bool {
-    let looks = fixed!(concat!(
-        r"\A(p|print|ptype|whatis|output|x|set|show|bt|backtrace|frame|up|down|list|printf",
-        r"|next|step|finish|until|advance|thread|lane|info (threads|locals|args|lanes|agents|queues|dispatches))\b"
-    ));
-    match &step.action {
-        Action::Command(Command { text, .. }) => looks.is_match(text) && !fixed!(r"\bmain\b|bpnum").is_match(text),
-        Action::Break(_) | Action::Call { .. } | Action::Send(_) | Action::Todo(_) => false,
-        _ => true,
-    }
-}
-
-fn stays_clear_of_main(step: &Draft) -> bool {
-    let moves = match &step.action {
-        Action::Command(Command { text, .. }) => fixed!(r"\A(b|break|tbreak|c|cont|continue|call)\b").is_match(text),
-        action => matches!(action, Action::Break(_)),
-    };
-    moves && !step.templates().iter().any(|text| jinja::mentions(text, "main"))
-}
+use crate::import::steps::{Action, CaseResult, Draft, Load, Restart, Scenario, flatten};
 
 /// A scenario starts with a debugger anyway.
-fn drop_first_restart(steps: &mut Vec<Draft>, has_program: bool, comments: &mut Vec<String>) {
-    let load = if has_program { Load::Program } else { Load::Nothing };
-    let usual = Action::Restart(Restart { load, ..Restart::default() });
-    if steps.first().is_some_and(|first| first.action == usual && first.when.is_empty()) {
-        let own = steps.remove(0).comments.0;
-        comments.extend((!own.is_empty()).then(String::new).into_iter().chain(own));
+pub fn drop_first_restart(scenario: &mut Scenario) {
+    let restart_of =
+        |step: &&Draft| if let Action::Restart(restart) = &step.action { Some(restart.is_mi) } else { None };
+    scenario.is_mi = scenario.all_steps().iter().find_map(restart_of).unwrap_or(false);
+    let load = if scenario.program.is_some() { Load::Program } else { Load::Nothing };
+    let usual = Action::Restart(Restart { load, is_mi: scenario.is_mi, ..Restart::default() });
+    if scenario.steps.first().is_some_and(|first| first.action == usual && first.when.is_empty()) {
+        let own = scenario.steps.remove(0).comments.0;
+        scenario.header.extend((!own.is_empty()).then(String::new).into_iter().chain(own));
     }
 }
 
-fn is_let_of(step: &Draft, variable: &str) -> bool {
-    matches!(step.action, Action::Let(_)) && step.sets() == [variable]
-}
-
-/// A variable that `let` sets and that nothing else reads.
-fn unread_variable(steps: &[Draft]) -> Option<String> {
-    let steps = flatten(steps);
-    let set = steps.iter().filter(|step| matches!(step.action, Action::Let(_))).flat_map(|step| step.sets());
-    let names: std::collections::BTreeSet<_> = set.collect();
-    let is_read = |name: &str| steps.iter().any(|step| !is_let_of(step, name) && step.mentions(name));
-    names.into_iter().find(|name| !is_read(name)).map(String::from)
-}
-
-fn drop_lets(steps: &mut Vec<Draft>, name: &str) {
-    let mut comments = Vec::new();
-    steps.retain_mut(|step| {
-        let is_gone = match &mut step.action {
-            Action::Group { steps, .. } => {
-                drop_lets(steps, name);
-                steps.is_empty()
-            }
-            _ => is_let_of(step, name),
-        };
-        comments.append(&mut step.comments.0);
-        if !is_gone {
-            step.comments.0 = take(&mut comments);
+/// Makes one step of two neighbours, wherever one will do.
+pub fn join_steps(steps: &mut Vec<Draft>) {
+    for mut step in take(steps) {
+        if let Some(children) = step.children_mut() {
+            join_steps(children);
         }
-        !is_gone
-    });
-}
-
-fn tidy_group(steps: Vec<Draft>, plain_run_to: bool) -> Vec<Draft> {
-    let mut tidied: Vec<Draft> = Vec::new();
-    for mut step in steps {
-        if plain_run_to && calls(&step, RUNTO_MAIN) {
-            step.action = Action::RunTo("main".into());
-        }
-        if let Action::Group { steps, .. } = &mut step.action {
-            *steps = tidy_group(take(steps), plain_run_to);
-        }
-        if let Some(mut earlier) = tidied.pop_if(|earlier| joins(earlier, &mut step)) {
+        if let Some(mut earlier) = steps.pop_if(|earlier| joins(earlier, &mut step)) {
             earlier.comments.0.append(&mut step.comments.0);
             step.comments = earlier.comments;
         }
-        tidied.push(step);
+        steps.push(step);
     }
-    separate_names(share_conditions(tidied))
 }
 
 /// Makes `step` do the work of the step before it too, if it can.
@@ -138,10 +37,13 @@ fn joins(earlier: &Draft, step: &mut Draft) -> bool {
     if matches!((&earlier.action, &step.action), (Action::Restart(_), Action::Restart(_))) {
         return earlier.when == step.when;
     }
-    let stays_apart =
-        |name: &&str| step.sets().contains(name) || step.when.iter().any(|when| jinja::mentions(when, name));
-    let may_join = earlier.when == step.when && !earlier.sets().iter().any(stays_apart);
-    if let (Action::Let(first), Action::Let(second), true) = (&earlier.action, &mut step.action, may_join) {
+    if earlier.origin.0.scope != step.origin.0.scope {
+        return false;
+    }
+    if let Action::Let(first) = &earlier.action {
+        let stays_apart = |name: &&str| step.sets().contains(name) || step.when.iter().any(|when| when.mentions(name));
+        let may_join = earlier.when == step.when && !earlier.sets().iter().any(stays_apart);
+        let (Action::Let(second), true) = (&mut step.action, may_join) else { return false };
         second.splice(..0, first.clone());
         return true;
     }
@@ -149,27 +51,38 @@ fn joins(earlier: &Draft, step: &mut Draft) -> bool {
     let (Some((first, outer)), Some((second, same))) = (earlier.when.split_last(), step.when.split_last()) else {
         return false;
     };
+    let holds = if earlier.is_verdict(CaseResult::Pass) && step.is_verdict(CaseResult::Fail) {
+        first.clone()
+    } else if earlier.is_verdict(CaseResult::Fail) && step.is_verdict(CaseResult::Pass) {
+        second.clone()
+    } else {
+        return false;
+    };
     let is_one_test = (&earlier.name, &earlier.xfail, &earlier.kfail) == (&step.name, &step.xfail, &step.kfail);
-    if !is_one_test || outer != same || *second != jinja::not(first) {
+    if !is_one_test || outer != same || *second != first.negated() {
         return false;
     }
-    let holds = match (&earlier.action, &step.action) {
-        (Action::Verdict { result: "pass", .. }, Action::Verdict { result: "fail", .. }) => first.clone(),
-        (Action::Verdict { result: "fail", .. }, Action::Verdict { result: "pass", .. }) => second.clone(),
-        _ => return false,
-    };
     step.when.pop();
     step.action = Action::Assert(holds);
     true
+}
+
+/// Says each condition once, and no name twice in a group.
+pub fn regroup(steps: &mut Vec<Draft>) {
+    steps.iter_mut().filter_map(Draft::children_mut).for_each(regroup);
+    *steps = separate_names(share_conditions(take(steps)));
 }
 
 /// Puts a run of steps with the same first condition into a group that has it once.
 fn share_conditions(steps: Vec<Draft>) -> Vec<Draft> {
     let mut shared = Vec::new();
     for run in steps.chunk_by(|a, b| !a.when.is_empty() && a.when.first() == b.when.first()) {
-        // A group tests its condition once, so nothing in it may change the answer.
-        let changes = |step: &Draft| step.sets().iter().any(|name| jinja::mentions(&run[0].when[0], name));
-        if run.len() < 3 || flatten(run).into_iter().any(changes) {
+        // A group tests its condition once, so nothing in it may change the answer. A proc may set anything.
+        let changes = |step: &Draft| {
+            let is_own_call = matches!(&step.action, Action::Call { proc, .. } if !super::fold::is_shared(proc));
+            is_own_call || step.sets().iter().any(|name| run[0].when[0].mentions(name))
+        };
+        if run.len() < 3 || flatten(&run[..run.len() - 1]).into_iter().any(changes) {
             shared.extend_from_slice(run);
             continue;
         }

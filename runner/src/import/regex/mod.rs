@@ -5,6 +5,7 @@
 //! echoed command would have matched (`echo`), fitted to a reply (`reply`) and printed (`render`).
 
 mod echo;
+mod longest;
 mod newlines;
 mod parse;
 mod render;

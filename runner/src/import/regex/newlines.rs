@@ -17,6 +17,28 @@ pub fn to_lf(nodes: &[Node]) -> Vec<Node> {
     sequence(nodes, Lf::Never)
 }
 
+/// Whether two repeats that each need a character could both count one CR, which an LF text has only as a position.
+pub fn compete_for_line_end(nodes: &[Node]) -> bool {
+    let is_wildcard = |node: &Node| node.atom().accepts('\r') && !node.atom().is_newline() && !node.is_optional();
+    let required: Vec<&Node> = nodes.iter().filter(|node| !node.is_optional()).collect();
+    let competes = |pair: &[&Node]| pair.iter().all(|node| is_wildcard(node) && matches!(node, Node::Repeat(_)));
+    let in_group = |node: &Node| match node.atom() {
+        Node::Group { branches, .. } => branches.iter().any(|nodes| compete_for_line_end(nodes)),
+        _ => false,
+    };
+    required.windows(2).any(competes) || nodes.iter().any(in_group)
+}
+
+/// A dot between two plain characters is one character of their line. It cannot be a line end, which has two.
+pub fn keep_lone_dots_in_line(nodes: &mut [Node]) {
+    let is_in_line = |node: &Node| matches!(node, Node::Char(c) if *c != '\n') || matches!(node, Node::Hole { .. });
+    for at in 1..nodes.len().saturating_sub(1) {
+        if nodes[at] == Node::Any && is_in_line(&nodes[at - 1]) && is_in_line(&nodes[at + 1]) {
+            nodes[at] = Node::Set { negated: true, items: vec![Item::Range('\n', '\n')] };
+        }
+    }
+}
+
 fn sequence(nodes: &[Node], after: Lf) -> Vec<Node> {
     let mut lowered: Vec<Node> = Vec::new();
     let (mut lf, mut cr_is_taken) = (after, false);
@@ -28,7 +50,10 @@ fn sequence(nodes: &[Node], after: Lf) -> Vec<Node> {
         let needs_own_lf = cr_is_taken && *node != Node::Any && node.atom().accepts('\n');
         // A dot is as good as absent before optional text. Anything else must then end its line.
         let next = if lf == Lf::Always && is_apart && *node.atom() != Node::Any { Lf::Maybe } else { lf };
-        let new = lower(node, if is_wildcard || needs_own_lf { Lf::Never } else { next });
+        let new = match leaves_lf_to_next(&nodes[at..]) {
+            true => Node::Char('\n'),
+            false => lower(node, if is_wildcard || needs_own_lf { Lf::Never } else { next }),
+        };
         if !node.is_optional() {
             cr_is_taken = new.is_optional();
         }
@@ -50,6 +75,13 @@ fn sequence(nodes: &[Node], after: Lf) -> Vec<Node> {
     }
     lowered.reverse();
     lowered
+}
+
+/// In `a\r[^\r]*b` the class takes the LF. Its LF form keeps to one line, so the CR must stand for the line end.
+fn leaves_lf_to_next(nodes: &[Node]) -> bool {
+    let [Node::Char('\r'), class @ Node::Repeat(_), after, ..] = nodes else { return false };
+    let takes_only_lf = class.atom().accepts('\n') && !class.atom().accepts('\r') && !class.atom().is_newline();
+    takes_only_lf && class.is_optional() && first(after, Lf::Maybe) == Lf::Never
 }
 
 /// Two dots may be meant for a CRLF. After a space, or in a longer run, they are wildcards.

@@ -13,7 +13,7 @@ pub struct Insert {
     pub regex: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Regex {
     pub(super) nodes: Vec<Node>,
     pub ignore_case: bool,
@@ -140,6 +140,8 @@ impl Parser<'_> {
             '.' => Node::Any,
             '^' => Node::Start,
             '$' => Node::End,
+            '[' if self.eat("[:<:]]") => Node::Boundary(r"\b{start}"),
+            '[' if self.eat("[:>:]]") => Node::Boundary(r"\b{end}"),
             '[' => self.set()?,
             '(' => self.group(depth)?,
             '\\' => self.escape()?,
@@ -235,7 +237,11 @@ impl Parser<'_> {
             }
             items.push(item);
         }
-        Ok(Node::Set { negated, items })
+        Ok(match items[..] {
+            // Scripts escape parentheses in this way too, as in MI's prompt.
+            [Item::Range(only @ ('(' | ')' | ' '), high)] if only == high && !negated => Node::Char(only),
+            _ => Node::Set { negated, items },
+        })
     }
 
     fn set_item(&mut self) -> Result<Item> {

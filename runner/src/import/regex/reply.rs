@@ -4,6 +4,8 @@ use super::render::{Names, render};
 use super::{Item, Node, Regex, Repeat, echo, is_word, newlines};
 
 const PROMPT: &str = "(gdb)";
+/// Fewer characters at the start of a pattern may be like the command by chance.
+const SHORTEST_COMMAND: usize = 4;
 
 /// What came before the reply in Expect's buffer.
 #[derive(Default)]
@@ -12,6 +14,10 @@ pub struct Context {
     pub echo: String,
     /// The reply holds a question, which had already left Expect's buffer.
     pub answered: bool,
+    /// The command has several lines. What the debugger says after the first comes before the echo of the others.
+    pub is_block: bool,
+    /// The pattern is that of a case, for which `exact-replies` does not ask for the reply's last line end.
+    pub keeps_line_end: bool,
     /// The command always prints something.
     pub never_empty: bool,
     pub names: Names,
@@ -39,6 +45,48 @@ impl Regex {
         self.spell(&newlines::to_lf(&self.nodes))
     }
 
+    /// The same regex for text whose line ends are as Expect sees them.
+    pub fn for_raw_text(&self) -> String {
+        let spelt = self.spell(&self.nodes);
+        if spelt.replace(r"\$", "").contains('$') { spelt.replacen("(?s", "(?sR", 1) } else { spelt }
+    }
+
+    /// What it most likely becomes inside a larger pattern.
+    pub fn as_part(&self) -> String {
+        render(&newlines::to_lf(&self.nodes), &Names::new())
+    }
+
+    /// The regex as Tcl's `-line` takes it.
+    pub fn by_lines(self) -> Regex {
+        fn change(node: &mut Node) {
+            match node {
+                Node::Start => *node = Node::LineStart,
+                Node::End => *node = Node::LineEnd,
+                Node::Any => *node = Node::Set { negated: true, items: vec![Item::Range('\n', '\n')] },
+                Node::Set { negated: true, items } => items.push(Item::Range('\n', '\n')),
+                Node::Repeat(repeat) => change(&mut repeat.node),
+                Node::Group { branches, .. } => branches.iter_mut().flatten().for_each(change),
+                _ => {}
+            }
+        }
+        let mut nodes = self.nodes;
+        nodes.iter_mut().for_each(change);
+        Regex { nodes, ..self }
+    }
+
+    /// The regex with MI's prompt, which has a line end after it, made the command line's.
+    pub fn with_plain_prompt(self) -> Regex {
+        let mut nodes = self.nodes;
+        cut_line_end_after_prompt(&mut nodes);
+        Regex { nodes, ..self }
+    }
+
+    /// Whether text must follow a prompt in it.
+    pub fn passes_a_prompt(&self) -> bool {
+        let nodes = cut_prompt(&self.nodes).unwrap_or_else(|| self.nodes.clone());
+        render(&nodes, &Names::new()).contains(r"\(gdb\) ")
+    }
+
     fn spell(&self, nodes: &[Node]) -> String {
         format!("(?s{}){}", if self.ignore_case { "i" } else { "" }, render(nodes, &Names::new()))
     }
@@ -47,6 +95,13 @@ impl Regex {
     pub fn is_bare_prompt(&self) -> bool {
         let is_blank = |node: &Node| matches!(node, Node::Start | Node::End) || node.atom().is_newline();
         cut_prompt(&self.nodes).is_some_and(|nodes| flatten(&nodes, &Names::new()).iter().all(is_blank))
+    }
+
+    /// Whether this needs something before the prompt that a match of `piece` may have taken.
+    pub fn may_lose_text_to(&self, piece: &Regex) -> bool {
+        let nodes = flatten(&cut_prompt(&self.nodes).unwrap_or_default(), &Names::new());
+        let mut needed = nodes.iter().filter(|node| !node.is_optional() && !matches!(node, Node::Start | Node::End));
+        needed.any(|node| !node.atom().is_newline() || ends_line(&piece.nodes))
     }
 
     pub fn ends_at_prompt(&self) -> bool {
@@ -146,7 +201,7 @@ impl Regex {
         }
         let literal = |node: &Node| match node {
             Node::Char(c) if !c.is_control() => Some(*c),
-            Node::Hole { expr, mark, .. } if !expr.starts_with("re.") => Some(*mark),
+            Node::Hole { expr, mark, .. } if !expr.starts_with("re.") && !expr.starts_with("regex(") => Some(*mark),
             _ => None,
         };
         let value: String = body[equals + 2..].iter().map(literal).collect::<Option<_>>()?;
@@ -157,6 +212,9 @@ impl Regex {
 
     fn translate(&self, nodes: Vec<Node>, context: &Context, fragment: bool) -> Result<Translation> {
         let names = &context.names;
+        if newlines::compete_for_line_end(&flatten(&nodes, names)) {
+            return Err("several wildcards compete for one line end".into());
+        }
         let mut nodes = newlines::to_lf(&flatten(&nodes, names));
         if render(&nodes, names).contains(r"\(gdb\) ") {
             return Err("a pattern spans more than one prompt".into());
@@ -166,12 +224,18 @@ impl Regex {
             nodes = without_optional_start(&nodes).to_vec();
         }
         let (mut nodes, used_echo) = absorb_echo(nodes, context)?;
-        let trailing_anything = cut_open_end(&mut nodes);
+        let trailing_anything = cut_open_end(&mut nodes, context.keeps_line_end);
         if context.answered && nodes.first() == Some(&Node::Start) {
             nodes.splice(..1, after_question());
         }
+        if context.is_block {
+            nodes.iter_mut().for_each(start_after_instructions);
+        }
         if matches!(&nodes[..], [] | [Node::End] | [Node::LineStart] | [Node::LineStart, Node::End]) {
             return Ok(Translation { pattern: ".*".into(), used_echo });
+        }
+        if crosses_lines(&nodes) {
+            newlines::keep_lone_dots_in_line(&mut nodes);
         }
         let mut flags = String::from(if crosses_lines(&nodes) { "s" } else { "" });
         flags += if self.ignore_case { "i" } else { "" };
@@ -194,6 +258,17 @@ fn ends_line(nodes: &[Node]) -> bool {
         Node::Group { branches, .. } => branches.iter().all(|branch| ends_line(branch)),
         atom => atom.is_newline(),
     })
+}
+
+fn cut_line_end_after_prompt(nodes: &mut Vec<Node>) {
+    let is_idle = |node: &&Node| **node == Node::End || (node.is_optional() && *node.atom() == Node::Char(' '));
+    let length = nodes.len() - nodes.iter().rev().take_while(is_idle).count();
+    let prompt: Vec<_> = PROMPT.chars().chain(" \r\n".chars()).map(Node::Char).collect();
+    if nodes[..length].ends_with(&prompt) {
+        nodes.truncate(length - "\r\n".len());
+    } else if let Some(Node::Group { branches, .. }) = nodes[..length].last_mut() {
+        branches.iter_mut().for_each(cut_line_end_after_prompt);
+    }
 }
 
 /// Replaces a final `\(gdb\) $` with the end of the text.
@@ -246,9 +321,18 @@ fn absorb_echo(mut nodes: Vec<Node>, context: &Context) -> Result<(Vec<Node>, bo
             |rest| !matches!(&rest[..], [blank, Node::End] if blank.is_optional() && blank.atom().is_newline()),
         );
     }
+    let mut starts_in_echo = false;
     if !context.names.is_empty() {
         // Captures come from the reply, so the echo may only supply what precedes them.
-        remainders.retain(|rest| anchored && captures(rest, context) == captures(&nodes, context));
+        remainders.retain(|rest| captures(rest, context) == captures(&nodes, context));
+        let spelt = nodes.iter().take_while(|node| matches!(node, Node::Char(c) if *c != '\n')).count();
+        if !anchored {
+            // A name can be given only once. A pattern that spells out the command is meant to start in its echo.
+            let is_command = spelt >= SHORTEST_COMMAND
+                && nodes.iter().zip(context.echo.chars()).take(spelt).all(|(node, c)| node.accepts(c));
+            remainders.retain(|rest| is_command && rest.len() + spelt <= nodes.len());
+            starts_in_echo = !remainders.is_empty();
+        }
         remainders.truncate(1);
     }
     let mut choices: Vec<Vec<Node>> = remainders
@@ -258,7 +342,7 @@ fn absorb_echo(mut nodes: Vec<Node>, context: &Context) -> Result<(Vec<Node>, bo
             _ => [&[Node::Start], &rest[..]].concat(),
         })
         .collect();
-    if !anchored {
+    if !anchored && !starts_in_echo {
         choices.insert(0, nodes.clone());
     }
     // A search for the tail of a choice finds all that the choice would.
@@ -329,12 +413,12 @@ fn may_end_line(nodes: &[Node]) -> bool {
 }
 
 /// Removes a final `.*` together with the end anchor that it makes idle.
-fn cut_open_end(nodes: &mut Vec<Node>) -> bool {
+fn cut_open_end(nodes: &mut Vec<Node>, keeps_line_end: bool) -> bool {
     let keep = match &nodes[..] {
         [rest @ .., any, Node::End] if any.is_anything() => rest.len(),
         [rest @ .., any, newline, Node::End] if any.is_anything() && *newline.atom() == Node::Char('\n') => {
             // After a line end, the final newline asks for one more line.
-            if may_end_line(rest) {
+            if keeps_line_end || may_end_line(rest) {
                 return false;
             }
             rest.len()
@@ -350,6 +434,15 @@ fn after_question() -> Vec<Node> {
     let answer = Node::Set { negated: true, items: vec![Item::Shorthand('s')] }.repeat(0, None);
     let answered = vec![Node::Char(')'), Node::Char(' '), answer, Node::Char('\n')];
     vec![Node::either(vec![vec![Node::Start], answered])]
+}
+
+/// Lets the reply's start also lie after `End with a line saying just "end".`
+fn start_after_instructions(node: &mut Node) {
+    match node {
+        Node::Start => *node = Node::either(vec![vec![Node::Start], "\"end\".\n".chars().map(Node::Char).collect()]),
+        Node::Group { branches, .. } => branches.iter_mut().flatten().for_each(start_after_instructions),
+        _ => {}
+    }
 }
 
 /// Whether some dot may have to match a newline.

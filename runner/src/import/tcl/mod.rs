@@ -4,6 +4,8 @@ pub mod expr;
 pub mod list;
 pub mod script;
 
+pub use crate::expr::tcl_numbers::integer;
+
 /// Deeper nesting is refused, so that no input can overflow the stack.
 const MAX_NESTING: usize = 64;
 
@@ -32,38 +34,10 @@ fn unescape(rest: &str) -> (char, usize) {
     }
 }
 
-/// Reads an integer as Tcl 8 does: decimal, `0x` hex, `0b` binary, or octal with a leading zero.
-pub fn integer(text: &str) -> Option<i128> {
-    let text = text.trim();
-    let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
-    let (radix, digits) = match digits.get(..2) {
-        Some("0x" | "0X") => (16, &digits[2..]),
-        Some("0b" | "0B") => (2, &digits[2..]),
-        Some(_) if digits.starts_with('0') => (8, digits),
-        _ => (10, digits),
-    };
-    if digits.starts_with(['-', '+']) {
-        return None;
-    }
-    let value = i128::from_str_radix(digits, radix).ok()?;
-    Some(if text.starts_with('-') { -value } else { value })
-}
-
 pub fn boolean(text: &str) -> Option<bool> {
     match text.trim().to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" => Some(true),
         "false" | "no" | "off" => Some(false),
         number => integer(number).map(|n| n != 0),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn integers_follow_tcl_8() {
-        let read = ["10", "-0x10", "010", " 7 ", "0", "09", "--1", "0x-1", ""].map(integer);
-        assert_eq!(read, [Some(10), Some(-16), Some(8), Some(7), Some(0), None, None, None, None]);
     }
 }

@@ -37,6 +37,24 @@ pub enum Piece {
     Script(Script),
 }
 
+impl Word {
+    /// Its text, if it has no substitution.
+    pub fn plain(&self) -> Option<&str> {
+        match &self.pieces[..] {
+            [] => Some(""),
+            [Piece::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl Command {
+    /// Empty if the name is computed.
+    pub fn name(&self) -> &str {
+        self.words.first().and_then(Word::plain).unwrap_or_default()
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub struct SyntaxError {
     pub line: usize,
@@ -55,9 +73,14 @@ pub fn words(text: &str, first_line: usize) -> Result<Vec<Word>> {
     Ok(commands.into_iter().flat_map(|command| command.words).collect())
 }
 
-/// Parses the argument of `subst`.
-pub fn substitutions(text: &str, line: usize) -> Result<Vec<Piece>> {
-    Parser::new(text, line).pieces(|_| false)
+/// Parses the argument of `subst`. The characters in `plain` start no substitution.
+pub fn substitutions(text: &str, line: usize, plain: &str) -> Result<Vec<Piece>> {
+    let (mut parser, mut pieces) = (Parser::new(text, line), Vec::new());
+    while !parser.rest.is_empty() {
+        pieces.extend(parser.pieces(|rest| rest.starts_with(|c| plain.contains(c)))?);
+        pieces.push(Piece::Text(parser.take_while(|c| plain.contains(c)).into()));
+    }
+    Ok(pieces)
 }
 
 pub(super) struct Parser<'a> {
@@ -205,7 +228,10 @@ impl<'a> Parser<'a> {
     fn pieces(&mut self, at_end: impl Fn(&str) -> bool) -> Result<Vec<Piece>> {
         let mut pieces = Vec::new();
         while !self.rest.is_empty() && !at_end(self.rest) {
-            match (self.piece()?, pieces.last_mut()) {
+            // Most text is plain, and no word ends inside a run of letters.
+            let letters = self.rest.bytes().take_while(u8::is_ascii_alphanumeric).count();
+            let piece = if letters > 0 { Piece::Text(self.take(letters).into()) } else { self.piece()? };
+            match (piece, pieces.last_mut()) {
                 (Piece::Text(more), Some(Piece::Text(text))) => text.push_str(&more),
                 (piece, _) => pieces.push(piece),
             }

@@ -13,19 +13,26 @@ use crate::test_support::{joined, seeded};
 fn convert(script: &str) -> String {
     let origin = Origin { root: "/nonexistent".into(), folder: "t".into(), name: "x".into() };
     let platform = Platform { triplet: "x86_64-pc-linux-gnu".into(), compiler_id: "gcc-12-2-0".into() };
-    let (_, toml) = super::evaluators()
-        .unwrap()
-        .install(|| super::convert(script, &origin, &platform, &Library::default()))
-        .unwrap();
+    let convert = || super::convert(script, &origin, &platform, &Library::default()).unwrap().1;
+    let toml = super::evaluators().unwrap().install(convert);
     let errors = crate::scenario::load::scenario(&Source::new("x.toml", &toml)).errors;
     assert!(errors.is_empty(), "{script}\n{toml}\n{}", errors[0].render());
     toml
 }
 
+/// What the steps have for `key`, in order: first the scenario's own, then those of its procs.
 fn values(script: &str, key: &str) -> Vec<String> {
-    let toml = convert(script);
-    let lines = toml.lines().filter_map(|line| line.trim_start().strip_prefix(key)?.strip_prefix(" = "));
-    lines.map(|value| value.parse::<toml::Value>().unwrap().as_str().map_or(value.into(), String::from)).collect()
+    fn collect(holder: &toml::Value, key: &str, found: &mut Vec<String>) {
+        for step in holder.get("steps").and_then(toml::Value::as_array).into_iter().flatten() {
+            found.extend(step.get(key).map(|value| value.as_str().map_or(value.to_string(), String::from)));
+            collect(step, key, found);
+        }
+    }
+    let file = toml::Value::Table(convert(script).parse().unwrap());
+    let procs = file.get("procs").and_then(toml::Value::as_table).into_iter().flat_map(|procs| procs.values());
+    let mut found = Vec::new();
+    std::iter::once(&file).chain(procs).for_each(|holder| collect(holder, key, &mut found));
+    found
 }
 
 #[test]
@@ -49,6 +56,10 @@ fn tcl_computes_what_tclsh_does() {
         ("proc add {name {by 2}} { upvar $name v; incr v $by }; set n 1; add n; set n", "3"),
         ("switch -glob abc { x - a* { set r 1 } default { set r 2 } }", "1"),
         ("set s 0; foreach {a b} {1 2 3 4} { if {$a == 1} continue; incr s $b }; set s", "4"),
+        ("set l {a b c}; lset l end {d e}", "a b {d e}"),
+        ("dict get [dict create a {b 1}] a b", "1"),
+        ("catch {error x}", "1"),
+        ("regexp {[[:<:]]b[[:>:]]} {ab b}", "1"),
         ("set a(k\\ 1) v; set i {k 1}; set a($i)", "v"),
     ] {
         assert_eq!(values(&format!("pass [{code}]"), "name"), [value], "{code}");
@@ -59,7 +70,7 @@ fn tcl_computes_what_tclsh_does() {
 fn a_reply_is_never_frozen() {
     let script = "set n [get_integer_valueof count 0]
         if {$n > 2} { gdb_test \"p [expr {$n + 1}]\" } else { gdb_test small }";
-    assert_eq!(values(script, "when"), ["n | int > 2", "not (n | int > 2)"]);
+    assert_eq!(values(script, "when"), ["n | int > 2", "n | int <= 2"]);
     assert_eq!(values(script, "command"), ["print /d count", "p ${n | int + 1}", "small"]);
 }
 
@@ -70,14 +81,16 @@ fn a_value_that_is_still_needed_keeps_its_variable() {
 }
 
 #[test]
-fn a_return_on_a_reply_guards_the_rest_of_its_proc_alone() {
+fn a_return_on_a_reply_leaves_its_proc_alone() {
     let script = "proc f {} { if {[get_sizeof long 0] == 4} { return }; gdb_test inside }; f; gdb_test after";
-    assert_eq!(values(script, "when"), ["value | int != 4"]);
+    assert_eq!(values(script, "command"), ["after", "print /d sizeof (long)", "inside"]);
+    assert_eq!(values(script, "when"), ["value | int == 4"]);
+    assert_eq!(values(script, "return"), ["true"]);
 }
 
 #[test]
 fn a_condition_comes_after_those_that_make_its_variables() {
-    let script = "proc f {} { if {[get_sizeof a 0] == 4} return; if {[get_sizeof b 0] == 1} { pass x } }; f";
+    let script = "catch { if {[get_sizeof a 0] == 4} return; if {[get_sizeof b 0] == 1} { pass x } }";
     assert_eq!(values(script, "when").last().unwrap(), "value | int != 4 and value_2 | int == 1");
 }
 
@@ -102,26 +115,83 @@ fn turns_that_differ_share_one_loop() {
 }
 
 #[test]
+fn a_proc_is_written_once() {
+    let script = r#"proc look {name value} { gdb_test "frame 1"; gdb_test "output $name" $value; gdb_test "frame 0" }
+        gdb_start; look first 1; look second 2; look third 3"#;
+    assert_eq!(values(script, "call"), ["look"; 3]);
+    assert_eq!(values(script, "command"), ["frame 1", "output ${name}", "frame 0"]);
+}
+
+#[test]
+fn the_run_answers_questions_about_the_compiler() {
+    let script = "gdb_start; if {[test_compiler_info clang-*]} { gdb_test a } else { gdb_test b }";
+    assert_eq!(values(script, "command"), ["a", "b"]);
+    assert_eq!(values(script, "when")[0], "compiler.id is startingwith('clang-')");
+}
+
+#[test]
+fn a_script_that_may_run_in_parallel_shares_its_device() {
+    for (mode, gpu) in [("parallel", "shared"), ("something-new", "all")] {
+        let toml = convert(&format!("set rocm_gpu_concurrency {mode}; with_rocm_gpu_lock {{ gdb_test a }}"));
+        assert!(toml.contains(&format!("gpu = \"{gpu}\"")), "{toml}");
+    }
+}
+
+#[test]
 fn what_is_not_understood_is_a_todo_with_its_place() {
     for (script, todo) in [
-        ("pass a\nexec touch x", "t/x.exp:2: `exec` has no equivalent"),
-        ("proc f {} {\n pass \\\n a\n spawn x\n}\nf", "t/x.exp:4: `spawn` has no equivalent"),
-        ("set x 1\nset x [exec true]\nif {$x} { pass a }", "t/x.exp:3: uses a value from an earlier todo"),
+        ("pass a\nglob x", "t/x.exp:2: `glob` has no equivalent"),
+        ("proc f {} {\n pass \\\n a\n glob x\n}\nf", "t/x.exp:4: `glob` has no equivalent"),
+        ("set x 1\nset x [glob x]\nif {$x} { pass a }", "t/x.exp:3: uses a value from an earlier todo"),
         ("spawn_wait_for_attach {{}}", "t/x.exp:1: a command has arguments that are not understood"),
-        ("setup_xfail *-*-*; gdb_expect { -re a { pass b } }", "t/x.exp:1: a wait is expected to time out"),
+        (
+            "gdb_start; setup_xfail *-*-*; gdb_expect { -re a { pass b } }; gdb_test c",
+            "t/x.exp:1: the script goes on after a wait that is expected to time out",
+        ),
+        ("gdb_test \"source $srcdir/../x\"", "t/x.exp:1: the script names a file outside the test suite"),
+        ("gdb_assert {[list [get_valueof {} a 0]] ne {b}}", "t/x.exp:1: a list that holds a reply is compared as text"),
+        (r#"gdb_test "print 1\\\n2""#, "t/x.exp:1: a command goes on in its next line"),
+        ("exec pkill x", "t/x.exp:1: the script ends processes by name"),
+        ("exec rm /tmp/x", "t/x.exp:1: the script deletes a file outside its output folder"),
+        (
+            "gdb_test {maint internal-error}",
+            "t/x.exp:1: the script asks for an internal error, which fails any scenario",
+        ),
+        ("gdb_test {shell HOME=/ /bin/sh}", "t/x.exp:1: the script talks to a shell"),
+        ("pass [regsub {^/[^/]+} [standard_output_file x] {}]", "t/x.exp:1: Tcl takes apart the path of a folder"),
         ("while 1 {}", "t/x.exp:1: a loop does not end within 10,000 turns"),
         ("proc f {} { f }; f", "t/x.exp:1: commands are nested too deeply"),
         ("set s x; while 1 { append s $s }", "t/x.exp:1: a value grows past 1 MiB"),
         ("proc f {} { f; f }; f", "t/x.exp:1: the script runs too long to be imported; the rest is left out"),
-        ("foreach {a b} {1 2} { if {[get_sizeof a 0]} break }", "t/x.exp:1: a reply decides when a loop ends"),
-        ("set x 1\nproc f {} { set ::x 2 }\nif {[exec a]} f\npass $x", "t/x.exp:4: uses a value from an earlier todo"),
-        ("gdb_test_multiple a b { eof { gdb_assert 1 } }", "t/x.exp:1: an arm waits for something other than a regex"),
+        ("if {[get_sizeof a 0]} break", "t/x.exp:1: a reply decides when a loop ends"),
+        ("set x 1\nproc f {} { set ::x 2 }\nif {[glob a]} f\npass $x", "t/x.exp:4: uses a value from an earlier todo"),
+        ("gdb_test_multiple a b { eof { gdb_assert 1 } }", "t/x.exp:1: an arm waits for something other than text"),
         ("gdb_test a {b(?!c)}", "t/x.exp:1: a pattern uses look-ahead"),
         ("send_gdb \"a\\n\"", "t/x.exp:1: the reply to `send_gdb` is never matched"),
         ("pass a\npass {b", "t/x.exp:2: Tcl syntax: missing close-brace"),
         ("if {![istarget arm*]} { return }; pass a", "t/x.exp:1: the script checks nothing on this platform"),
     ] {
-        assert_eq!(values(script, "todo").last().map(String::as_str), Some(todo), "{script}");
+        let todos = values(script, "todo");
+        assert!(todos.iter().any(|own| own == todo), "{script}: {todos:?}");
+    }
+}
+
+#[test]
+fn what_tcl_would_judge_otherwise_is_a_todo_and_its_neighbour_is_not() {
+    let arm = "gdb_test_multiple a b { -re -wrap {= VALUE.*} { pass $expect_out(1,string) } }";
+    let regexp = "regexp {VALUE} [get_valueof {} a 0] all; pass $all";
+    for (script, [kept, refused], reason) in [
+        (arm, [r"(0x\w+|none)", r"(\d+|0x\w+)"], "takes the longest"),
+        (arm, [r"(\d+|0x\w+) ", r"(\d+|0x\w+)x"], "takes the longest"),
+        (regexp, ["xyz|xy|xa", "x|xy"], "takes the longest"),
+        (regexp, ["x+.*?y", "x.*?y+"], "greedy quantifier"),
+        ("set n [get_valueof {} a 0]; pass [catch {expr {$n VALUE 2}}]", ["eq", "*"], "`catch` around arithmetic"),
+        ("gdb_start; warning a; warning b; VALUE c; gdb_test d", ["gdb_test", "warning"], "UNRESOLVED"),
+        ("gdb_test a; gdb_assert {[VALUE a b object {}] eq {}}", ["list", "gdb_compile"], "what a build gives"),
+    ] {
+        assert_eq!(values(&script.replace("VALUE", kept), "todo"), [""; 0], "{script}");
+        let todos = values(&script.replace("VALUE", refused), "todo");
+        assert!(todos.iter().any(|todo| todo.contains(reason)), "{script}: {todos:?}");
     }
 }
 

@@ -3,31 +3,39 @@
 use super::copies::{Copies, build_failure};
 use super::inputs::Inputs;
 use super::live::Live;
+use super::probes::{AnswersByArch, Probes, answers_on};
 use super::recordings::Recordings;
-use super::scratch::Scratch;
 use super::{program_files, repro};
 use crate::build::request::Request;
 use crate::build::{Builder, Built};
 use crate::debugger::replay::Recording;
 use crate::debugger::transcript::{self, ProgramFiles, Record, Transcript};
 use crate::devices::lease::{DeviceRequest, Lease, Pool};
-use crate::execute::{self, Context, World, products};
+use crate::execute::hand_over::HandOver;
+use crate::execute::{self, Attendants, Context, World, products};
 use crate::files::{self, Cannot, text_of};
 use crate::fingerprint::{Fingerprint, Part};
+use crate::kinds::scratch::Scratch;
 use crate::machine::full_disk;
 use crate::plan::test::ScenarioTest;
+use crate::process::test_wrapper::WrapperError;
+use crate::process::{cancel, time_bound};
 use crate::results::layout::{AttemptFolder, BUILD_LOG, SUPPORT};
-use crate::results::{Attempt, Failure, FailureKind, Status, StepResult, TestInfo, Verdict, host_name, now};
+use crate::results::{Attempt, Failure, FailureKind, Status, StepResult, TestId, TestInfo, Verdict, host_name, now};
 use crate::schedule::test::{BuiltTest, Test};
 use crate::text::one_line;
 use anyhow::{Result, bail};
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// The name of the result for a test wrapper that fails.
+const WRAPPER: &str = "test wrapper";
 
 /// Where a scenario's builds and replies come from.
 pub enum Backend {
-    Live { builder: Arc<Builder>, read_size: usize },
+    Live { builder: Arc<Builder>, read_size: usize, max_test_time: Option<Duration> },
     BuildOnly(Arc<Builder>),
     Replay(Arc<Recordings>),
 }
@@ -47,12 +55,17 @@ pub struct Runner<'a> {
     pub backend: &'a Backend,
     pub pool: &'a Pool,
     pub inputs: Inputs<'a>,
+    pub probes: Probes<'a>,
+    /// There under `-v`. It gets the test's label with each record.
+    pub show_record: Option<fn(&str, &Record)>,
+    /// There under `--debug`.
+    pub hand_over: Option<HandOver>,
 }
 
 impl<'a> Runner<'a> {
     /// The test as the scheduler takes it.
-    pub fn bind(&'a self, test: &'a ScenarioTest) -> BoundScenario<'a> {
-        BoundScenario { runner: self, test, info: test.info(self.context.target.name()) }
+    pub fn bind(&'a self, test: &'a ScenarioTest, on_target: &TestId) -> BoundScenario<'a> {
+        BoundScenario { runner: self, test, info: test.info(on_target) }
     }
 }
 
@@ -64,7 +77,13 @@ pub struct BoundScenario<'a> {
 
 struct BuiltScenario<'a> {
     runner: &'a Runner<'a>,
-    test: &'a ScenarioTest,
+    /// Its probes may have found it unfit for more architectures than the plan did.
+    test: Cow<'a, ScenarioTest>,
+    label: String,
+    probes: AnswersByArch,
+    probe_files: ProgramFiles,
+    /// Why its probes could not run. That is the machine's trouble.
+    probe_error: Option<String>,
     /// What was built before the test started.
     made: Vec<(Request, Built)>,
     /// Each product's result name and how it went.
@@ -77,37 +96,64 @@ impl Test for BoundScenario<'_> {
     }
 
     fn build(&self) -> Box<dyn BuiltTest + '_> {
-        let Self { runner, test, .. } = *self;
+        let (runner, mut test) = (self.runner, Cow::Borrowed(self.test));
+        let (mut probes, mut probe_files, mut probe_error) = (AnswersByArch::new(), ProgramFiles::new(), None);
+        if let Backend::Live { builder, .. } = runner.backend
+            && test.skip.is_none()
+            && !test.reads.probes.is_empty()
+        {
+            match runner.probe_answers(builder, &test) {
+                Ok(found) => (probes, probe_files) = found,
+                Err(error) => probe_error = Some(error.to_string()),
+            }
+            runner.decide_skip_again(builder, test.to_mut(), &probes);
+        }
         let (mut made, mut outcomes) = (Vec::new(), Vec::new());
-        if let Some(builder) = runner.backend.builder().filter(|_| test.skip.is_none()) {
+        if let Some(builder) = runner.backend.builder().filter(|_| test.skip.is_none() && probe_error.is_none()) {
             let mut make = |request: &Request| {
                 let built = builder.build(request);
                 let outcome = build_failure(&built).map_or_else(|| Ok(text_of(&built.path)), Err);
                 made.push((request.clone(), built));
                 outcome
             };
-            let target = builder.target.facts_for(&[], &test.unfit).vars(&builder.target.definition);
-            outcomes = products::build_ahead(runner.context.suite, test, &target, &mut make);
+            let facts = builder.target.facts_for(&[], &test.unfit);
+            let mut target = facts.vars(&builder.target.definition);
+            if !probes.is_empty() {
+                execute::probes::add_to(&mut target, &answers_on(&probes, &facts.arch));
+            }
+            outcomes = products::build_ahead(runner.context.suite, &test, &target, &mut make);
         }
-        Box::new(BuiltScenario { runner, test, made, outcomes })
+        Box::new(BuiltScenario {
+            runner,
+            test,
+            label: self.info.id.label(),
+            probes,
+            probe_files,
+            probe_error,
+            made,
+            outcomes,
+        })
     }
 }
 
 impl BuiltTest for BuiltScenario<'_> {
     fn device_request(&self) -> Option<DeviceRequest<'_>> {
-        if self.is_skipped() || self.program_failed() {
+        if self.is_skipped() || self.program_failed() || self.probe_error.is_some() {
             return None;
         }
-        self.runner.pool.request(&self.test.name, self.test.scenario.gpu, &self.test.unfit)
+        self.runner.pool.request(&self.test.name, self.test.gpu(), &self.test.unfit)
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        let mut fingerprint = self.runner.inputs.of(self.test);
+        let mut fingerprint = self.runner.inputs.of(&self.test);
+        if !self.test.reads.probes.is_empty() {
+            fingerprint.add(Part::Machine, &self.probes);
+        }
         self.made.iter().for_each(|(_, built)| fingerprint.include(&built.fingerprint));
         if let Backend::Replay(recordings) = self.runner.backend
-            && let Some(Ok(recording)) = recordings.of(&self.test.name).map(Recording::read)
+            && let Some(Ok(files)) = recordings.of(&self.test.name).map(Recording::read_files)
         {
-            fingerprint.add(Part::Program, &program_files::changed(&recording.files, &self.runner.context.suite.root));
+            fingerprint.add(Part::Program, &program_files::changed(&files, &self.runner.context.suite.root));
         }
         // What a build reads is not known before it is made, and some wait for a capture.
         if self.outcomes.iter().any(|(_, outcome)| outcome.is_err()) {
@@ -125,13 +171,19 @@ impl BuiltTest for BuiltScenario<'_> {
     }
 
     fn attempt(&self, lease: &Lease, folder: &AttemptFolder) -> Result<Attempt> {
+        if let Some(cause) = &self.probe_error {
+            bail!("{cause}");
+        }
         let unstarted = |name, verdict| Ok(Attempt::unstarted(self.own_result(name, verdict)));
         if let Some(reason) = &self.test.skip {
             return unstarted(reason, Verdict::because(Status::Unsupported, reason));
         }
         let (started, clock) = (now(), Instant::now());
         let attempt = match self.runner.backend {
-            Backend::Live { builder, read_size } => self.run_live(builder, *read_size, lease, folder)?,
+            Backend::Live { builder, read_size, max_test_time } => {
+                let _bound = time_bound::set(*max_test_time);
+                self.run_live(builder, *read_size, lease, folder)?
+            }
             Backend::BuildOnly(_) if self.outcomes.is_empty() => {
                 return unstarted(products::PROGRAM, Verdict::because(Status::Untested, "it has nothing to build"));
             }
@@ -189,11 +241,25 @@ impl BuiltScenario<'_> {
         StepResult::new(one_line(&name), &self.test.scenario.span, verdict)
     }
 
+    /// Adds a failure that no reply shows. It is recorded, so that a replay fails too.
+    fn add_failure(&self, ran: &mut Ran, name: &str, failure: Failure) {
+        let line = ran.transcript.next_line();
+        ran.transcript.record(Record::Failed(failure.clone()));
+        let result = StepResult { log_lines: (line, line + 1), ..self.own_result(name, failure.into()) };
+        ran.transcript.record(Record::Note(result.summary_line(&self.test.id)));
+        ran.attempt.steps.push(result);
+    }
+
     fn run_in(&self, world: &mut dyn World, folder: &AttemptFolder) -> Result<Ran> {
         files::create_folder(&folder.path)?;
         let path = folder.path.join(transcript::FILE);
         let transcript = Transcript::new(File::create(&path).cannot("write", &path)?);
-        let steps = execute::run(self.runner.context, self.test, world, &transcript);
+        if let Some(show) = self.runner.show_record {
+            let label = self.label.clone();
+            transcript.listen(move |record| show(&label, record));
+        }
+        let attendants = Attendants { observer: None, hand_over: self.runner.hand_over };
+        let steps = execute::run_with(self.runner.context, &self.test, world, &transcript, attendants);
         let facts = world.setting().target;
         let attempt = Attempt { arch: facts.arch.join(","), debugger: facts.debugger, steps, ..Attempt::default() };
         Ok(Ran { attempt, outline: transcript.finish().cannot("write", &path)?, transcript })
@@ -207,7 +273,17 @@ impl BuiltScenario<'_> {
                 self.own_result("replay", FailureKind::RecordingEnds.failure(message).into()),
             ));
         }
-        let ran = self.run_in(&mut recording, folder)?;
+        if recording.setting.probes_version != self.runner.probes_version(&self.test) {
+            let message = format!("{} has the answers of other probes than the test asks about now", recording.file);
+            return Ok(Attempt::unstarted(
+                self.own_result("replay", FailureKind::RecordingEnds.failure(message).into()),
+            ));
+        }
+        let mut ran = self.run_in(&mut recording, folder)?;
+        for failure in recording.failures {
+            let name = if failure.kind == FailureKind::OutOfTime { "out of time" } else { WRAPPER };
+            self.add_failure(&mut ran, name, failure);
+        }
         ran.record_files(recording.files, folder)?;
         Ok(ran.attempt)
     }
@@ -219,17 +295,23 @@ impl BuiltScenario<'_> {
         let scratch = Scratch::create(&folder.path, &builder.programs, &builder.cache.root)?;
         let mut live = Live {
             builder,
+            forbids_output: self.test.scenario.libraries().any(|library| !library.forbid.is_empty()),
             test: &self.test.name,
             scratch: scratch.path.clone(),
             devices: &lease.devices,
             unfit: &self.test.unfit,
+            probes: answers_on(&self.probes, &builder.target.facts_for(&lease.devices, &self.test.unfit).arch),
+            probes_version: self.runner.probes_version(&self.test),
             locks: lease.locks().into_iter().chain(scratch.hold()).collect(),
             read_size,
             copies: Copies::new(builder, &self.made),
             programs_link: scratch.programs_link.clone(),
             children: Vec::new(),
+            wrapper: None,
         };
         let outcome = self.run_and_describe(&mut live, folder);
+        // After an error the wrapper is still there, and it may need the scratch folder to clean up.
+        drop(live.wrapper.take());
         // After a failure, what the test wrote may be the evidence.
         if outcome.as_ref().is_ok_and(Attempt::failed) {
             scratch.keep()?;
@@ -241,7 +323,14 @@ impl BuiltScenario<'_> {
 
     /// Runs the test, and writes its logs and `repro.sh`.
     fn run_and_describe(&self, live: &mut Live, folder: &AttemptFolder) -> Result<Attempt> {
-        let ran = self.run_in(live, folder)?;
+        let ran = match self.start_wrapper(live) {
+            Ok(()) => self.run_in_wrapper(live, folder)?,
+            Err(error) if cancel::signal().is_some() => {
+                let failure = FailureKind::Interrupted.failure(error.message());
+                return Ok(Attempt::unstarted(self.own_result(WRAPPER, failure.into())));
+            }
+            Err(error) => bail!("cannot run {}: {error}", self.test.name),
+        };
         let built = &live.copies.built;
         let compiler = write_build_log(built.iter(), folder)?;
         if let Some(cause) = &live.copies.machine_fault {
@@ -252,10 +341,32 @@ impl BuiltScenario<'_> {
         let has_failure = ran.attempt.steps.iter().any(|step| step.failure.is_some());
         full_disk::check(&written, &folder.path.join(transcript::FILE), has_failure)?;
 
-        ran.record_files(program_files::of(built, &ran.outline, &live.builder.programs, &written), folder)?;
+        let mut files = program_files::of(built, &ran.outline, &live.builder.programs, &written);
+        files.extend(self.probe_files.clone());
+        ran.record_files(files, folder)?;
         let up = "../".repeat(folder.relative.split('/').count());
         repro::write(&folder.path, &format!("{up}{SUPPORT}"), live, &ran.outline)?;
         Ok(Attempt { compiler, ..ran.attempt })
+    }
+
+    fn start_wrapper(&self, live: &mut Live) -> Result<(), WrapperError> {
+        // Such a test starts no process, and has no device for a wrapper to use.
+        if self.program_failed() { Ok(()) } else { live.start_wrapper(self.runner.context.timeout_factor) }
+    }
+
+    /// Runs the test's steps, and then ends its wrapper if it has one.
+    fn run_in_wrapper(&self, live: &mut Live, folder: &AttemptFolder) -> Result<Ran> {
+        let mut ran = self.run_in(live, folder)?;
+        let failures = ran.attempt.steps.iter().flat_map(|step| &step.failure);
+        // A replay takes no time, so it has to be told.
+        for failure in failures.filter(|failure| failure.kind == FailureKind::OutOfTime) {
+            ran.transcript.record(Record::Failed(failure.kind.failure(&failure.message)));
+        }
+        if let Err(error) = live.end_wrapper() {
+            let kind = if error.has_survivor { FailureKind::Unkillable } else { FailureKind::Environment };
+            self.add_failure(&mut ran, WRAPPER, kind.failure(error.message()).actual(&error.output));
+        }
+        Ok(ran)
     }
 
     fn report_builds(&self, builder: &Builder, folder: &AttemptFolder) -> Result<Attempt> {

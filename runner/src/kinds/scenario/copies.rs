@@ -4,10 +4,10 @@
 //! build's for a library that it needs. Each copy's folder has a path of the same length as the
 //! original's, so the one can be written over the other in a file of any format.
 
-use super::private_folder::PrivateFolder;
 use crate::build::request::Request;
 use crate::build::{Builder, Built};
 use crate::files::{self, Cannot, text_of};
+use crate::kinds::private_folder::PrivateFolder;
 use crate::results::{Failure, FailureKind};
 use anyhow::{Result, ensure};
 use memchr::memmem;

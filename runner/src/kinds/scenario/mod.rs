@@ -4,12 +4,13 @@ mod attempt;
 pub mod copies;
 pub mod inputs;
 pub mod live;
+mod named_files;
 mod plain_programs;
-mod private_folder;
+pub mod probes;
 pub mod program_files;
 mod recorded;
 pub mod recordings;
 mod repro;
-mod scratch;
+mod settling;
 
 pub use attempt::{Backend, Runner};

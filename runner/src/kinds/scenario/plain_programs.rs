@@ -4,6 +4,7 @@
 //! path and a check may compare the two. So the debugger is sent the link, and the test sees the folder.
 
 use crate::debugger::{Channel, Event, Input, SessionError};
+use crate::process::inspect::Process;
 use std::time::Instant;
 
 pub struct PlainPrograms {
@@ -40,6 +41,10 @@ impl Channel for PlainPrograms {
 
     fn await_interruptible(&mut self, deadline: Instant) -> Result<(), SessionError> {
         self.debugger.await_interruptible(deadline)
+    }
+
+    fn processes(&self) -> Vec<Process> {
+        self.debugger.processes()
     }
 
     fn kill_debugger(&mut self) {

@@ -1,22 +1,20 @@
 //! The suite's files that a recording came from. Its replies say nothing about a changed program.
 
+use super::named_files;
 use crate::build::Built;
 use crate::debugger::Input;
 use crate::debugger::transcript::{ProgramFiles, Record};
 use crate::files::{self, text_of};
 use crate::fingerprint::{Fingerprint, Part};
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-/// What ends a file's name in a command.
-const DELIMITERS: [char; 15] = [' ', '\t', '\n', '"', '\'', '\\', '=', ',', ';', ':', '(', ')', '<', '>', '|'];
-
-/// The files of the builds, and those under `programs` that the commands and arguments name.
+/// The files of the builds, and the files and folders that the commands and arguments lead to.
 /// What is in the attempt's `own` folders is left out: the test made it, and it is not kept.
 pub fn of(built: &[Built], outline: &[Record], programs: &Path, own: &[&Path]) -> ProgramFiles {
     let suite = programs.parent().unwrap_or(programs);
     let mut names: BTreeSet<String> = built.iter().flat_map(|built| built.suite_files.clone()).collect();
-    let named = named_files(&texts(outline), programs);
+    let named = named_files::in_commands(&texts(outline), programs);
     names.extend(named.iter().filter_map(|path| path.strip_prefix(suite).ok()).map(text_of));
     names.retain(|name| !own.iter().any(|folder| suite.join(name).starts_with(folder)));
     names.into_iter().map(|name| (name.clone(), hash(&suite.join(name)))).collect()
@@ -36,8 +34,20 @@ pub fn changed<'a>(recorded: &'a ProgramFiles, suite: &Path) -> Vec<&'a str> {
     recorded.iter().filter(differs).map(|(name, _)| name.as_str()).collect()
 }
 
+/// Of a folder, the names and contents of all files in and below it.
+pub(super) fn hash(path: &Path) -> String {
+    if !path.is_dir() {
+        return hash_of_file(path);
+    }
+    let mut hasher = blake3::Hasher::new();
+    for file in files::files_below(path) {
+        hasher.update(format!("{:?} {}", file.strip_prefix(path).unwrap_or(&file), hash_of_file(&file)).as_bytes());
+    }
+    hasher.finalize().to_hex()[..24].to_string()
+}
+
 /// A text has the same hash in a checkout that gave it CRLF line ends or a BOM.
-fn hash(path: &Path) -> String {
+fn hash_of_file(path: &Path) -> String {
     let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= files::MAX_TEXT_BYTES);
     let bytes = if is_small { std::fs::read(path).ok() } else { None };
     let Some(text) = bytes.filter(|bytes| !bytes.contains(&0)) else { return files::hash_of(path) };
@@ -56,7 +66,8 @@ fn texts(outline: &[Record]) -> BTreeSet<&str> {
     let mut texts = BTreeSet::new();
     for record in outline {
         match record {
-            Record::Input(Input::Line(text)) => _ = texts.insert(text.as_str()),
+            Record::Input(Input::Line(text) | Input::Typed(text)) => _ = texts.insert(text.as_str()),
+            Record::Write(file) => texts.extend(file.text.lines()),
             Record::Debugger(launch) | Record::Shell(launch) | Record::Spawn(launch) => {
                 texts.extend(launch.args.iter().chain(launch.env.values().flatten()).map(String::as_str));
             }
@@ -64,24 +75,4 @@ fn texts(outline: &[Record]) -> BTreeSet<&str> {
         }
     }
     texts
-}
-
-fn named_files(texts: &BTreeSet<&str>, programs: &Path) -> BTreeSet<PathBuf> {
-    let prefix = text_of(programs);
-    let mut named = BTreeSet::new();
-    for rest in texts.iter().flat_map(|text| text.split(&prefix).skip(1)) {
-        // A name may hold a delimiter, so the longest that exists is the one meant.
-        let ends = rest.match_indices(DELIMITERS).map(|(at, _)| at).chain([rest.len()]);
-        let mut paths = ends.rev().map(|end| PathBuf::from(format!("{prefix}{}", &rest[..end])));
-        named.extend(paths.find(|path| path.exists()));
-    }
-    // After `cd ${programs}` or the like, any word may name a file there, or a Python module.
-    let folders: Vec<PathBuf> = named.iter().filter(|path| path.is_dir()).cloned().collect();
-    for folder in folders {
-        for word in texts.iter().flat_map(|text| text.split(DELIMITERS)).filter(|word| !word.starts_with('/')) {
-            named.extend([folder.join(word), folder.join(format!("{word}.py"))]);
-        }
-    }
-    named.retain(|path| path.is_file());
-    named
 }

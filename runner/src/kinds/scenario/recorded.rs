@@ -2,7 +2,7 @@
 
 use crate::build::request::Request;
 use crate::debugger::replay::{RecordedProcess, Recording, Replay};
-use crate::debugger::transcript::{Launch, Record, Setting, Spawned};
+use crate::debugger::transcript::{Launch, Record, Setting, Spawned, Written};
 use crate::debugger::{Channel, Event, SessionError};
 use crate::execute::World;
 use crate::matching::matcher::Matcher;
@@ -25,6 +25,9 @@ fn next_process(
     };
     match processes.pop_front() {
         Some(process) if process.launch == *launch => Ok(process),
+        Some(process) if process.launch.takes_input != launch.takes_input => {
+            Err(format!("at {file}:{}: only one of the recording and the scenario has a `send`", process.line))
+        }
         Some(process) => Err(format!(
             "at {file}:{}: it starts {} where the scenario starts {}",
             process.line,
@@ -42,7 +45,9 @@ impl Recording {
         launch: &Launch,
         end: impl Fn(&Record) -> Option<T>,
     ) -> (String, Result<T, SessionError>) {
-        let records = match next_process(&mut self.host_commands, &self.file, launch) {
+        let process =
+            self.writes.replay_command().and_then(|()| next_process(&mut self.host_commands, &self.file, launch));
+        let records = match process {
             Ok(process) => process.records,
             Err(trouble) => return (String::new(), Err(trouble)),
         };
@@ -69,7 +74,8 @@ impl World for Recording {
     }
 
     fn start_debugger(&mut self, launch: &Launch, _: bool) -> Result<Box<dyn Channel>, SessionError> {
-        Ok(Box::new(Replay::new(&self.file, next_process(&mut self.debuggers, &self.file, launch)?)))
+        let process = next_process(&mut self.debuggers, &self.file, launch)?;
+        Ok(Box::new(Replay::new(&self.file, process, self.writes.clone())))
     }
 
     fn shell(&mut self, launch: &Launch, _: Duration) -> (String, Result<Exit, SessionError>) {
@@ -92,7 +98,15 @@ impl World for Recording {
 
     fn stop(&mut self, _: i32) {}
 
+    fn write(&mut self, file: &Written) -> Result<(), SessionError> {
+        self.writes.replay_write(file)
+    }
+
     fn records_endings(&self) -> bool {
+        self.version > 1
+    }
+
+    fn records_asides(&self) -> bool {
         self.version > 1
     }
 

@@ -3,7 +3,7 @@
 use crate::debugger::replay::Recording;
 use crate::debugger::transcript;
 use crate::files::Cannot;
-use crate::results::Results;
+use crate::results::{Results, TestKind};
 use crate::target::facts::Facts;
 use anyhow::{Result, bail};
 use std::collections::{BTreeSet, HashMap};
@@ -47,18 +47,23 @@ impl Recordings {
         }
     }
 
-    /// The transcripts of a run's results. One that the run should have and lacks keeps its place,
-    /// so that its test fails to replay, and does not pass for one that was added since.
-    pub fn of_run(folder: &Path, results: &Results) -> Result<Self> {
+    /// The transcripts of a run's results, for each of its targets.
+    pub fn of_run(folder: &Path, results: &Results) -> Result<Vec<Self>> {
+        results.run.targets.iter().map(|target| Self::on_target(folder, results, &target.facts.name)).collect()
+    }
+
+    /// A transcript that the run should have and lacks keeps its place, so that its test fails to
+    /// replay, and does not pass for one that was added since.
+    fn on_target(folder: &Path, results: &Results, target: &str) -> Result<Self> {
         let mut wanted = HashMap::new();
-        for test in &results.tests {
+        for test in results.tests.iter().filter(|test| test.id.target == target && test.id.kind == TestKind::Scenario) {
             if let Some(inner) = test.deciding().and_then(|attempt| attempt.folder.as_ref()) {
                 wanted.insert(test.id.name.clone(), folder.join(inner).join(transcript::FILE));
             }
         }
         let present = wanted.values().filter(|path| path.exists()).cloned().collect::<BTreeSet<_>>();
         let mut recordings = Self::open(folder, present.into_iter().collect())?;
-        for test in results.unfinished() {
+        for test in results.unfinished().into_iter().filter(|test| test.target == target) {
             // Whatever lies in its folder is from an older run, or was cut short.
             wanted.insert(test.name.to_string(), folder.join(format!("(no transcript: {} did not run)", test.name)));
         }

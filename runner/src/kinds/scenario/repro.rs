@@ -4,7 +4,8 @@ use super::copies::CopiedFolder;
 use super::live::Live;
 use crate::build::Built;
 use crate::build::private_values::PrivateValues;
-use crate::debugger::transcript::Record;
+use crate::debugger::program_terminal::starts_program;
+use crate::debugger::transcript::{Launch, Record};
 use crate::debugger::{Event, Input};
 use crate::files::{self, Cannot, text_of};
 use crate::process::{Invocation, shell_words};
@@ -36,6 +37,11 @@ pub fn write(folder: &Path, support: &str, live: &Live, outline: &[Record]) -> R
             (text_of(&live.builder.support), format!(r#""$here/{support}""#)),
         ],
     };
+    let is_wrapped = !live.builder.target.test_wrapper.is_empty();
+    if is_wrapped {
+        script.line("# The script builds, and then starts itself again inside the test wrapper.");
+        script.line(r#"if [ "${1-}" != --inside ]; then"#);
+    }
     if !live.copies.built.is_empty() {
         script.line(format!("cd {}", shell_words(&[text_of(&live.builder.programs)])));
     }
@@ -47,6 +53,9 @@ pub fn write(folder: &Path, support: &str, live: &Live, outline: &[Record]) -> R
         script.line(format!(r#"ln -s {} "$work/programs""#, shell_words(&[&programs])));
         script.stand_ins.push((programs, r#""$work/programs""#.to_string()));
     }
+    if is_wrapped {
+        script.enter_wrapper(live);
+    }
     script.line(r#"cd "$work/scratch""#);
     script.session(live, outline);
     script.line("quit");
@@ -54,6 +63,17 @@ pub fn write(folder: &Path, support: &str, live: &Live, outline: &[Record]) -> R
     fs::write(&path, script.text)
         .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(0o755)))
         .cannot("write", &path)
+}
+
+/// All that is typed to the program before it or the debugger starts again. The end of the file stands for Ctrl-D.
+fn typed_text(records: &[Record]) -> String {
+    let own = records.iter().take_while(|record| !matches!(record, Record::Debugger(_)) && !is_program_start(record));
+    let typed = own.filter_map(|record| if let Record::Input(Input::Typed(text)) = record { Some(text) } else { None });
+    typed.map(|text| text.replace('\x04', "")).collect()
+}
+
+fn is_program_start(record: &Record) -> bool {
+    matches!(record, Record::Input(Input::Line(command)) if starts_program(command))
 }
 
 impl Script<'_> {
@@ -100,11 +120,42 @@ impl Script<'_> {
     }
 
     fn command(&self, invocation: &Invocation) -> String {
-        let settings: Vec<_> = invocation.env.iter().map(|(name, value)| self.setting(name, value)).collect();
+        let settings = invocation.env.iter().map(|(name, value)| self.setting(name, value));
+        self.through_env(["-i".to_string()].into_iter().chain(settings).collect(), &invocation.argv)
+    }
+
+    /// One of the test's commands. Inside a test wrapper the script has the test's environment
+    /// already, so only the scenario's own variables are set.
+    fn test_command(&self, live: &Live, invocation: &Invocation, launch: &Launch) -> String {
+        if live.builder.target.test_wrapper.is_empty() {
+            return self.command(invocation);
+        }
+        let unset = launch.env.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| shell_words(&["-u", name]));
+        let set = launch.env.iter().filter_map(|(name, value)| Some(self.word(&format!("{name}={}", value.as_ref()?))));
+        self.through_env(unset.chain(set).collect(), &invocation.argv)
+    }
+
+    fn through_env(&self, settings: Vec<String>, argv: &[String]) -> String {
         // `env` would take a program with `=` in its path for one more setting.
-        let has_equals_sign = invocation.argv.first().is_some_and(|program| program.contains('='));
+        let has_equals_sign = argv.first().is_some_and(|program| program.contains('='));
         let launcher = if has_equals_sign { r#"/bin/sh -c 'exec "$@"' sh "# } else { "" };
-        format!("env -i {} {launcher}{}", settings.join(" "), self.words(&invocation.argv))
+        let settings: String = settings.iter().map(|setting| format!("{setting} ")).collect();
+        format!("env {settings}{launcher}{}", self.words(argv))
+    }
+
+    /// Ends the part of the script that runs outside the test wrapper, and begins the part inside.
+    fn enter_wrapper(&mut self, live: &Live) {
+        let wrapper = self.command(&live.invocation(live.builder.target.test_wrapper.clone(), &Launch::default()));
+        // The debugger's arguments may need these, and the test's environment does not have them.
+        let names = self.private_values.not_passed();
+        let values: String = names.iter().map(|name| format!(r#" "${{{name}-}}""#)).collect();
+        self.line(r#"cd "$work/scratch""#);
+        self.line(format!(r#"{wrapper} /bin/sh "$here/${{0##*/}}" --inside "$work"{values}"#));
+        self.line("exit\nfi");
+        self.line(r#"rm -r "$work"; work=$2; trap kill_all EXIT"#);
+        for (position, name) in (3..).zip(names) {
+            self.line(format!("{name}=${{{position}}}"));
+        }
     }
 
     fn build(&mut self, built: &Built, folder: &Path) -> Result<()> {
@@ -155,23 +206,42 @@ impl Script<'_> {
     }
 
     fn session(&mut self, live: &Live, outline: &[Record]) {
-        let mut at_prompt = true;
-        for record in outline {
+        let (mut at_prompt, mut takes_input) = (true, false);
+        for (index, record) in outline.iter().enumerate() {
             let settle = if at_prompt { "settle; " } else { "" };
+            if let Record::Debugger(launch) = record {
+                takes_input = launch.takes_input;
+            }
+            if takes_input && is_program_start(record) {
+                self.line(format!("{settle}program_input {}", self.word(&typed_text(&outline[index + 1..]))));
+            }
+            let host_command =
+                |launch: &Launch| self.test_command(live, &live.invocation(launch.args.clone(), launch), launch);
             let line = match record {
-                Record::Debugger(launch) => format!("start {}", self.command(&live.debugger_invocation(launch))),
+                Record::Debugger(launch) if launch.takes_input => {
+                    let mut launch = launch.clone();
+                    launch.args.splice(0..0, ["-iex".to_string(), "set exec-wrapper /bin/sh .with-input".to_string()]);
+                    // A server ignores that setting, and reads this.
+                    launch.env.insert("WAVETEST_INPUT".to_string(), Some(".input".to_string()));
+                    let start = self.test_command(live, &live.debugger_invocation(&launch), &launch);
+                    format!("quit; program_input {}\nstart {start}", self.word(&typed_text(&outline[index + 1..])))
+                }
+                Record::Debugger(launch) => {
+                    format!("start {}", self.test_command(live, &live.debugger_invocation(launch), launch))
+                }
                 Record::Input(Input::Line(text) | Input::Answer(text)) => format!("send {}", self.word(text)),
                 Record::Input(Input::Interrupt) => r#"sleep 1; kill -INT "$debugger""#.to_string(),
                 Record::Waited(seconds) => format!("{settle}sleep {}", (seconds + 0.5).ceil()),
-                Record::Shell(launch) => {
-                    format!("{settle}{} || true", self.command(&live.invocation(launch.args.clone(), launch)))
-                }
+                Record::Shell(launch) => format!("{settle}{} || true", host_command(launch)),
                 Record::Spawn(launch) => {
-                    format!("{settle}{} 3>&- &", self.command(&live.invocation(launch.args.clone(), launch)))
+                    format!("{settle}{} 3>&- &", host_command(launch))
                 }
                 Record::Pid(pid) => {
                     self.stand_ins.push((pid.to_string(), format!(r#""${{pid_{pid}}}""#)));
                     format!(r#"pid_{pid}=$!; spawned="$spawned $!"; sleep 1"#)
+                }
+                Record::Write(file) => {
+                    format!("{settle}write_file {} {}", self.word(&file.path), self.word(&file.text))
                 }
                 Record::Stop(pid) => format!(r#"{settle}kill -KILL "$pid_{pid}" || true"#),
                 _ => {

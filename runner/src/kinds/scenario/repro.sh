@@ -34,6 +34,18 @@ start() {
 
 send() { printf '%s\n' "$1" >&3; }
 
+write_file() {
+  mkdir -p -- "$(dirname -- "$1")"
+  printf %s "$2" >"$1"
+}
+
+# The program reads the text $1, which the test types to it.
+program_input() {
+  rm -f .input
+  printf %s "$1" >.input
+  printf 'exec "$@" <"%s/.input"\n' "$PWD" >.with-input
+}
+
 # Waits until the debugger has done all that was sent.
 settle() {
   [ -n "$debugger" ] || return 0
@@ -50,8 +62,12 @@ quit() {
   debugger=''
 }
 
-clean_up() {
+kill_all() {
   for pid in $debugger $spawned; do kill -KILL "$pid" 2>/dev/null || true; done
+}
+
+clean_up() {
+  kill_all
   chmod -R u+rwx "$work"
   rm -rf "$work"
 }

@@ -1,7 +1,9 @@
 //! The runner's side of a keeper.
 
 use super::protocol::{self, Request, StartReport, Streams};
-use super::{MARKER, NAME};
+use super::{MARKER, NAME, TERMINATE_LIMIT};
+use crate::process::inspect::{self, Process};
+use crate::process::test_wrapper::RunningWrapper;
 use crate::process::{Exit, Invocation};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -26,7 +28,10 @@ const DEATH_LIMIT: Duration = Duration::from_secs(30);
 
 /// A command under its keeper. Dropping it kills the command and everything that the command started.
 pub struct Keeper {
-    process: std::process::Child,
+    /// `None` inside a test wrapper, whose server is the keeper's parent.
+    process: Option<std::process::Child>,
+    /// Its own pid, or inside a test wrapper that of the wrapper's keeper.
+    root_pid: i32,
     socket: UnixStream,
     command_pid: i32,
     command_exit: Option<Exit>,
@@ -35,10 +40,17 @@ pub struct Keeper {
 impl Keeper {
     /// Starts the command. Also gives the runner's end of its pipe or terminal, which does not block.
     pub fn start(invocation: &Invocation, streams: Streams) -> io::Result<(Self, File)> {
+        Self::start_inside(invocation, streams, None)
+    }
+
+    /// `start`, inside the test wrapper if there is one.
+    pub fn start_inside(
+        invocation: &Invocation,
+        streams: Streams,
+        wrapper: Option<&RunningWrapper>,
+    ) -> io::Result<(Self, File)> {
         let request = request_for(invocation, streams)?;
-        let (socket, keepers_end) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(START_LIMIT))?;
-        let mut keeper = Self { process: spawn(keepers_end)?, socket, command_pid: 0, command_exit: None };
+        let mut keeper = Self::without_command(wrapper)?;
         let output = match streams {
             Streams::Pipe => {
                 let (reader, writer) = io::pipe()?;
@@ -53,6 +65,25 @@ impl Keeper {
         };
         fcntl(&output, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         Ok((keeper, File::from(output)))
+    }
+
+    /// Starts a command that has to clean up after itself. Even if the runner is killed, it gets
+    /// `grace` to exit, and then SIGTERM before SIGKILL.
+    pub fn start_with_grace(invocation: &Invocation, output: OwnedFd, grace: Duration) -> io::Result<Self> {
+        let request = Request { grace: Some(grace), ..request_for(invocation, Streams::Pipe)? };
+        let mut keeper = Self::without_command(None)?;
+        keeper.start_command(&request, output, invocation)?;
+        Ok(keeper)
+    }
+
+    fn without_command(wrapper: Option<&RunningWrapper>) -> io::Result<Self> {
+        let (socket, keepers_end) = UnixStream::pair()?;
+        socket.set_read_timeout(Some(START_LIMIT))?;
+        let (root_pid, process) = match wrapper {
+            Some(wrapper) => wrapper.start_keeper(keepers_end).map(|()| (wrapper.keeper().root_pid, None))?,
+            None => spawn(keepers_end).map(|process| (process.id() as i32, Some(process)))?,
+        };
+        Ok(Self { process, root_pid, socket, command_pid: 0, command_exit: None })
     }
 
     fn start_command(&mut self, request: &Request, output: OwnedFd, invocation: &Invocation) -> io::Result<()> {
@@ -76,6 +107,18 @@ impl Keeper {
     /// The command's pid, which is also its process group.
     pub fn command_pid(&self) -> i32 {
         self.command_pid
+    }
+
+    /// The command and all that it started. Inside a test wrapper, everything that is in the wrapper.
+    pub fn processes(&self) -> Vec<Process> {
+        if self.all_have_ended() { Vec::new() } else { inspect::tree(self.root_pid) }
+    }
+
+    /// Whether `pid`, as the runner sees it, is the command. In a test wrapper with a pid namespace,
+    /// the command knows itself by another number.
+    pub fn is_command(&self, pid: i32) -> bool {
+        let inner_pid = if self.process.is_none() { innermost_pid(pid) } else { None };
+        inner_pid.unwrap_or(pid) == self.command_pid
     }
 
     /// For poll(2): readable once the command has ended, and hung up once all that it started have.
@@ -105,6 +148,15 @@ impl Keeper {
         }
     }
 
+    /// For a command that is still there some time after SIGTERM. It may be a wrapper that waits for a
+    /// program that hangs. So the innermost processes are killed first, and the rest get `limit` to clean up.
+    pub fn unblock_wrapper(&mut self, limit: Duration) {
+        if !self.command_has_ended() {
+            let _ = self.socket.write_all(&[protocol::KILL_INNERMOST]);
+            self.wait_for_end(limit);
+        }
+    }
+
     /// Waits for the command to end.
     pub fn wait_for_exit(&mut self) -> Exit {
         // No report means that the keeper was killed, which kills the command.
@@ -116,6 +168,13 @@ impl Keeper {
     /// because only the parent knows that the pid has not been reused.
     pub fn signal_group(&mut self, signal: Signal) {
         let _ = self.socket.write_all(&[signal as u8]);
+    }
+
+    /// Ends the command with SIGTERM, or with SIGKILL if that does not do it.
+    pub fn terminate(&mut self) {
+        self.signal_group(Signal::SIGTERM);
+        self.wait_for_end(TERMINATE_LIMIT);
+        self.signal_group(Signal::SIGKILL);
     }
 
     /// Has the command and all that it started killed, and does not wait for that.
@@ -134,8 +193,8 @@ impl Keeper {
         if self.command_exit.is_none() {
             self.command_exit = protocol::receive(unread.as_slice()).ok();
         }
-        if all_died {
-            let _ = self.process.wait();
+        if all_died && let Some(process) = &mut self.process {
+            let _ = process.wait();
         }
         // So that a second call, as from `drop`, does not wait again.
         let _ = self.socket.set_nonblocking(true);
@@ -164,7 +223,16 @@ fn request_for(invocation: &Invocation, streams: Streams) -> io::Result<Request>
         folder: invocation.folder.clone().into(),
         streams,
         lock_count: invocation.locks.len(),
+        grace: None,
     })
+}
+
+/// The process's number in its own pid namespace.
+fn innermost_pid(pid: i32) -> Option<i32> {
+    let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let numbers = status.lines().find_map(|line| line.strip_prefix("NSpid:"))?;
+    numbers.split_whitespace().next_back()?.parse().ok()
 }
 
 /// Starts a keeper with `socket` as its standard input.

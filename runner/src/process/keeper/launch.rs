@@ -6,7 +6,7 @@ use super::protocol::{self, Request, StartReport, Streams};
 use super::{NAME, supervise};
 use anyhow::{Context, Result, anyhow};
 use nix::sys::prctl;
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::SigSet;
 use nix::sys::termios::{self, InputFlags, LocalFlags, OutputFlags, SetArg};
 use nix::unistd::{self, ForkResult, Pid};
 use rexpect::process::PtyProcess;
@@ -17,6 +17,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 pub fn main() -> ! {
     close_inherited_descriptors();
@@ -29,8 +30,16 @@ pub fn main() -> ! {
     exit(0)
 }
 
+/// Makes a process that was just forked a keeper.
+pub fn take_over(socket: &UnixStream) -> ! {
+    if unistd::dup2_stdin(socket).is_err() {
+        exit(1);
+    }
+    main()
+}
+
 /// Exits without running the destructors of an executable whose `main` never ran.
-fn exit(code: i32) -> ! {
+pub fn exit(code: i32) -> ! {
     // SAFETY: a plain system call.
     unsafe { libc::_exit(code) }
 }
@@ -50,7 +59,7 @@ fn serve(socket: &UnixStream) -> Result<()> {
     command.args(&request.args).env_clear().envs(&request.env);
     let socket = socket.try_clone()?;
     let outcome = match request.streams {
-        Streams::Pipe => run_on_pipe(command, socket, output),
+        Streams::Pipe => run_on_pipe(command, socket, output, request.grace),
         Streams::Terminal { is_canonical } => run_on_terminal(command, socket, output.into(), is_canonical),
     };
     outcome.map_err(|cause| explain_failed_exec(cause, &request.program))
@@ -96,11 +105,11 @@ fn close_standard_streams() -> io::Result<()> {
     Ok(unistd::dup2_stderr(&null)?)
 }
 
-fn run_on_pipe(mut command: Command, socket: UnixStream, pipe: OwnedFd) -> io::Result<()> {
+fn run_on_pipe(mut command: Command, socket: UnixStream, pipe: OwnedFd, grace: Option<Duration>) -> io::Result<()> {
     unistd::dup2_stdout(&pipe)?;
     unistd::dup2_stderr(&pipe)?;
     drop(pipe);
-    fork_command(&socket)?;
+    fork_command(&socket, grace)?;
     Err(command.exec())
 }
 
@@ -119,7 +128,7 @@ fn run_on_terminal(
         std::mem::forget(File::open("/dev/null")?);
         set_terminal_modes(is_canonical)?;
         prctl::set_child_subreaper(true)?;
-        fork_command(&socket)
+        fork_command(&socket, None)
     };
     // SAFETY: this process has one thread.
     unsafe { command.pre_exec(before_exec) };
@@ -149,29 +158,30 @@ fn set_terminal_modes(is_canonical: bool) -> io::Result<()> {
 }
 
 /// Returns in the child, which is to exec the command. The parent supervises it and then exits.
-fn fork_command(socket: &UnixStream) -> io::Result<()> {
+fn fork_command(socket: &UnixStream, grace: Option<Duration>) -> io::Result<()> {
     // The child's end closes when it has executed the command, or has reported why not and exited.
     let (mut exec_done, childs_end) = io::pipe()?;
+    let keeper = unistd::getpid();
     // SAFETY: this process has one thread.
     match unsafe { unistd::fork()? } {
         ForkResult::Child => {
             std::mem::forget(childs_end);
-            prepare_command_process()
+            prepare_command_process(keeper)
         }
         ForkResult::Parent { child } => {
             drop(childs_end);
             let _ = close_standard_streams();
             let _ = exec_done.read_to_end(&mut Vec::new());
             let _ = protocol::send(socket, &StartReport::Started { pid: child.as_raw() });
-            supervise::supervise(child, socket);
+            supervise::supervise(child, socket, grace);
             exit(0)
         }
     }
 }
 
-fn prepare_command_process() -> io::Result<()> {
+fn prepare_command_process(keeper: Pid) -> io::Result<()> {
     unistd::setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
-    prctl::set_pdeathsig(Signal::SIGKILL)?;
+    crate::process::die_with_parent(keeper)?;
     // Fails harmlessly when there is no terminal.
     let _ = unistd::tcsetpgrp(io::stdin(), unistd::getpid());
     // Lets the test's debugger attach where Yama allows only ancestors to.

@@ -9,19 +9,25 @@
 
 mod handle;
 mod launch;
-mod protocol;
+pub(super) mod protocol;
 mod supervise;
 #[cfg(test)]
 mod tests;
 
 pub use handle::Keeper;
+pub(super) use launch::{exit, take_over};
 pub use protocol::Streams;
+pub(super) use supervise::numbered_entries;
 
 use std::ffi::CStr;
+use std::time::Duration;
+
+/// The time between SIGTERM and SIGKILL for a command that has used up its grace.
+const TERMINATE_LIMIT: Duration = Duration::from_secs(5);
 
 /// Its process name and its whole command line. It shares no word with the runner or the command,
 /// so that `pkill wavetest` or `pkill -f gdb` leaves the keeper to clean up.
-const NAME: &CStr = c"keeper";
+pub(super) const NAME: &CStr = c"keeper";
 
 /// The variable that makes the executable act as a keeper. The command does not inherit it.
 const MARKER: &str = "_WAVETEST_KEEPER";

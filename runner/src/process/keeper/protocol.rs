@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Runner | A [`Request`], then the output descriptor, then each lock's descriptor |
 //! | Keeper | A [`StartReport`] |
-//! | Runner | Any number of bytes, each a signal for the command's process group |
+//! | Runner | Any number of bytes, each a signal for the command's process group, or [`KILL_INNERMOST`] |
 //! | Keeper | The command's [`Exit`](crate::process::Exit) |
 //! | Runner | End of file, to have everything killed |
 //! | Keeper | End of file, once everything is dead |
@@ -18,6 +18,10 @@ use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+/// In place of a signal: kill those of the command's process group that have no child in it.
+pub const KILL_INNERMOST: u8 = 0;
 
 /// What a command's standard streams are connected to.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -38,6 +42,8 @@ pub struct Request {
     /// which the keeper sends the pty's master back.
     pub streams: Streams,
     pub lock_count: usize,
+    /// How long the command gets to exit by itself once the runner has hung up.
+    pub grace: Option<Duration>,
 }
 
 #[derive(Serialize, Deserialize)]

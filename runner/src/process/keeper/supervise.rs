@@ -1,6 +1,6 @@
 //! Inside the keeper: watching the command, and killing all that descends from it.
 
-use super::protocol;
+use super::{TERMINATE_LIMIT, protocol};
 use crate::process::Exit;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -13,6 +13,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::{Duration, Instant};
 
 /// A child that has ended and been reaped.
 pub struct Reaped {
@@ -28,10 +29,16 @@ struct Supervisor<'a> {
 }
 
 /// Returns when the command and everything that it started are dead.
-pub fn supervise(command: Pid, socket: &UnixStream) {
+pub fn supervise(command: Pid, socket: &UnixStream, grace: Option<Duration>) {
     let mut supervisor = Supervisor { socket, command: Some(command), group: command };
     // Whatever ends the watch, nothing may be left running.
     let _ = supervisor.watch();
+    if let Some(grace) = grace
+        && !supervisor.command_exits_within(grace)
+    {
+        let _ = signal::killpg(command, Signal::SIGTERM);
+        supervisor.command_exits_within(TERMINATE_LIMIT);
+    }
     kill_descendants(|child| supervisor.report_if_command(child));
 }
 
@@ -45,7 +52,7 @@ impl Supervisor<'_> {
             let [child_has_ended, runner_has_written] = fds.map(|fd| fd.any() == Some(true));
             if child_has_ended {
                 child_signals.read_signal()?;
-                let any_left = reap(libc::WNOHANG, |child| self.report_if_command(child));
+                let any_left = reap(|child| self.report_if_command(child));
                 if !any_left {
                     return Ok(());
                 }
@@ -55,10 +62,22 @@ impl Supervisor<'_> {
                 // A wrapper may end before the debugger that it started, which then becomes a child here.
                 let is_in_group = |pid: i32| unistd::getpgid(Some(Pid::from_raw(pid))) == Ok(self.group);
                 if self.command.is_some() || children().into_iter().any(is_in_group) {
-                    let _ = signal::killpg(self.group, Signal::try_from(i32::from(number[0]))?);
+                    match number[0] {
+                        protocol::KILL_INNERMOST => kill_innermost(self.group),
+                        number => _ = signal::killpg(self.group, Signal::try_from(i32::from(number))?),
+                    }
                 }
             }
         }
+    }
+
+    fn command_exits_within(&mut self, limit: Duration) -> bool {
+        let began = Instant::now();
+        while self.command.is_some() && began.elapsed() < limit {
+            std::thread::sleep(Duration::from_millis(10));
+            reap(|child| self.report_if_command(child));
+        }
+        self.command.is_none()
     }
 
     fn report_if_command(&mut self, child: Reaped) {
@@ -71,30 +90,28 @@ impl Supervisor<'_> {
 
 /// Kills in rounds: the orphans of one round are this process's children in the next.
 pub fn kill_descendants(mut on_reaped: impl FnMut(Reaped)) {
-    let mut any_left = reap(libc::WNOHANG, &mut on_reaped);
-    while any_left {
-        let children = children();
-        for &pid in &children {
+    let mut pause = Duration::from_micros(50);
+    while reap(&mut on_reaped) {
+        for pid in children() {
             let _ = signal::kill(Pid::from_raw(pid), Signal::SIGKILL);
         }
-        // The list can miss a child that is just being adopted. Waiting for that one would hang.
-        let flags = if children.is_empty() { libc::WNOHANG } else { 0 };
-        any_left = reap(flags, &mut on_reaped);
+        // A blocking wait could hang. A child that its own child traces cannot be reaped until that
+        // one is dead too, and the list can miss a child that is just being adopted.
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(20));
     }
 }
 
-/// Reaps every child that has ended, waiting for the first unless `flags` says not to.
-/// Tells whether any child is left.
-fn reap(mut flags: i32, mut on_reaped: impl FnMut(Reaped)) -> bool {
+/// Reaps every child that has ended, and tells whether any is left.
+fn reap(mut on_reaped: impl FnMut(Reaped)) -> bool {
     loop {
         let mut status = 0;
         // SAFETY: `status` outlives the call.
-        match unsafe { libc::waitpid(-1, &mut status, flags | libc::__WALL) } {
+        match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::__WALL) } {
             0 => return true,
             -1 => return Errno::last() != Errno::ECHILD,
             pid => on_reaped(Reaped { pid: Pid::from_raw(pid), exit: ExitStatus::from_raw(status).into() }),
         }
-        flags = libc::WNOHANG;
     }
 }
 
@@ -104,6 +121,15 @@ fn children() -> Vec<i32> {
         Ok(listed) => listed.split_whitespace().filter_map(|pid| pid.parse().ok()).collect(),
         // Kernels without CONFIG_PROC_CHILDREN.
         Err(_) => numbered_entries("/proc").into_iter().filter(|&pid| parent_of(pid) == Some(own_pid)).collect(),
+    }
+}
+
+fn kill_innermost(group: Pid) {
+    let is_member = |pid: &i32| unistd::getpgid(Some(Pid::from_raw(*pid))) == Ok(group);
+    let members: Vec<i32> = numbered_entries("/proc").into_iter().filter(is_member).collect();
+    let parents: Vec<i32> = members.iter().filter_map(|&pid| parent_of(pid)).collect();
+    for &pid in members.iter().filter(|pid| !parents.contains(pid)) {
+        let _ = signal::kill(Pid::from_raw(pid), Signal::SIGKILL);
     }
 }
 

@@ -63,8 +63,11 @@ fn trace_command(own: &Path) -> io::Result<()> {
     let argv: Vec<&OsStr> = words.skip(1).map(OsStr::from_bytes).collect();
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let own = [own.to_path_buf(), own.canonicalize()?];
+    let tracer = unistd::getpid();
     // SAFETY: this process has one thread.
     let ForkResult::Parent { child } = (unsafe { unistd::fork()? }) else {
+        // Until the tracer has set its options, its death would leave this process stopped for ever.
+        crate::process::die_with_parent(tracer)?;
         if ptrace(libc::PTRACE_TRACEME as i64, 0, 0, 0) {
             // The tracer sets its options during this stop.
             nix::sys::signal::raise(nix::sys::signal::Signal::SIGSTOP)?;

@@ -1,19 +1,35 @@
 //! When each device ran which test. Places and lengths are percentages of the whole run.
 
-use super::{anchor, duration, row};
+use super::time_scale::Scale;
+use super::words::duration;
+use super::{address, attempt, row};
 use crate::results::{Attempt, Outcome, Results, TestResult};
 use crate::text::counted;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// Like bars that together are no wider than this, about two pixels, are drawn as one.
-const FINEST: f64 = 0.2;
+/// A narrower bar could not be clicked.
+const NARROWEST: f64 = 0.6;
+/// In a track with more, neighbours of one kind are drawn as one.
+const MAX_BARS: usize = 120;
+/// Further pauses are shortened too, but have no mark.
+const MAX_PAUSES: usize = 20;
 const TICKS: usize = 4;
 
 #[derive(Serialize)]
 pub struct Timeline<'a> {
     lanes: Vec<Lane<'a>>,
     ticks: Vec<String>,
+    pauses: Vec<Pause>,
+    /// Their whole length.
+    paused: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Pause {
+    left: f64,
+    width: f64,
+    length: String,
 }
 
 #[derive(Serialize)]
@@ -42,19 +58,8 @@ struct Bar {
 
 type Use<'a> = (&'a TestResult, &'a Attempt);
 
-struct Scale {
-    start: f64,
-    seconds: f64,
-}
-
-impl Scale {
-    fn place(&self, time: f64) -> f64 {
-        rounded((time - self.start) / self.seconds * 100.0).clamp(0.0, 100.0)
-    }
-}
-
 fn rounded(percent: f64) -> f64 {
-    (percent * 1000.0).round() / 1000.0
+    (percent * 1000.0).floor() / 1000.0
 }
 
 fn end(attempt: &Attempt) -> f64 {
@@ -75,11 +80,12 @@ impl<'a> Timeline<'a> {
                 }
             }
         }
-        let attempts = || uses.values().flatten().map(|(_, attempt)| *attempt);
-        let start = attempts().map(|attempt| attempt.started).reduce(f64::min)?;
-        let retirements = results.retired_devices.iter().map(|retirement| retirement.at);
-        let seconds = attempts().map(end).chain(retirements).fold(start + 0.001, f64::max) - start;
-        let scale = Scale { start, seconds };
+        if uses.is_empty() {
+            return None;
+        }
+        let attempts = uses.values().flatten().map(|(_, attempt)| attempt.started..end(attempt));
+        let retirements = results.retired_devices.iter().map(|retirement| retirement.at..retirement.at);
+        let scale = Scale::new(attempts.chain(retirements).collect())?;
         for retirement in &results.retired_devices {
             uses.entry(key(&retirement.host, Some(&retirement.device))).or_default();
         }
@@ -89,13 +95,23 @@ impl<'a> Timeline<'a> {
             Lane {
                 host,
                 device,
-                busy: (busy_seconds(&uses) / seconds * 100.0).round() as u32,
+                busy: (busy_seconds(&uses) / scale.seconds() * 100.0).round() as u32,
                 tracks: tracks(&uses, &scale),
-                retired: retired.map(|retirement| (scale.place(retirement.at), retirement.cause.as_str())),
+                retired: retired.map(|retirement| (rounded(scale.place(retirement.at)), retirement.cause.as_str())),
             }
         });
-        let ticks = (0..=TICKS).map(|tick| duration(seconds * tick as f64 / TICKS as f64));
-        Some(Self { lanes: lanes.collect(), ticks: ticks.collect() })
+        let ticks = (0..=TICKS).map(|tick| duration(scale.seconds_at(100.0 * tick as f64 / TICKS as f64)));
+        let pauses = scale.pauses.iter().take(MAX_PAUSES).map(|pause| {
+            let (left, right) = (scale.place(pause.start), scale.place(pause.end));
+            Pause { left: rounded(left), width: rounded(right - left), length: duration(pause.end - pause.start) }
+        });
+        let paused = scale.pauses.iter().map(|pause| pause.end - pause.start).reduce(|sum, next| sum + next);
+        Some(Self {
+            lanes: lanes.collect(),
+            ticks: ticks.collect(),
+            pauses: pauses.collect(),
+            paused: paused.map(duration),
+        })
     }
 }
 
@@ -118,43 +134,72 @@ fn tracks(uses: &[Use], scale: &Scale) -> Vec<Vec<Bar>> {
         match tracks.iter_mut().find(|(free_from, _)| *free_from <= attempt.started + SLACK) {
             Some((free_from, bars)) => {
                 *free_from = end(attempt);
-                if !bars.last_mut().is_some_and(|last| last.absorb(&bar)) {
-                    bars.push(bar);
-                }
+                bars.push(bar);
             }
             None => tracks.push((end(attempt), vec![bar])),
         }
     }
-    tracks.into_iter().map(|(_, bars)| bars).collect()
+    tracks.into_iter().map(|(_, bars)| side_by_side(thinned(bars))).collect()
+}
+
+/// Joins ever wider neighbours until the track has room. Passes go first, so that a failure keeps its own bar.
+fn thinned(mut bars: Vec<Bar>) -> Vec<Bar> {
+    for only_passes in [true, false] {
+        let mut widest = NARROWEST;
+        while bars.len() > MAX_BARS && widest < 200.0 {
+            bars.dedup_by(|next, bar| (!only_passes || bar.kind == "passed") && bar.absorb(next, widest));
+            widest *= 2.0;
+        }
+    }
+    bars
+}
+
+/// Widens the bars that are too narrow, and moves their neighbours so that no two overlap.
+fn side_by_side(mut bars: Vec<Bar>) -> Vec<Bar> {
+    let narrowest = NARROWEST.min(100.0 / bars.len() as f64);
+    let mut free_from = 0.0_f64;
+    for bar in &mut bars {
+        let right = bar.left + bar.width;
+        bar.left = bar.left.max(free_from);
+        bar.width = (right - bar.left).max(narrowest);
+        free_from = bar.left + bar.width;
+    }
+    // That may have pushed the last ones over the edge.
+    let mut free_until = 100.0_f64;
+    for bar in bars.iter_mut().rev() {
+        let right = free_until.min(bar.left + bar.width);
+        free_until = bar.left.min(right - narrowest);
+        (bar.left, bar.width) = (rounded(free_until), rounded(right - free_until));
+    }
+    bars
 }
 
 impl Bar {
     fn new(test: &TestResult, attempt: &Attempt, scale: &Scale) -> Self {
-        let outcome = match test.outcome {
-            Outcome::KnownFailure | Outcome::Incomplete | Outcome::Skipped => test.outcome,
-            _ if !attempt.failed() => Outcome::Passed,
+        let kind = match (attempt::kind(attempt), test.outcome) {
             // The failure was made good by a later attempt.
-            Outcome::Flaky | Outcome::Passed => Outcome::Flaky,
-            _ => Outcome::Failed,
+            ("failed", Outcome::Flaky | Outcome::Incomplete) => "flaky",
+            ("failed", _) => row::kind(test),
+            ("passed", Outcome::Incomplete) => "incomplete",
+            (kind, _) => kind,
+        };
+        let name = test.id.label();
+        let number = test.attempts.iter().position(|other| std::ptr::eq(other, attempt)).map(|index| index + 1);
+        let (anchor, title) = match number.filter(|_| test.attempts.len() > 1) {
+            Some(number) => (address::of_attempt(&name, number), format!("{name}, attempt {number}")),
+            None => (address::of_test(&name), name),
         };
         let left = scale.place(attempt.started);
-        Self {
-            left,
-            width: rounded(scale.place(end(attempt)) - left),
-            kind: row::kind(outcome),
-            anchor: anchor(&test.id.name),
-            title: format!("{}, {}", test.id.name, duration(attempt.seconds)),
-            others: None,
-            joined: 0,
-        }
+        let title = format!("{title}, {}", duration(attempt.seconds));
+        Self { left, width: scale.place(end(attempt)) - left, kind, anchor, title, others: None, joined: 0 }
     }
 
-    /// Takes in the next bar if the eye could not tell them apart.
-    fn absorb(&mut self, next: &Bar) -> bool {
-        let width = rounded(next.left + next.width - self.left);
-        let is_alike = self.kind == next.kind && width <= FINEST;
+    /// Takes in the next bar if it is of the same kind, and together they are no wider than `widest`.
+    fn absorb(&mut self, next: &Bar, widest: f64) -> bool {
+        let width = next.left + next.width - self.left;
+        let is_alike = self.kind == next.kind && width <= widest;
         if is_alike {
-            (self.width, self.joined) = (width, self.joined + 1);
+            (self.width, self.joined) = (width, self.joined + next.joined + 1);
             self.others = Some(counted(self.joined, "other"));
         }
         is_alike

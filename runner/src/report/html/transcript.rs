@@ -23,6 +23,8 @@ pub struct Excerpt {
     rest: Option<String>,
     #[serde(skip)]
     pub cost: usize,
+    #[serde(skip)]
+    has_cut_line: bool,
 }
 
 /// Lines that follow one another.
@@ -42,12 +44,13 @@ impl Excerpt {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
         let start_bytes = if size <= WHOLE_BYTES { size } else { START_BYTES };
+        let line_bytes = if size <= WHOLE_BYTES { WHOLE_BYTES } else { LINE_BYTES };
         let around = |line: usize| line.saturating_sub(CONTEXT_LINES)..=line.saturating_add(CONTEXT_LINES);
         let windows: Vec<_> = failing.iter().flat_map(|&(first, last)| [around(first), around(last)]).collect();
         let last_wanted = windows.iter().map(RangeInclusive::end).max().copied().unwrap_or(0);
 
         let mut reader = BufReader::with_capacity(1 << 16, file);
-        let mut excerpt = Self { blocks: Vec::new(), rest: None, cost: 0 };
+        let mut excerpt = Self { blocks: Vec::new(), rest: None, cost: 0, has_cut_line: false };
         let (mut position, mut bytes) = (0, Vec::new());
         for number in 1.. {
             let is_at_start = position < start_bytes;
@@ -59,7 +62,7 @@ impl Excerpt {
                 continue;
             }
             bytes.clear();
-            position += (&mut reader).take(LINE_BYTES).read_until(b'\n', &mut bytes)? as u64;
+            position += (&mut reader).take(line_bytes).read_until(b'\n', &mut bytes)? as u64;
             let cut = if bytes.pop_if(|last| *last == b'\n').is_some() { 0 } else { reader.skip_until(b'\n')? };
             position += cut as u64;
             let is_marked = failing.iter().any(|&(first, last)| (first..=last).contains(&number));
@@ -69,9 +72,14 @@ impl Excerpt {
         Ok(excerpt)
     }
 
+    pub fn is_partial(&self) -> bool {
+        self.has_cut_line || self.rest.is_some() || self.blocks.iter().any(|block| block.lines_left_out > 0)
+    }
+
     fn push(&mut self, number: usize, line: &str, bytes_cut: usize, is_marked: bool) {
         let mut text = visible(line);
         if bytes_cut > 0 {
+            self.has_cut_line = true;
             text += &format!(" [... {bytes_cut} more bytes]");
         }
         self.cost += text.len() + MARKUP_BYTES;

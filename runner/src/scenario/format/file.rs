@@ -1,9 +1,10 @@
 //! A scenario file's top-level keys.
 
 use super::actions::StepTable;
+use super::language::Language;
 use super::start::{EnvTable, Interpreter};
-use super::values::{AnyValue, Condition, DefineValue, NewVariable, Scalar, Seconds, Text, Variables, Word};
-use crate::toml_file::{Field, List, Map, OneOrMore};
+use super::values::*;
+use crate::toml_file::{Field, List, Map, OneOrMore, OrTable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,12 @@ pub struct ScenarioFile {
     pub description: Field<String>,
     /// Words that select the test, as in `--tag non-stop`.
     pub tags: Field<List<String>>,
-    /// A source under programs/, or a list. `.cpp` and `.hip` are HIP, `.c` is C and `.cc` is C++.
+    /// Written by `import`: a hash of each file of the DejaGnu test suite that the scenario was made from.
+    pub imported_from: Field<Map<String>>,
+    /// Written by `import`: the answers that it gave to the script's questions about the machine.
+    pub imported_for: Field<ImportedFor>,
+    /// A source under programs/, or a list. `.cpp` and `.hip` are HIP, `.c` is C, `.cc` is C++ and `.f90`
+    /// is Fortran.
     pub program: Field<OneOrMore<Text>>,
     /// The sources' language, whatever their extension.
     pub language: Field<Language>,
@@ -39,10 +45,20 @@ pub struct ScenarioFile {
     pub gpu: Field<Gpu>,
     /// Seconds for each step. The default is 10 on `host` and 60 on a GPU.
     pub timeout: Field<Seconds>,
+    /// True also fails a step for a line after its `value`, for a blank line where it has no check, and for a reply
+    /// that ends in mid-line where its `expect` has no `\z`.
+    pub exact_replies: Field<bool>,
+    /// Patterns that no output may hold, whatever the steps expect.
+    pub forbid: Field<OneOrMore<SharedPattern>>,
     /// Starting variables.
     pub vars: Field<Variables<AnyValue>>,
-    /// Lists of values. Each combination is a test of its own; the values are variables, and override defines.
-    pub matrix: Field<Map<MatrixValues>>,
+    /// Lists of values, or a list of rows. Each combination or row is a test of its own; the values are
+    /// variables, and override defines.
+    pub matrix: Field<MatrixTable>,
+    /// Files under procs/, whose procs and patterns the scenario uses.
+    pub include: Field<List<Name>>,
+    /// Named regexes, used as `${re.NAME}`.
+    pub patterns: Field<Map<SharedPattern>>,
     /// Further build products by name. `${builds.NAME}` is the path of one.
     pub builds: Field<Map<BuildTable>>,
     /// What the test does, in order. Each step has exactly one action.
@@ -52,10 +68,36 @@ pub struct ScenarioFile {
     pub procs: Field<Map<ProcTable>>,
 }
 
-#[derive(Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(transparent)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 #[schemars(inline)]
-pub struct MatrixValues(#[schemars(length(min = 1))] pub List<Scalar>);
+pub struct ImportedFor {
+    /// The machine, as in `x86_64-pc-linux-gnu`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub triplet: Option<String>,
+    /// The C compiler, as in `gcc-12-2-0`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
+    /// The family of the Fortran compiler, as in `gfortran`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fortran: Option<String>,
+    /// Environment variables that were taken to be unset.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unset: Vec<String>,
+}
+
+pub type MatrixTable = OrTable<List<Map<Constant>>, Map<MatrixValues>>;
+
+/// A file under `procs/`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct LibraryFile {
+    pub include: Field<List<Name>>,
+    pub exact_replies: Field<bool>,
+    pub forbid: Field<OneOrMore<SharedPattern>>,
+    pub patterns: Field<Map<SharedPattern>>,
+    pub procs: Field<Map<ProcTable>>,
+}
 
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -86,18 +128,6 @@ pub struct ProcTable {
     pub steps: Field<List<StepTable>>,
 }
 
-/// In rising order: a program is linked as the highest language among its sources.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(inline)]
-pub enum Language {
-    Assembly,
-    C,
-    #[serde(rename = "c++")]
-    Cxx,
-    Hip,
-}
-
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(inline)]
@@ -106,6 +136,7 @@ pub enum BuildKind {
     Executable,
     SharedLibrary,
     CodeObject,
+    DeviceElf,
     Object,
 }
 

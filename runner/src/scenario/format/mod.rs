@@ -5,6 +5,7 @@
 
 pub mod actions;
 pub mod file;
+pub mod language;
 pub mod outline;
 pub mod start;
 mod step_table;

@@ -18,6 +18,8 @@ pub struct Outline<'a> {
     pub assigns: &'a [(String, Data)],
     /// The same, but only for the steps inside it, which it repeats.
     pub loops_over: &'a [(String, Data)],
+    /// Whether it repeats the steps inside it for as long as a condition holds.
+    pub loops_while: bool,
     /// The variable that gets what it yields.
     pub stores_in: Option<&'a str>,
     /// A variable that it names outside any expression.
@@ -27,6 +29,8 @@ pub struct Outline<'a> {
     pub loads_build: Option<&'a Template>,
     /// Whether the steps after it are left out, although nothing failed.
     pub skips_the_rest: bool,
+    /// Whether it parses an MI record.
+    pub needs_mi: bool,
 }
 
 /// What result an action gives when nothing goes wrong.
@@ -56,11 +60,13 @@ impl<'a> Outline<'a> {
             checks_by_capturing: false,
             assigns: &[],
             loops_over: &[],
+            loops_while: false,
             stores_in: None,
             reads: None,
             calls: None,
             loads_build: None,
             skips_the_rest: false,
+            needs_mi: false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The small tables inside a step, each with its typed form.
 
-use super::values::{Bindings, Condition, Expression, PatternText, Text, Variables, WholeNumber, Word};
+use super::values::{Bindings, Condition, Expression, LiteralText, PatternText, Text, Variables, WholeNumber, Word};
 use crate::expr::Vars;
 use crate::expr::data::Data;
 use crate::expr::template::Template;
@@ -117,10 +117,12 @@ impl Parse for OrTable<WholeNumber, CountTable> {
 
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(rename = "case", extend("required" = ["expect"]))]
+#[schemars(rename = "case", extend("oneOf" = [{ "required": ["expect"] }, { "required": ["contains"] }]))]
 pub struct CaseTable {
     /// The regex, or list in order, that selects this case.
     pub expect: Field<OneOrMore<PatternText>>,
+    /// The same, with literal text.
+    pub contains: Field<OneOrMore<LiteralText>>,
     /// The step's result in this case. The default is `pass`.
     pub result: Field<CaseResult>,
     /// Why, for the report.
@@ -132,7 +134,7 @@ pub struct CaseTable {
     pub end: Field<bool>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(inline)]
 pub enum CaseResult {
@@ -143,6 +145,14 @@ pub enum CaseResult {
     Kfail,
     Unsupported,
     Untested,
+}
+
+impl Parse for CaseResult {
+    type Parsed = Self;
+
+    fn parse(&self, _: &Place, _: &mut Errors) -> Option<Self> {
+        Some(*self)
+    }
 }
 
 #[derive(Debug)]
@@ -158,8 +168,16 @@ impl Parse for CaseTable {
     type Parsed = Case;
 
     fn parse(&self, place: &Place, errors: &mut Errors) -> Option<Case> {
+        let expect = match self.contains.place() {
+            Some(contains) if self.expect.is_given() => {
+                errors.add(&contains.key, "a case has `expect` or `contains`, not both");
+                None
+            }
+            Some(_) => self.contains.parse(errors),
+            None => self.expect.required("expect", place, errors).parse(errors),
+        };
         Some(Case {
-            expect: self.expect.required("expect", place, errors).parse(errors).unwrap_or_default(),
+            expect: expect.unwrap_or_default(),
             result: self.result.get().copied().unwrap_or_default(),
             reason: self.reason.parse(errors),
             bindings: self.bindings.parse(errors).unwrap_or_default(),

@@ -4,6 +4,7 @@ use crate::diagnostics::source::Located;
 use crate::expr::data::Data;
 use crate::expr::template::{Part, Template};
 use crate::expr::{Expr, show};
+use crate::matching::fields::Fields;
 use crate::matching::pattern::Pattern;
 use crate::scenario::reserved::is_reserved;
 use crate::toml_file::{Errors, Map, Parse, Place, Value};
@@ -11,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-const MAX_SECONDS: f64 = 1e6;
+const MAX_NUMBER: f64 = 1e6;
 
 /// Each row is `Type: function that parses it -> what that gives, { JSON Schema };`.
 macro_rules! value_types {
@@ -67,6 +68,12 @@ value_types! {
         { "type": "array", "items": { "type": ["string", "integer", "boolean"] }, "minItems": 1 };
     /// A regex with holes.
     PatternText: pattern -> Pattern, { "type": "string" };
+    /// One that may end up in a negative check.
+    SharedPattern: shared_pattern -> Pattern, { "type": "string" };
+    /// Text to be found as it is, with holes.
+    LiteralText: literal_text -> Pattern, { "type": ["string", "integer", "boolean"], "minLength": 1 };
+    /// What a record must hold.
+    FieldsTable: fields_table -> Fields, { "type": "object", "minProperties": 1 };
     /// Any value. Its strings are text.
     AnyValue: any_value -> Data, {};
     /// Any value, but a string is an expression.
@@ -76,11 +83,15 @@ value_types! {
     WholeNumber: whole_number -> Data, { "type": ["integer", "string"], "minimum": 0 };
     /// A list, or an expression that gives one.
     LoopValues: loop_values -> Data, { "type": ["array", "string"] };
-    /// A value of a matrix. It has no holes.
-    Scalar: scalar -> minijinja::Value, { "type": ["string", "number", "boolean"] };
+    /// One variable's values in a matrix: scalars without holes, or an expression that gives them.
+    MatrixValues: matrix_values -> Located<Data>,
+        { "type": ["array", "string"], "items": { "type": ["string", "number", "boolean"] }, "minItems": 1 };
+    /// Any value. It has no holes.
+    Constant: constant -> minijinja::Value, {};
     /// A scalar that may have holes.
     DefineValue: define_value -> Data, { "type": ["string", "number", "boolean"] };
     Seconds: seconds -> f64, { "type": "number", "exclusiveMinimum": 0, "maximum": 1_000_000 };
+    Factor: factor -> f64, { "type": "number", "exclusiveMinimum": 0, "maximum": 1_000_000 };
     /// The value of an action that needs none.
     OnlyTrue: only_true -> (), { "const": true };
     /// An environment variable's value. `false` unsets it, and gives `None`.
@@ -186,6 +197,68 @@ pub fn pattern(value: &Value, place: &Place, errors: &mut Errors) -> Option<Patt
     Some(pattern)
 }
 
+pub fn shared_pattern(value: &Value, place: &Place, errors: &mut Errors) -> Option<Pattern> {
+    let pattern = pattern(value, place, errors)?;
+    if let Some(slip) = pattern.never_matches().or(pattern.unescaped_text.clone()) {
+        errors.add_with_hint(&place.value, format!("invalid pattern: {}", slip.message), Some(slip.advice.to_string()));
+    }
+    Some(pattern)
+}
+
+fn literal(value: &Value, place: &Place, errors: &mut Errors) -> Option<Pattern> {
+    let pattern = Pattern::literal(word(value, place, errors)?);
+    errors.ok(pattern)
+}
+
+fn literal_text(value: &Value, place: &Place, errors: &mut Errors) -> Option<Pattern> {
+    let pattern = literal(value, place, errors)?;
+    if pattern.template.parts.is_empty() {
+        errors.add(&place.value, "this check cannot fail: every reply holds the empty text");
+    }
+    Some(pattern)
+}
+
+fn fields_table(value: &Value, place: &Place, errors: &mut Errors) -> Option<Fields> {
+    match value {
+        Value::Table(table) if table.0.is_empty() => {
+            errors.add(&place.value, "this check cannot fail: it names no field");
+            None
+        }
+        Value::Table(_) => fields(value, place, errors),
+        _ => value.wrong_type("a table", place, errors),
+    }
+}
+
+fn fields(value: &Value, place: &Place, errors: &mut Errors) -> Option<Fields> {
+    Some(match value {
+        Value::List(list) => Fields::List(list.0.iter().filter_map(|item| item.parse_with(errors, fields)).collect()),
+        Value::Table(table) => Fields::Table(table.parse_each(|_, item| item.parse_with(errors, fields))),
+        _ => Fields::Text(literal(value, place, errors)?),
+    })
+}
+
+fn constant(value: &Value, place: &Place, errors: &mut Errors) -> Option<minijinja::Value> {
+    match value {
+        Value::List(list) => Some(list.0.iter().filter_map(|item| item.parse_with(errors, constant)).collect()),
+        Value::Table(table) => {
+            Some(minijinja::Value::from_pairs(table.parse_each(|_, item| item.parse_with(errors, constant))))
+        }
+        _ => scalar(value, place, errors),
+    }
+}
+
+fn matrix_values(value: &Value, place: &Place, errors: &mut Errors) -> Option<Located<Data>> {
+    let values = match value {
+        Value::List(list) if list.0.is_empty() => {
+            errors.add(&place.value, "this list is empty, so the scenario would never run");
+            return None;
+        }
+        Value::List(list) => Data::Constant(list.0.iter().filter_map(|item| item.parse_with(errors, scalar)).collect()),
+        _ => loop_values(value, place, errors)?,
+    };
+    Some(Located { value: values, span: errors.span(&place.value) })
+}
+
 pub fn any_value(value: &Value, place: &Place, errors: &mut Errors) -> Option<Data> {
     Some(match value {
         Value::String(_) => Data::Text(text(value, place, errors)?),
@@ -258,16 +331,24 @@ fn define_value(value: &Value, place: &Place, errors: &mut Errors) -> Option<Dat
 }
 
 pub fn seconds(value: &Value, place: &Place, errors: &mut Errors) -> Option<f64> {
-    let seconds = match value {
+    positive_number(value, "a number of seconds", place, errors)
+}
+
+fn factor(value: &Value, place: &Place, errors: &mut Errors) -> Option<f64> {
+    positive_number(value, "a number", place, errors)
+}
+
+fn positive_number(value: &Value, wanted: &str, place: &Place, errors: &mut Errors) -> Option<f64> {
+    let number = match value {
         Value::Integer(number) => *number as f64,
         Value::LargeInteger(number) => *number as f64,
         Value::Float(number) => *number,
         _ => return value.wrong_type("a number", place, errors),
     };
-    if seconds > 0.0 && seconds <= MAX_SECONDS {
-        return Some(seconds);
+    if number > 0.0 && number <= MAX_NUMBER {
+        return Some(number);
     }
-    errors.add(&place.value, "expected a number of seconds above 0 and at most 1,000,000");
+    errors.add(&place.value, format!("expected {wanted} above 0 and at most 1,000,000"));
     None
 }
 

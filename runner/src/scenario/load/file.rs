@@ -1,15 +1,12 @@
 //! A scenario file's top-level keys.
 
+use super::matrix::matrix;
 use super::steps::steps;
-use crate::expr::show;
-use crate::scenario::format::file::{BuildTable, MatrixValues, ProcTable, ScenarioFile};
-use crate::scenario::format::values::check_variable_name;
-use crate::scenario::model::{Build, BuildKind, Gpu, Language, Load, Proc, Procs, Scenario, Start};
-use crate::toml_file::{Errors, Field, Item, Map, Parse, Place};
-use minijinja::Value;
-use std::collections::HashSet;
-
-const MAX_COMBINATIONS: usize = 10_000;
+use crate::diagnostics::source::Located;
+use crate::scenario::format::file::{BuildTable, LibraryFile, ProcTable, ScenarioFile};
+use crate::scenario::format::values::{Name, SharedPattern};
+use crate::scenario::model::{Build, BuildKind, Language, Library, Load, Proc, Procs, Scenario, Start};
+use crate::toml_file::{Errors, Field, Item, List, Map, OneOrMore, Parse, Place};
 
 impl Parse for ScenarioFile {
     type Parsed = Scenario;
@@ -20,7 +17,7 @@ impl Parse for ScenarioFile {
         }
         let program = Build {
             sources: self.program.parse(errors).unwrap_or_default(),
-            language: self.language.get().copied(),
+            language: self.language.parse(errors),
             defines: self.defines.parse(errors).unwrap_or_default(),
             flags: self.flags.parse(errors).unwrap_or_default(),
             debug_info: self.debug_info.get() != Some(&false),
@@ -30,11 +27,13 @@ impl Parse for ScenarioFile {
             Some(builds) => builds.parse_each(|name, build| named_build(name, build, errors)),
             None => Vec::new(),
         };
-        let needs_gpu = uses_hip(&program) || builds.iter().any(|(_, build)| uses_hip(build));
+        let imported_from = self.imported_from.get().map(|files| files.parse_each(|_, hash| hash.value.clone()));
         Some(Scenario {
             span: errors.span(&place.value),
             description: self.description.get().cloned().unwrap_or_default(),
             tags: self.tags.get().map(|tags| tags.values().cloned().collect()).unwrap_or_default(),
+            imported_from: imported_from.unwrap_or_default(),
+            imported_for: self.imported_for.get().cloned().unwrap_or_default(),
             program,
             builds,
             args: self.args.parse(errors).unwrap_or_default(),
@@ -45,20 +44,52 @@ impl Parse for ScenarioFile {
                 load: Load::Program,
             },
             vars: self.vars.parse(errors).unwrap_or_default(),
-            matrix: self.matrix.get().map(|table| matrix(table, errors)).unwrap_or_default(),
+            matrix: matrix(&self.matrix, errors),
             requires: self.requires.parse(errors),
-            gpu: self.gpu.get().copied().unwrap_or(if needs_gpu { Gpu::Exclusive } else { Gpu::None }),
+            gpu: self.gpu.get().copied(),
             timeout: self.timeout.parse(errors),
-            procs: procs(&self.procs, errors),
+            library: Library {
+                exact_replies: self.exact_replies.get() == Some(&true),
+                ..library(&self.include, &self.forbid, &self.patterns, &self.procs, errors)
+            },
+            included: Vec::new(),
             steps: steps(&self.steps, 0, errors),
         })
     }
 }
 
-/// A source with a hole for its extension is taken for HIP.
-fn uses_hip(build: &Build) -> bool {
-    let mut languages = build.sources.iter().map(|source| build.language_of(&source.written()));
-    languages.any(|language| language.is_none_or(|language| language == Language::Hip))
+impl Parse for LibraryFile {
+    type Parsed = Library;
+
+    fn parse(&self, _: &Place, errors: &mut Errors) -> Option<Library> {
+        let exact_replies = self.exact_replies.get() == Some(&true);
+        Some(Library { exact_replies, ..library(&self.include, &self.forbid, &self.patterns, &self.procs, errors) })
+    }
+}
+
+fn library(
+    include: &Field<List<Name>>,
+    forbid: &Field<OneOrMore<SharedPattern>>,
+    patterns: &Field<Map<SharedPattern>>,
+    proc_tables: &Field<Map<ProcTable>>,
+    errors: &mut Errors,
+) -> Library {
+    Library {
+        source: errors.span(&(0..0)).source,
+        include: include.parse(errors).unwrap_or_default(),
+        exact_replies: false,
+        forbid: forbid.parse(errors).unwrap_or_default(),
+        patterns: patterns.parse(errors).unwrap_or_default(),
+        procs: procs(proc_tables, errors),
+    }
+}
+
+impl Parse for Language {
+    type Parsed = Located<Language>;
+
+    fn parse(&self, place: &Place, errors: &mut Errors) -> Option<Self::Parsed> {
+        Some(Located { value: self.clone(), span: errors.span(&place.value) })
+    }
 }
 
 fn named_build(name: &str, item: &Item<BuildTable>, errors: &mut Errors) -> Option<Build> {
@@ -71,7 +102,7 @@ fn named_build(name: &str, item: &Item<BuildTable>, errors: &mut Errors) -> Opti
     }
     Some(Build {
         sources: table.program.parse(errors).unwrap_or_default(),
-        language: table.language.get().copied(),
+        language: table.language.parse(errors),
         defines: table.defines.parse(errors).unwrap_or_default(),
         flags: table.flags.parse(errors).unwrap_or_default(),
         debug_info: table.debug_info.get() != Some(&false),
@@ -79,38 +110,7 @@ fn named_build(name: &str, item: &Item<BuildTable>, errors: &mut Errors) -> Opti
     })
 }
 
-fn matrix(table: &Map<MatrixValues>, errors: &mut Errors) -> Vec<(String, Vec<Value>)> {
-    let mut combinations = 1_usize;
-    table.parse_each(|name, item| {
-        check_variable_name(name, &item.place.key, errors);
-        let values = item.parse(errors).unwrap_or_default();
-        let before = combinations;
-        combinations = combinations.saturating_mul(values.len());
-        if before <= MAX_COMBINATIONS && combinations > MAX_COMBINATIONS {
-            errors.add(&item.place.key, "the matrix has more than 10,000 combinations");
-        }
-        Some(values)
-    })
-}
-
-impl Parse for MatrixValues {
-    type Parsed = Vec<Value>;
-
-    fn parse(&self, place: &Place, errors: &mut Errors) -> Option<Vec<Value>> {
-        let MatrixValues(list) = self;
-        if list.0.is_empty() {
-            errors.add(&place.value, "this list is empty, so the scenario would never run");
-        }
-        let values = list.parse(place, errors)?;
-        let mut seen = HashSet::new();
-        if let Some(twice) = values.iter().map(show).find(|text| !seen.insert(text.clone())) {
-            errors.add(&place.value, format!("`{twice}` is listed twice, so two tests would share a name"));
-        }
-        Some(values)
-    }
-}
-
-/// The `procs` of a scenario or of `wavetest.toml`.
+/// The `procs` of a scenario, a file that it includes, or `wavetest.toml`.
 pub fn procs(field: &Field<Map<ProcTable>>, errors: &mut Errors) -> Procs {
     let Some(tables) = field.get() else { return Procs::new() };
     let procs = tables.parse_each(|name, item| {
@@ -118,7 +118,11 @@ pub fn procs(field: &Field<Map<ProcTable>>, errors: &mut Errors) -> Procs {
         if !table.steps.is_given() {
             errors.add(&item.place.key, format!("the proc `{name}` has no `steps`"));
         }
-        Some(Proc { params: table.params.parse(errors).unwrap_or_default(), steps: steps(&table.steps, 0, errors) })
+        Some(Proc {
+            span: errors.span(&item.place.key),
+            params: table.params.parse(errors).unwrap_or_default(),
+            steps: steps(&table.steps, 0, errors),
+        })
     });
     procs.into_iter().collect()
 }

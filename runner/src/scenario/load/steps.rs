@@ -49,6 +49,7 @@ fn step(table: &StepTable, place: &Place, depth: usize, errors: &mut Errors) -> 
         when: table.when.parse(errors),
         requires: table.requires.parse(errors),
         timeout: table.timeout.parse(errors),
+        timeout_factor: table.timeout_factor.parse(errors),
         xfail: table.xfail.parse(errors).map(Box::new),
         kfail: table.kfail.parse(errors).map(Box::new),
         checks: has_checks.then(|| Box::new(checks(table, errors))),
@@ -102,17 +103,25 @@ fn check_options(action: &GivenKey, syntax: &Syntax, keys: &[GivenKey], errors: 
 }
 
 fn check_one_pattern_is_counted(table: &StepTable, keys: &[GivenKey], errors: &mut Errors) {
-    if table.expect.is_given() && table.expect.get().map_or(1, OneOrMore::count) == 1 {
+    let patterns = table.expect.get().map_or(usize::from(table.expect.is_given()), OneOrMore::count);
+    let texts = table.contains.get().map_or(usize::from(table.contains.is_given()), OneOrMore::count);
+    if patterns + texts == 1 {
         return;
     }
     for key in keys.iter().filter(|key| ["count", "collect"].contains(&key.name)) {
-        errors.add(&key.place.key, format!("`{}` needs `expect` with one pattern", key.name));
+        errors.add(
+            &key.place.key,
+            format!("`{}` needs `expect` with one pattern, or else `contains` with one text", key.name),
+        );
     }
 }
 
 fn checks(table: &StepTable, errors: &mut Errors) -> Checks {
+    let mut lists = [table.expect.parse(errors), table.contains.parse(errors)].into_iter().flatten();
     Checks {
-        expect: table.expect.parse(errors).unwrap_or_default(),
+        expect: lists.next().unwrap_or_default(),
+        also_contains: lists.next().unwrap_or_default(),
+        fields: table.fields.parse(errors),
         value: table.value.parse(errors),
         forbid: table.forbid.parse(errors).unwrap_or_default(),
         count: table.count.parse(errors),

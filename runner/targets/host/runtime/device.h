@@ -6,8 +6,10 @@
 
 #include "../include/hip/host_api.h"
 #include "../include/hip/host_device.h"
-#include "blocks.h"
+#include "../include/hip/host_launch.h"
+#include "allocations.h"
 #include "errors.h"
+#include "limits.h"
 
 hipError_t hipInit(unsigned flags) { return flags ? fail(hipErrorInvalidValue) : hipSuccess; }
 
@@ -36,19 +38,23 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
   strcpy(properties->name, "CPU threads");
   strcpy(properties->gcnArchName, "host");
   properties->totalGlobalMem = size_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  properties->sharedMemPerBlock = max_shared_bytes;
+  properties->sharedMemPerBlock = hip_host::max_shared_bytes;
   properties->warpSize = warpSize;
   properties->maxThreadsPerBlock = properties->maxThreadsPerMultiProcessor = max_block_size;
   for (int axis = 0; axis < 3; axis++) {
     properties->maxThreadsDim[axis] = max_block_size;
-    properties->maxGridSize[axis] = INT32_MAX;
+    properties->maxGridSize[axis] = max_grid_size[axis];
   }
-  properties->multiProcessorCount = max_live_blocks;
+  properties->multiProcessorCount = multiprocessor_count;
   properties->concurrentKernels = properties->canMapHostMemory = properties->managedMemory = 1;
+  properties->cooperativeLaunch = 1;
+  properties->pageableMemoryAccess = kernels_reach_pageable_memory();
   return hipSuccess;
 }
 
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
+  if (!value)
+    return fail(hipErrorInvalidValue);
   hipDeviceProp_t properties;
   if (hipError_t error = hipGetDeviceProperties(&properties, device))
     return error;
@@ -64,6 +70,7 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int
   case hipDeviceAttributeConcurrentKernels: return answer(properties.concurrentKernels);
   case hipDeviceAttributeManagedMemory: return answer(properties.managedMemory);
   case hipDeviceAttributeCooperativeLaunch: return answer(properties.cooperativeLaunch);
+  case hipDeviceAttributePageableMemoryAccess: return answer(properties.pageableMemoryAccess);
   }
   return fail(hipErrorInvalidValue);
 }

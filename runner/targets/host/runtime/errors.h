@@ -1,9 +1,9 @@
-// Error names, and each thread's last error.
+// Error names, each thread's last error, and the runtime's own messages.
 #pragma once
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "../include/hip/host_api.h"
 
@@ -13,9 +13,27 @@ thread_local hipError_t last_error = hipSuccess;
 
 hipError_t fail(hipError_t error) { return last_error = error; }
 
-[[noreturn]] void die(const char *what, int error) {
-  fprintf(stderr, "host HIP runtime: %s: %s\n", what, strerror(error));
+void warn(const char *format, ...) {
+  char message[512];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  fprintf(stderr, "host HIP runtime: %s\n", message);
+}
+
+// Ends the program. The first thread to get here keeps the others from repeating its message.
+template <class... Arguments> [[noreturn]] void die(const char *format, Arguments... arguments) {
+  fflush(stdout);
+  flockfile(stderr);
+  warn(format, arguments...);
   abort();
+}
+
+// A destroyed graph or module is emptied and never freed, so that a later use can be told.
+template <class Handle> void refuse_if_destroyed(Handle handle, const char *call) {
+  if (handle && handle->is_destroyed)
+    die("%s was given a graph or a module that has been destroyed", call);
 }
 
 } // namespace

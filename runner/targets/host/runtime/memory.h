@@ -1,160 +1,203 @@
-// Device memory is heap memory. Copies and fills keep their place in a stream.
+// The calls that allocate and free memory.
 #pragma once
 
 #include <stdlib.h>
-#include <string.h>
+
+#include <memory>
 
 #include "../include/hip/host_api.h"
+#include "allocations.h"
+#include "captures.h"
 #include "errors.h"
-#include "graphs.h"
-#include "streams.h"
+#include "queues.h"
 
 namespace {
 
-constexpr size_t allocation_alignment = 256;
-
-// A blocking call follows the null stream's work and then runs on the caller's thread.
-template <class Action> hipError_t run_blocking(bool valid, Action action) {
-  if (!valid)
+hipError_t allocate(void **pointer, Allocation allocation) {
+  if (!pointer)
     return fail(hipErrorInvalidValue);
-  hipError_t error = hipStreamSynchronize(nullptr);
-  if (error == hipSuccess)
-    action();
-  return error;
+  *pointer = nullptr;
+  if (!allocation.size)
+    return hipSuccess;
+  // One more byte keeps the address just past the end out of any other allocation.
+  if (allocation.size == SIZE_MAX ||
+      posix_memalign(pointer, allocation_alignment, allocation.size + 1))
+    return fail(hipErrorOutOfMemory);
+  Allocations().add(*pointer, allocation);
+  return hipSuccess;
 }
 
-template <class T> hipError_t fill(void *to, T value, size_t count) {
-  return run_blocking(to || !count, [&] {
-    for (size_t index = 0; index < count; index++)
-      static_cast<T *>(to)[index] = value;
-  });
+// Ends the use of an allocation. `to_free` stays null if a graph still needs the address.
+hipError_t release(void *pointer, void *&to_free, MemoryKind &kind) {
+  Allocations allocations;
+  Allocation *allocation = allocations.starting_at(pointer);
+  if (!allocation || !allocation->is_in_use || allocation->kind == MemoryKind::registered)
+    return fail(hipErrorInvalidValue);
+  kind = allocation->kind;
+  allocation->is_in_use = false;
+  if (!allocation->has_graph) {
+    allocations.remove(pointer);
+    to_free = pointer;
+  }
+  return hipSuccess;
 }
 
-bool is_allocation(const void *pointer) {
-  Lock lock;
-  auto after = device().allocations.upper_bound(const_cast<void *>(pointer));
-  if (after == device().allocations.begin())
-    return false;
-  --after;
-  return pointer < static_cast<char *>(after->first) + after->second;
+hipError_t capture_allocation(ihipStream_t &stream, void **pointer, size_t size) {
+  if (hipError_t error = add_node(stream, [] {}))
+    return error;
+  if (hipError_t error = allocate(pointer, {size, MemoryKind::graph, false, true}))
+    return error;
+  Graph &graph = stream.captured.capture->graph;
+  graph.allocated.push_back(std::make_shared<hip_host::GraphMemory>(*pointer));
+  return hipSuccess;
 }
 
-bool forget_allocation(void *pointer) {
-  Lock lock;
-  return !pointer || device().allocations.erase(pointer);
+// A graph can free only what a graph has allocated.
+hipError_t capture_free(ihipStream_t &stream, void *pointer) {
+  MemoryKind kind = MemoryKind::device;
+  if (Allocations().holding(pointer, &kind).start != pointer || kind != MemoryKind::graph ||
+      !stream.captured.capture->graph.freed.insert(pointer).second)
+    return fail(hipErrorInvalidValue);
+  return add_node(stream, [] {});
+}
+
+bool is_device_or_cpu(int device) { return device == 0 || device == hipCpuDeviceId; }
+
+// Memory that HIP does not know is of any size.
+bool overruns(const void *pointer, size_t size) {
+  Extent memory = find_memory(pointer);
+  return memory && size > memory.bytes_from(pointer);
 }
 
 } // namespace
 
 hipError_t hipMalloc(void **pointer, size_t size) {
-  if (!pointer)
+  if (hipError_t error = check_unsafe_call())
+    return error;
+  return allocate(pointer, {size, MemoryKind::device});
+}
+
+hipError_t hipMallocAsync(void **pointer, size_t size, hipStream_t handle) {
+  return with_stream(handle, [&](ihipStream_t &stream, Lock &) {
+    if (stream.captured.capture && pointer && size)
+      return capture_allocation(stream, pointer, size);
+    return allocate(pointer, {size, MemoryKind::stream_ordered});
+  });
+}
+
+hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags) {
+  if (hipError_t error = check_unsafe_call())
+    return error;
+  if (!size || (flags != hipMemAttachGlobal && flags != hipMemAttachHost))
     return fail(hipErrorInvalidValue);
-  *pointer = nullptr;
-  if (!size)
-    return hipSuccess;
-  if (posix_memalign(pointer, allocation_alignment, size))
+  return allocate(pointer, {size, MemoryKind::host_visible});
+}
+
+hipError_t hipHostMalloc(void **pointer, size_t size, unsigned flags) {
+  if (hipError_t error = check_unsafe_call())
+    return error;
+  if (size && flags & hipHostMallocCoherent && flags & hipHostMallocNonCoherent)
+    return fail(hipErrorInvalidValue);
+  return allocate(pointer, {size, MemoryKind::host_visible});
+}
+
+hipError_t hipMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
+  if (hipError_t error = check_unsafe_call())
+    return error;
+  if (!pitch || width > SIZE_MAX - allocation_alignment)
+    return fail(hipErrorInvalidValue);
+  *pitch = (width + allocation_alignment - 1) / allocation_alignment * allocation_alignment;
+  size_t size;
+  if (__builtin_mul_overflow(*pitch, height, &size))
     return fail(hipErrorOutOfMemory);
-  Lock lock;
-  device().allocations[*pointer] = size;
+  return allocate(pointer, {size, MemoryKind::device});
+}
+
+hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags) {
+  if (hipError_t error = check_unsafe_call())
+    return error;
+  if (!pointer || !size || flags > 15)
+    return fail(hipErrorInvalidValue);
+  Allocations allocations;
+  if (allocations.holding(pointer))
+    return fail(hipErrorHostMemoryAlreadyRegistered);
+  allocations.add(pointer, {size, MemoryKind::registered});
   return hipSuccess;
 }
 
-hipError_t hipMallocAsync(void **pointer, size_t size, hipStream_t) {
-  return hipMalloc(pointer, size);
+hipError_t hipHostUnregister(void *pointer) {
+  if (hipError_t error = check_unsafe_call())
+    return error;
+  if (!pointer)
+    return fail(hipErrorInvalidValue);
+  MemoryKind kind = MemoryKind::device;
+  if (Allocations().holding(pointer, &kind).start != pointer || kind != MemoryKind::registered)
+    return fail(hipErrorHostMemoryNotRegistered);
+  wait_for_all_streams();
+  Allocations().remove(pointer);
+  return hipSuccess;
 }
 
-hipError_t hipMallocManaged(void **pointer, size_t size, unsigned) {
-  return hipMalloc(pointer, size);
-}
-
-hipError_t hipHostMalloc(void **pointer, size_t size, unsigned) { return hipMalloc(pointer, size); }
-
-hipError_t hipMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
-  *pitch = (width + allocation_alignment - 1) / allocation_alignment * allocation_alignment;
-  return hipMalloc(pointer, *pitch * height);
-}
-
-hipError_t hipHostGetDevicePointer(void **device, void *host, unsigned) {
-  if (!device || !is_allocation(host))
+hipError_t hipHostGetDevicePointer(void **device, void *host, unsigned flags) {
+  if (!device || flags || !find_memory(host))
     return fail(hipErrorInvalidValue);
   *device = host;
   return hipSuccess;
 }
 
 hipError_t hipFree(void *pointer) {
-  hipDeviceSynchronize();
-  if (!forget_allocation(pointer))
-    return fail(hipErrorInvalidValue);
-  free(pointer);
+  if (hipError_t error = check_unsafe_call())
+    return error;
+  if (!pointer)
+    return hipSuccess;
+  void *to_free = nullptr;
+  MemoryKind kind;
+  if (hipError_t error = release(pointer, to_free, kind))
+    return error;
+  // HIP does not wait before it frees memory from hipMallocAsync.
+  if (kind != MemoryKind::stream_ordered)
+    wait_for_all_streams();
+  free(to_free);
   return hipSuccess;
 }
 
-hipError_t hipFreeAsync(void *pointer, hipStream_t stream) {
-  if (pointer && !is_allocation(pointer))
-    return fail(hipErrorInvalidValue);
-  return enqueue(stream, [=] {
-    if (forget_allocation(pointer))
-      free(pointer);
+hipError_t hipFreeAsync(void *pointer, hipStream_t handle) {
+  if (!pointer)
+    return hipSuccess;
+  return with_stream(handle, [&](ihipStream_t &stream, Lock &) {
+    if (stream.captured.capture)
+      return capture_free(stream, pointer);
+    void *to_free = nullptr;
+    MemoryKind kind;
+    if (hipError_t error = release(pointer, to_free, kind))
+      return error;
+    push(stream, [=] { free(to_free); });
+    return hipSuccess;
   });
 }
 
 hipError_t hipHostFree(void *pointer) { return hipFree(pointer); }
 
-hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind) {
-  return run_blocking((to && from) || !size, [&] { memmove(to, from, size); });
-}
-
-hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind,
-                          hipStream_t stream) {
-  if (size && !(to && from))
-    return fail(hipErrorInvalidValue);
-  hipStreamCaptureStatus capture;
-  if (hipError_t error = hipStreamIsCapturing(stream, &capture))
+// Advice and prefetching say where pages should lie. Here there is one place, so only the
+// arguments are checked.
+hipError_t hipMemAdvise(const void *pointer, size_t size, hipMemoryAdvise advice, int device) {
+  if (hipError_t error = check_unsafe_call())
     return error;
-  enqueue(stream, [=] { memmove(to, from, size); });
-  // As in HIP, the caller may reuse memory that is not pinned as soon as the call returns.
-  bool pinned = is_allocation(to) && is_allocation(from);
-  return pinned || capture ? hipSuccess : hipStreamSynchronize(stream);
+  if (advice > hipMemAdviseUnsetReadMostly && !is_device_or_cpu(device))
+    return fail(hipErrorInvalidDevice);
+  if (!pointer || !size || overruns(pointer, size))
+    return fail(hipErrorInvalidValue);
+  if (!find_memory(pointer) && !kernels_reach_pageable_memory())
+    return fail(hipErrorInvalidValue);
+  return hipSuccess;
 }
 
-hipError_t hipMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
-                       size_t height, hipMemcpyKind) {
-  return run_blocking(to && from && width <= to_pitch && width <= from_pitch, [&] {
-    for (size_t row = 0; row < height; row++)
-      memmove(static_cast<char *>(to) + row * to_pitch,
-              static_cast<const char *>(from) + row * from_pitch, width);
-  });
-}
-
-hipError_t hipMemcpyHtoD(hipDeviceptr_t to, const void *from, size_t size) {
-  return hipMemcpy(to, from, size, hipMemcpyHostToDevice);
-}
-
-hipError_t hipMemcpyDtoH(void *to, hipDeviceptr_t from, size_t size) {
-  return hipMemcpy(to, from, size, hipMemcpyDeviceToHost);
-}
-
-hipError_t hipMemcpyDtoD(hipDeviceptr_t to, hipDeviceptr_t from, size_t size) {
-  return hipMemcpy(to, from, size, hipMemcpyDeviceToDevice);
-}
-
-hipError_t hipMemset(void *to, int byte, size_t size) {
-  return run_blocking(to || !size, [&] { memset(to, byte, size); });
-}
-
-hipError_t hipMemsetAsync(void *to, int byte, size_t size, hipStream_t stream) {
-  return to || !size ? enqueue(stream, [=] { memset(to, byte, size); })
-                     : fail(hipErrorInvalidValue);
-}
-
-hipError_t hipMemsetD8(hipDeviceptr_t to, unsigned char value, size_t count) {
-  return fill(to, value, count);
-}
-
-hipError_t hipMemsetD16(hipDeviceptr_t to, unsigned short value, size_t count) {
-  return fill(to, value, count);
-}
-
-hipError_t hipMemsetD32(hipDeviceptr_t to, int value, size_t count) {
-  return fill(to, value, count);
+hipError_t hipMemPrefetchAsync(const void *pointer, size_t size, int device, hipStream_t stream) {
+  if (!pointer || !size || overruns(pointer, size))
+    return fail(hipErrorInvalidValue);
+  if (!is_device_or_cpu(device))
+    return fail(hipErrorInvalidDevice);
+  if (device != hipCpuDeviceId && !find_memory(pointer) && !kernels_reach_pageable_memory())
+    return fail(hipErrorNotSupported);
+  return with_stream(stream, [](ihipStream_t &, Lock &) { return hipSuccess; });
 }

@@ -16,12 +16,17 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
+        Self::with("")
+    }
+
+    /// `settings` are further lines of `slurm.conf`.
+    pub fn with(settings: &str) -> Self {
         let (controller, node) = (needed("slurmctld", "slurmctld"), needed("slurmd", "slurmd"));
         needed("sbatch", "slurm-client");
         let folder = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o700)).tempdir().unwrap();
         let mut cluster = Self { daemons: Vec::new(), folder };
         cluster.start_munge();
-        cluster.configure();
+        cluster.configure(settings);
         for (program, arguments) in [(&controller, &[][..]), (&node, &["-N", "n1"]), (&node, &["-N", "n2"])] {
             cluster.spawn(Command::new(program).arg("-D").args(arguments));
         }
@@ -75,7 +80,7 @@ impl Cluster {
         ["controller.log", "n1.log", "n2.log"].map(read).concat()
     }
 
-    fn configure(&self) {
+    fn configure(&self, settings: &str) {
         let address = own_address();
         let listeners = [(); 3].map(|()| TcpListener::bind((address, 0)).unwrap());
         let [controller, first, second] = listeners.each_ref().map(|listener| listener.local_addr().unwrap().port());
@@ -110,6 +115,7 @@ impl Cluster {
             NodeName=n2 NodeHostname=localhost NodeAddr={address} Port={second} CPUs=2 Gres=gpu:1
             PartitionName=gpu Nodes=n1,n2 Default=YES
             PartitionName=second Nodes=n2
+            {settings}
             "
         );
         fs::write(self.conf(), conf).unwrap();

@@ -5,35 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "hip_vector_types.h"
+#include "host_errors.h"
+
 #define __HIP_PLATFORM_HOST__ 1
-
-// Name, number and text of each error.
-#define HIP_HOST_ERRORS(X)                                                     \
-  X(hipSuccess, 0, "no error")                                                 \
-  X(hipErrorInvalidValue, 1, "invalid argument")                               \
-  X(hipErrorOutOfMemory, 2, "out of memory")                                   \
-  X(hipErrorNotInitialized, 3, "initialization error")                         \
-  X(hipErrorInvalidConfiguration, 9, "invalid configuration argument")         \
-  X(hipErrorInvalidDeviceFunction, 98, "invalid device function")              \
-  X(hipErrorNoDevice, 100, "no ROCm-capable device is detected")               \
-  X(hipErrorInvalidDevice, 101, "invalid device ordinal")                      \
-  X(hipErrorInvalidImage, 200, "device kernel image is invalid")               \
-  X(hipErrorFileNotFound, 301, "file not found")                               \
-  X(hipErrorInvalidHandle, 400, "invalid resource handle")                     \
-  X(hipErrorIllegalState, 401,                                                 \
-    "the operation cannot be performed in the present state")                  \
-  X(hipErrorNotFound, 500, "named symbol not found")                           \
-  X(hipErrorNotReady, 600, "device not ready")                                 \
-  X(hipErrorIllegalAddress, 700, "an illegal memory access was encountered")   \
-  X(hipErrorLaunchFailure, 719, "unspecified launch failure")                  \
-  X(hipErrorNotSupported, 801, "operation not supported")                      \
-  X(hipErrorStreamCaptureUnsupported, 900,                                     \
-    "operation not permitted when stream is capturing")                        \
-  X(hipErrorUnknown, 999, "unknown error")
-
-#define HIP_HOST_ENUMERATOR(name, number, text) name = number,
-enum hipError_t { HIP_HOST_ERRORS(HIP_HOST_ENUMERATOR) };
-#undef HIP_HOST_ENUMERATOR
 
 enum hipMemcpyKind {
   hipMemcpyHostToHost,
@@ -49,7 +24,22 @@ enum hipStreamCaptureMode {
   hipStreamCaptureModeRelaxed
 };
 
-enum hipStreamCaptureStatus { hipStreamCaptureStatusNone, hipStreamCaptureStatusActive };
+enum hipStreamCaptureStatus {
+  hipStreamCaptureStatusNone,
+  hipStreamCaptureStatusActive,
+  hipStreamCaptureStatusInvalidated
+};
+
+enum hipGraphInstantiateFlags { hipGraphInstantiateFlagAutoFreeOnLaunch = 1 };
+
+enum hipMemoryAdvise {
+  hipMemAdviseSetReadMostly = 1,
+  hipMemAdviseUnsetReadMostly,
+  hipMemAdviseSetPreferredLocation,
+  hipMemAdviseUnsetPreferredLocation,
+  hipMemAdviseSetAccessedBy,
+  hipMemAdviseUnsetAccessedBy
+};
 
 enum hipDeviceAttribute_t {
   hipDeviceAttributeMaxThreadsPerBlock,
@@ -58,7 +48,8 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeWarpSize,
   hipDeviceAttributeConcurrentKernels,
   hipDeviceAttributeManagedMemory,
-  hipDeviceAttributeCooperativeLaunch
+  hipDeviceAttributeCooperativeLaunch,
+  hipDeviceAttributePageableMemoryAccess
 };
 
 #define hipStreamDefault 0u
@@ -70,7 +61,13 @@ enum hipDeviceAttribute_t {
 #define hipHostMallocPortable 1u
 #define hipHostMallocMapped 2u
 #define hipHostMallocCoherent 0x40000000u
+#define hipHostMallocNonCoherent 0x80000000u
+#define hipHostRegisterDefault 0u
+#define hipHostRegisterPortable 1u
+#define hipHostRegisterMapped 2u
 #define hipMemAttachGlobal 1u
+#define hipMemAttachHost 2u
+#define hipCpuDeviceId (-1)
 #define HIP_LAUNCH_PARAM_BUFFER_POINTER ((void *)1)
 #define HIP_LAUNCH_PARAM_BUFFER_SIZE ((void *)2)
 #define HIP_LAUNCH_PARAM_END ((void *)3)
@@ -92,6 +89,9 @@ struct dim3 {
   __attribute__((always_inline, artificial)) constexpr dim3(uint32_t x = 1, uint32_t y = 1,
                                                             uint32_t z = 1)
       : x(x), y(y), z(z) {}
+  // For `dim3 size = blockDim`.
+  __attribute__((always_inline, artificial)) constexpr dim3(uint3 size)
+      : x(size.x), y(size.y), z(size.z) {}
 };
 
 struct hipDeviceProp_t {
@@ -101,7 +101,7 @@ struct hipDeviceProp_t {
   int warpSize, maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3];
   int multiProcessorCount, maxThreadsPerMultiProcessor;
   int major, minor, pciDomainID, pciBusID, pciDeviceID;
-  int concurrentKernels, canMapHostMemory, managedMemory;
+  int concurrentKernels, canMapHostMemory, managedMemory, pageableMemoryAccess;
   int cooperativeLaunch, cooperativeMultiDeviceLaunch;
 };
 
@@ -125,10 +125,16 @@ hipError_t hipMallocAsync(void **pointer, size_t size, hipStream_t stream);
 hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags = hipMemAttachGlobal);
 hipError_t hipMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height);
 hipError_t hipHostMalloc(void **pointer, size_t size, unsigned flags = hipHostMallocDefault);
+hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags);
+hipError_t hipHostUnregister(void *pointer);
 hipError_t hipHostGetDevicePointer(void **device, void *host, unsigned flags);
 hipError_t hipFree(void *pointer);
 hipError_t hipFreeAsync(void *pointer, hipStream_t stream);
 hipError_t hipHostFree(void *pointer);
+hipError_t hipMemAdvise(const void *pointer, size_t size, hipMemoryAdvise advice, int device);
+hipError_t hipMemPrefetchAsync(const void *pointer, size_t size, int device,
+                               hipStream_t stream = nullptr);
+
 hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind kind);
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind kind,
                           hipStream_t stream = nullptr);
@@ -142,6 +148,17 @@ hipError_t hipMemsetAsync(void *to, int byte, size_t size, hipStream_t stream = 
 hipError_t hipMemsetD8(hipDeviceptr_t to, unsigned char value, size_t count);
 hipError_t hipMemsetD16(hipDeviceptr_t to, unsigned short value, size_t count);
 hipError_t hipMemsetD32(hipDeviceptr_t to, int value, size_t count);
+
+hipError_t hipGetSymbolAddress(void **address, const void *symbol);
+hipError_t hipMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset = 0,
+                             hipMemcpyKind kind = hipMemcpyHostToDevice);
+hipError_t hipMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset = 0,
+                               hipMemcpyKind kind = hipMemcpyDeviceToHost);
+
+hipError_t hipLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
+                           size_t shared_bytes = 0, hipStream_t stream = nullptr);
+hipError_t hipLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
+                                      unsigned shared_bytes, hipStream_t stream);
 
 hipError_t hipStreamCreate(hipStream_t *stream);
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags);
@@ -171,8 +188,11 @@ hipError_t hipGraphExecDestroy(hipGraphExec_t executable);
 hipError_t hipGraphDestroy(hipGraph_t graph);
 
 hipError_t hipModuleLoad(hipModule_t *module, const char *path);
+hipError_t hipModuleLoadData(hipModule_t *module, const void *image);
 hipError_t hipModuleUnload(hipModule_t module);
 hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, const char *name);
+hipError_t hipModuleGetGlobal(hipDeviceptr_t *address, size_t *size, hipModule_t module,
+                              const char *name);
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y,
                                  unsigned grid_z, unsigned block_x, unsigned block_y,
                                  unsigned block_z, unsigned shared_bytes, hipStream_t stream,

@@ -1,0 +1,345 @@
+//! The expressions that an imported scenario computes when it runs. They simplify as they are built.
+
+use std::fmt::{self, Display};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Formula {
+    Bool(bool),
+    Integer(i128),
+    Text(String),
+    Variable(String),
+    Apply(Form, Vec<Formula>),
+}
+
+/// What combines the operands of a [`Formula::Apply`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    List,
+    /// The operands are keys and values in turn.
+    Table,
+    Field(String),
+    Index,
+    Slice,
+    Call(&'static str),
+    Filter(&'static str),
+    Test(&'static str),
+    Operator(&'static str),
+    Not,
+    And,
+    Or,
+    /// The operands are the condition, the value if it holds, and the value if not.
+    Conditional,
+}
+
+use Formula::{Apply, Bool, Integer, Text, Variable};
+
+/// The variable for a value that is computed only because that may be an error.
+pub const EVALUATED: &str = "evaluated";
+
+const OPPOSITES: [(&str, &str); 4] = [("==", "!="), ("<", ">="), (">", "<="), ("in", "not in")];
+
+/// A variable, or a field of one, as in `target.arch`.
+pub fn variable(path: &str) -> Formula {
+    let mut names = path.split('.');
+    let root = Variable(names.next().unwrap_or_default().into());
+    names.fold(root, Formula::field)
+}
+
+pub fn text(text: &str) -> Formula {
+    Text(text.into())
+}
+
+pub fn list(items: impl IntoIterator<Item = Formula>) -> Formula {
+    Apply(Form::List, items.into_iter().collect())
+}
+
+pub fn all(conditions: impl IntoIterator<Item = Formula>) -> Formula {
+    connect(Form::And, conditions)
+}
+
+pub fn any(conditions: impl IntoIterator<Item = Formula>) -> Formula {
+    connect(Form::Or, conditions)
+}
+
+fn connect(form: Form, conditions: impl IntoIterator<Item = Formula>) -> Formula {
+    let neutral = form == Form::And;
+    let mut terms: Vec<Formula> = Vec::new();
+    for condition in conditions {
+        let parts = match condition {
+            Bool(value) if value == neutral => continue,
+            Bool(value) => return Bool(value),
+            Apply(own, parts) if own == form => parts,
+            other => vec![other],
+        };
+        for part in parts {
+            if !terms.contains(&part) {
+                terms.push(part);
+            }
+        }
+    }
+    match terms.len() {
+        0 => Bool(neutral),
+        1 => terms.remove(0),
+        _ => Apply(form, terms),
+    }
+}
+
+impl Formula {
+    pub fn field(self, name: &str) -> Formula {
+        Apply(Form::Field(name.into()), vec![self])
+    }
+
+    pub fn item(self, index: Formula) -> Formula {
+        Apply(Form::Index, vec![self, index])
+    }
+
+    pub fn slice(self, from: Formula, to: Option<Formula>) -> Formula {
+        Apply(Form::Slice, [self, from].into_iter().chain(to).collect())
+    }
+
+    pub fn filter(self, name: &'static str, arguments: impl IntoIterator<Item = Formula>) -> Formula {
+        match self {
+            // Only integers are ever given to `string`.
+            Apply(Form::Filter("string"), mut operands) if name == "int" => operands.remove(0),
+            input => Apply(Form::Filter(name), std::iter::once(input).chain(arguments).collect()),
+        }
+    }
+
+    pub fn test(self, name: &'static str, argument: Formula) -> Formula {
+        Apply(Form::Test(name), vec![self, argument])
+    }
+
+    pub fn choose(self, yes: Formula, no: Formula) -> Formula {
+        match self {
+            Bool(true) => yes,
+            Bool(false) => no,
+            _ if yes == no => yes,
+            condition => Apply(Form::Conditional, vec![condition, yes, no]),
+        }
+    }
+
+    pub fn op(self, operator: &'static str, right: Formula) -> Formula {
+        match (self, operator, right) {
+            (left, "==" | "!=", right) if left == right => Bool(operator == "=="),
+            (Text(_), "==" | "!=", Text(_)) | (Integer(_), "==" | "!=", Integer(_)) => Bool(operator == "!="),
+            (left, "+" | "-", Integer(0)) => left,
+            (left, "+", Integer(number)) if number < 0 => left.op("-", Integer(number.saturating_neg())),
+            (Text(left), "~", Text(right)) => Text(left + &right),
+            (Apply(Form::Filter("index"), mut operands), "!=" | ">" | "==", Integer(-1))
+            | (Apply(Form::Filter("index"), mut operands), ">=" | "<", Integer(0)) => {
+                let within = operands.remove(0);
+                operands.remove(0).op(if matches!(operator, "==" | "<") { "not in" } else { "in" }, within)
+            }
+            (left, _, right) => Apply(Form::Operator(operator), vec![left, right]),
+        }
+    }
+
+    pub fn negated(&self) -> Formula {
+        let opposite = |operator: &str| {
+            let mut both_ways = OPPOSITES.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+            both_ways.find(|(own, _)| *own == operator).map(|(_, other)| other)
+        };
+        match self {
+            Bool(value) => Bool(!value),
+            Apply(Form::Not, operands) => operands[0].clone(),
+            Apply(Form::Operator(operator), operands) => match opposite(operator) {
+                Some(opposite) => Apply(Form::Operator(opposite), operands.clone()),
+                None => Apply(Form::Not, vec![self.clone()]),
+            },
+            _ => Apply(Form::Not, vec![self.clone()]),
+        }
+    }
+
+    /// What `other` must be where this condition holds, if that is plain to see.
+    pub fn decides(&self, other: &Formula) -> Option<bool> {
+        match (self, other) {
+            _ if self == other => Some(true),
+            (Apply(Form::And, terms), _) if terms.iter().any(|term| term.decides(other).is_some()) => {
+                terms.iter().find_map(|term| term.decides(other))
+            }
+            (Apply(Form::Operator("=="), a), Apply(Form::Operator(operator @ ("==" | "!=")), b))
+                if a[0] == b[0] && matches!((&a[1], &b[1]), (Integer(_), Integer(_)) | (Text(_), Text(_))) =>
+            {
+                Some((a[1] == b[1]) == (*operator == "=="))
+            }
+            _ => (self.negated() == *other).then_some(false),
+        }
+    }
+
+    pub fn variables(&self) -> Vec<&str> {
+        match self {
+            Variable(name) => vec![name],
+            Apply(_, operands) => operands.iter().flat_map(Formula::variables).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        match self {
+            Variable(own) => own == name,
+            Apply(_, operands) => operands.iter().any(|operand| operand.mentions(name)),
+            _ => false,
+        }
+    }
+
+    /// Its constants and variables, from left to right.
+    pub fn leaves(&mut self) -> Vec<&mut Formula> {
+        match self {
+            Apply(_, operands) => operands.iter_mut().flat_map(Formula::leaves).collect(),
+            leaf => vec![leaf],
+        }
+    }
+
+    pub fn renamed(&self, old: &str, new: &str) -> Formula {
+        let mut renamed = self.clone();
+        for leaf in renamed.leaves().into_iter().filter(|leaf| leaf.mentions(old)) {
+            *leaf = Variable(new.into());
+        }
+        renamed
+    }
+
+    /// About as many bytes as it takes to write.
+    pub fn size(&self) -> usize {
+        match self {
+            Text(text) | Variable(text) => text.len() + 2,
+            Apply(_, operands) => 7 + operands.iter().map(Formula::size).sum::<usize>(),
+            _ => 3,
+        }
+    }
+
+    /// Jinja's precedence.
+    fn strength(&self) -> u8 {
+        match self {
+            Apply(Form::Conditional, _) => 0,
+            Apply(Form::Or, _) => 1,
+            Apply(Form::And, _) => 2,
+            Apply(Form::Not, _) => 3,
+            Apply(Form::Operator("+" | "-"), _) => 5,
+            Apply(Form::Operator("~"), _) => 6,
+            Apply(Form::Operator("*" | "//" | "%"), _) | Integer(..0) => 7,
+            Apply(Form::Operator(_) | Form::Test(_), _) => 4,
+            Apply(Form::Filter(_), _) => 8,
+            _ => 9,
+        }
+    }
+
+    /// In parentheses, unless it binds at least as strongly as `least`.
+    fn operand(&self, least: u8) -> String {
+        if self.strength() < least { format!("({self})") } else { self.to_string() }
+    }
+}
+
+impl Display for Formula {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (form, operands) = match self {
+            Bool(value) => return write!(out, "{value}"),
+            Integer(number) => return write!(out, "{number}"),
+            Text(text) => return out.write_str(&quoted(text)),
+            Variable(name) => return out.write_str(name),
+            Apply(form, operands) => (form, operands),
+        };
+        let joined = |operands: &[Formula], least: u8, between: &str| {
+            operands.iter().map(|operand| operand.operand(least)).collect::<Vec<_>>().join(between)
+        };
+        let strength = self.strength();
+        match (form, &operands[..]) {
+            (Form::Field(name), [of]) => write!(out, "{}.{name}", of.operand(9)),
+            (Form::Index, [of, index]) => write!(out, "{}[{index}]", of.operand(9)),
+            (Form::Slice, [of, from]) => write!(out, "{}[{}:]", of.operand(9), from.operand(1)),
+            (Form::Slice, [of, bounds @ ..]) => write!(out, "{}[{}]", of.operand(9), joined(bounds, 1, ":")),
+            (Form::Call(name), _) => write!(out, "{name}({})", joined(operands, 0, ", ")),
+            (Form::Filter(name), [input]) => write!(out, "{} | {name}", input.operand(8)),
+            (Form::Filter(name), [input, rest @ ..]) => {
+                write!(out, "{} | {name}({})", input.operand(8), joined(rest, 0, ", "))
+            }
+            (Form::Test(name), [input, argument]) => write!(out, "{} is {name}({argument})", input.operand(8)),
+            (Form::Operator(operator), [left, right]) => {
+                // Comparisons would chain.
+                let least = if strength == 4 { 5 } else { strength };
+                write!(out, "{} {operator} {}", left.operand(least), right.operand(strength + 1))
+            }
+            (Form::Not, [inner]) => write!(out, "not {}", inner.operand(5)),
+            (Form::And, _) => out.write_str(&joined(operands, 3, " and ")),
+            (Form::Or, _) => out.write_str(&joined(operands, 3, " or ")),
+            (Form::Conditional, [condition, yes, no]) => {
+                write!(out, "{} if {} else {no}", yes.operand(1), condition.operand(1))
+            }
+            (Form::Table, _) => {
+                let pairs: Vec<_> = operands.chunks(2).map(|pair| joined(pair, 1, ": ")).collect();
+                write!(out, "{{{}}}", pairs.join(", "))
+            }
+            _ => write!(out, "[{}]", joined(operands, 0, ", ")),
+        }
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let mut quoted = String::from("'");
+    for c in text.chars() {
+        match c {
+            '\\' | '\'' | '\n' | '\r' | '\t' => quoted.extend(c.escape_default()),
+            // In an expression too, `${` would open a hole.
+            '{' if quoted.ends_with('$') => quoted += r"\u007b",
+            _ if c.is_control() => quoted += &format!(r"\u{:04x}", u32::from(c)),
+            _ => quoted.push(c),
+        }
+    }
+    quoted + "'"
+}
+
+/// The integer that prints as exactly `text`.
+pub fn integer(text: &str) -> Option<i64> {
+    text.parse::<i64>().ok().filter(|number| number.to_string() == text)
+}
+
+/// Whether a scenario may have a variable of this name.
+pub fn is_name(text: &str) -> bool {
+    #[rustfmt::skip]
+    const TAKEN: [&str; 31] = [
+        "and", "at", "binary", "builds", "compiler", "debugger", "dict", "else", "false", "False", "for", "if", "in",
+        "is", "line", "loop", "none", "None", "not", "or", "probes", "programs", "range", "re", "regex", "scratch",
+        "self", "source", "target", "true", "True",
+    ];
+    text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !TAKEN.contains(&text)
+        && text != EVALUATED
+}
+
+/// As much of a Tcl name as a scenario's name can have.
+pub fn stem(name: &str) -> String {
+    let stem = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let stem = stem.trim_matches('_');
+    if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem.into() } else { "value".into() }
+}
+
+/// The first of `stem`, `stem_2`, `stem_3` and so on that is free.
+pub fn free_name(stem: &str, is_free: impl Fn(&str) -> bool) -> String {
+    let mut names = std::iter::once(stem.to_owned()).chain((2..).map(|n| format!("{stem}_{n}")));
+    names.find(|name| is_free(name)).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formulas_are_simplified_and_get_the_parentheses_that_they_need() {
+        let [a, b] = ["a", "b"].map(variable);
+        let less = a.clone().op("<", Integer(2));
+        for (formula, written) in [
+            (less.negated(), "a >= 2"),
+            (
+                all([Bool(true), less.clone(), any([b.clone(), less.negated()]), less.clone()]),
+                "a < 2 and (b or a >= 2)",
+            ),
+            (a.clone().op("-", b.clone().op("-", Integer(1))).filter("string", []), "(a - (b - 1)) | string"),
+            (a.clone().filter("string", []).filter("int", []).op("+", Integer(-1)), "a - 1"),
+            (a.clone().filter("index", [b.clone()]).op("==", Integer(-1)), "b not in a"),
+            (a.clone().test("matching", text("' or ${x}")).negated(), r"not (a is matching('\' or $\u007bx}'))"),
+            (less.choose(a, b).item(Integer(0)), "(a if a < 2 else b)[0]"),
+        ] {
+            assert_eq!(formula.to_string(), written);
+        }
+    }
+}

@@ -1,0 +1,6 @@
+// HIP's cooperative groups have CUDA's names.
+#pragma once
+
+#include <cooperative_groups.h>
+
+#include "hip_runtime.h"

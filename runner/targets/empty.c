@@ -1,0 +1,2 @@
+// Built only to learn what a compiler reads and runs.
+int main(void) { return 0; }

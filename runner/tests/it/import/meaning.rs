@@ -1,0 +1,346 @@
+//! Each kind of Tcl keeps its meaning. A script is run with a right value, and then with a wrong one.
+
+use super::{import, not_passed};
+use crate::support::Suite;
+
+const PROGRAM: &str = "\
+struct Base { int id; };
+class Shape : public Base { int sides; public: int area() { return sides; } typedef int Size; Size size; };
+int total;
+void add(int amount) { total += amount; }
+int main() { Shape shape; for (int i = 1; i < 4; i++) add(i); return shape.area() * 0; }
+";
+const START: &str = "prepare_for_testing build t t.cc {debug c++}; runto_main";
+
+fn suite_for(script: &str) -> Suite {
+    let suite = Suite::new();
+    suite.write("../old tests/gdb.x/t.cc", PROGRAM);
+    import(&suite, script, &[]).exits(0);
+    suite
+}
+
+/// `script` has `VALUE` in it. With `wrong` there, the results that do not pass are `failures`.
+#[track_caller]
+fn judge(script: &str, [right, wrong]: [&str; 2], failures: &[&str]) {
+    for (value, failures) in [(right, &[][..]), (wrong, failures)] {
+        let suite = suite_for(&script.replace("VALUE", value));
+        let output = suite.run(&[]);
+        assert_eq!(not_passed(&suite), failures, "{}\n{}", suite.read("scenarios/gdb.x/t.toml"), output.text());
+        output.exits(i32::from(!failures.is_empty()));
+    }
+}
+
+#[test]
+fn continue_outside_a_loop_ends_the_script() {
+    judge(
+        "if {[get_sizeof char 0] == VALUE} { continue }; gdb_test {print 1} { = 2} later",
+        ["1", "2"],
+        &["FAIL: later"],
+    );
+}
+
+#[test]
+fn nothing_may_follow_a_value() {
+    let script = r#"gdb_test "define hookpost-print\nVALUE\nend"; gdb_test {print 1} { = 1} one"#;
+    judge(script, ["echo", r"echo stray\\n"], &["FAIL: one"]);
+}
+
+#[test]
+fn a_reply_must_end_its_last_line() {
+    let script = r#"
+        gdb_test "echo xVALUE" "\nx.*" plain
+        gdb_test_multiple "echo xVALUE" arms { -re -wrap "b.*" { kfail 1 arms } -re -wrap "\nx.*" { pass arms } }
+        gdb_test_multiple "echo a" "no line end" { -re "a$gdb_prompt $" { pass $gdb_test_name } }
+        gdb_test_multiple "echo a" "any reply" { -re "$gdb_prompt $" { pass $gdb_test_name } }"#;
+    judge(script, [r"\\n", ""], &["FAIL: plain", "FAIL: arms"]);
+}
+
+#[test]
+fn a_block_is_checked_from_its_instructions_to_its_end() {
+    let script = r#"
+        gdb_test "define first\nend" ">end"
+        gdb_test_multiple "define second" "" {
+            -re "Type commands for definition of \"VALUE\".*>$" {
+                gdb_test_multiple "print 1\nend" body { -re "$gdb_prompt $" { pass body } }
+            }
+        }"#;
+    judge(script, ["second", "third"], &["FAIL: body"]);
+}
+
+#[test]
+fn a_pattern_with_captures_may_start_in_the_echo() {
+    let script = r#"gdb_test_multiple "print 6 * 7" product {
+        -re "print 6 .* = ($decimal)\r\n$gdb_prompt $" { gdb_assert {$expect_out(1,string) == VALUE} product }
+    }"#;
+    judge(script, ["42", "41"], &["FAIL: product"]);
+}
+
+#[test]
+fn a_class_that_excludes_cr_takes_the_lf_after_one() {
+    let script = r#"set text [capture_command_output {echo a1\nb2\n} ""]
+        gdb_assert {[regexp "a\[^\r\]*\r\[^\r\]*VALUE" $text]} lines"#;
+    judge(script, ["b2", "b3"], &["FAIL: lines"]);
+}
+
+#[test]
+fn a_reply_enters_a_pattern_as_tcl_pastes_it() {
+    let script = r#"set text [capture_command_output {echo {x = 1.2}\n} ""]; gdb_test {echo VALUE\n} "\n$text" pasted"#;
+    judge(script, ["{x = 1,2}", "{x = 2.2}"], &["FAIL: pasted"]);
+    let script = r#"set text [get_valueof "" 1.5 0]; gdb_test "print VALUE" " = [string_to_regexp $text]" quoted"#;
+    judge(script, ["1.5", "125"], &["FAIL: quoted"]);
+}
+
+#[test]
+fn a_look_ahead_asks_whether_text_is_there() {
+    judge("gdb_test {print 1 + 41} {^(?=.*VALUE).*} there", ["42", "43"], &["FAIL: there"]);
+    judge("gdb_test {print 1 + 41} {^(?!.*VALUE).*} absent", ["43", "42"], &["FAIL: absent"]);
+}
+
+#[test]
+fn an_arm_without_an_option_is_a_glob() {
+    judge(
+        r#"gdb_test_multiple {print 123} glob { "= VALUE\r\n$gdb_prompt $" { pass glob } }"#,
+        ["1?*", "1.3"],
+        &["FAIL: glob"],
+    );
+}
+
+#[test]
+fn a_class_table_checks_each_member_and_its_access() {
+    let script = format!(
+        r#"{START}; cp_test_ptype_class Shape "" class Shape {{
+            {{base "public Base"}} {{method public "int area();"}} {{typedef public "typedef int Size;"}} VALUE
+        }}"#
+    );
+    let right = r#"{field private "int sides;"} {field public "Shape::Size size;"}"#;
+    for wrong in [&right.replace("private", "public"), r#"{field private "int sides;"}"#] {
+        judge(&script, [right, wrong], &["FAIL: ptype Shape"]);
+    }
+}
+
+#[test]
+fn lists_from_replies_are_joined_sorted_and_searched() {
+    let script = r#"
+        set all [concat [get_valueof "" 9 0] [get_valueof "" 10 0] 3]
+        gdb_assert {[lindex [lsort -integer -decreasing $all] 0] == VALUE} largest
+        gdb_assert {[lsearch -regexp $all ^VALUE] == 1} place"#;
+    judge(script, ["10", "9"], &["FAIL: largest", "FAIL: place"]);
+}
+
+#[test]
+fn a_loop_fills_an_array_whose_size_a_reply_gives() {
+    let script = "
+        gdb_start
+        for {set i 0} {$i < [get_integer_valueof 3 0]} {incr i} { set square($i) [expr {$i * $i}] }
+        gdb_assert {[array size square] == 3 && $square([get_integer_valueof 2 0]) == VALUE} squares";
+    judge(script, ["4", "1"], &["FAIL: squares"]);
+}
+
+#[test]
+fn a_tcl_error_on_one_way_fails_only_there() {
+    let unset = "if {[get_sizeof char 0] != VALUE} { warning $misspelt }";
+    judge(unset, ["1", "2"], &["FAIL: error: can't read \"misspelt\": no such variable"]);
+    let empty = "set n {}; if {[get_sizeof char 0] == VALUE} { set n 1 }; gdb_assert {$n + 1 == 2} sum";
+    judge(empty, ["1", "2"], &["UNRESOLVED: sum"]);
+}
+
+#[test]
+fn the_library_decides_how_far_a_return_under_the_gpu_lock_goes() {
+    let script = "with_rocm_gpu_lock { if {[get_sizeof char 0] == 1} return }; gdb_test {print 1} { = 2} later";
+    for (body, code) in [("uplevel 1 $body", 1), ("return -code [catch {uplevel 1 $body}]", 0)] {
+        let suite = Suite::new();
+        suite.write("../old tests/lib/rocm.exp", format!("proc with_rocm_gpu_lock {{body}} {{ {body} }}"));
+        import(&suite, format!("load_lib rocm.exp; {script}"), &[]).exits(0);
+        suite.run(&[]).exits(code);
+    }
+}
+
+#[test]
+fn the_debugger_attaches_as_it_starts() {
+    let script = r#"
+        set id [spawn_wait_for_attach {{sleep 60}}]
+        if {[gdb_spawn_attach_cmdline [spawn_id_get_pid $id]]} {
+            set pid [get_integer_valueof [spawn_id_get_pid $id] 0]
+            gdb_test detach "VALUE $pid.*"
+        }
+        kill_wait_spawned_process $id"#;
+    judge(script, ["process", "thread"], &["FAIL: detach"]);
+}
+
+#[test]
+fn a_stop_under_mi_is_checked() {
+    let script = r#"
+        build_executable build t t.cc {debug c++}
+        mi_gdb_start; mi_gdb_load [standard_output_file t]
+        mi_gdb_test "-break-insert add" {\^done,bkpt=.*}
+        mi_run_cmd
+        gdb_expect {
+            -re "\\*stopped,.*value=\"VALUE\".*$mi_gdb_prompt$" { pass stop }
+            timeout { fail stop }
+        }"#;
+    judge(script, ["1", "2"], &["FAIL: stop"]);
+}
+
+#[test]
+fn files_that_the_script_writes_and_reads_are_steps() {
+    let script = r#"
+        set commands [standard_output_file commands]
+        set log [standard_output_file log]
+        set out [open $commands w]; puts $out "pipe print 6 * 7 | cat > $log"; close $out
+        gdb_test_no_output "source $commands" source
+        set in [open $log]; set text [read -nonewline $in]; close $in
+        gdb_assert {[string range $text end-1 end] eq "VALUE"} logged"#;
+    judge(script, ["42", "41"], &["FAIL: logged"]);
+}
+
+#[test]
+fn a_check_without_a_name_fails_only_if_the_program_is_gone() {
+    let script = format!(
+        r#"{START}; gdb_breakpoint VALUE; gdb_run_cmd; gdb_test "" ".*"; send_gdb "continue\n"; gdb_test "" other """#
+    );
+    judge(&script, ["add", "main"], &["FAIL: continue"]);
+}
+
+#[test]
+fn an_answer_that_the_import_gave_must_hold_for_the_run() {
+    let suite = Suite::new();
+    let script = "if {[istarget mips*]} { gdb_test {print 1} { = 1} } else { gdb_test {print 2} { = 2} }";
+    import(&suite, script, &["--triplet", &format!("{}-pc-linux-gnu", std::env::consts::ARCH)]).exits(0);
+    suite.run(&[]).exits(0);
+    import(&suite, script, &["--triplet", "mips-linux-gnu"]).exits(0);
+    suite.run(&[]).exits(1).says("it was imported for mips-linux-gnu");
+}
+
+#[test]
+fn a_build_that_needs_what_no_build_gives_it_is_a_todo() {
+    let suite = Suite::new();
+    suite.write("../old tests/gdb.x/t.cc", PROGRAM);
+    suite
+        .write("../old tests/gdb.x/m.f90", "module sums\nend module\n")
+        .write("../old tests/gdb.x/u.f90", "use sums\nend\n");
+    let linked = "prepare_for_testing build t t.cc [list shlib=[standard_output_file link.so]]";
+    import(&suite, linked, &[]).exits(1).says("linked with a file that no build makes");
+    let module = "build_executable build m.so m.f90 {f90 shlib}; prepare_for_testing build u u.f90 f90";
+    import(&suite, module, &[]).exits(1).says("uses a module from another build");
+    let generated = r#"set c [standard_output_file g.c]; set f [open $c w]; puts $f {#include "t.cc"}; close $f"#;
+    import(&suite, format!("{generated}; build_executable build g $c"), &[]).exits(1).says("includes a file");
+}
+
+#[test]
+fn an_mi_pattern_may_spell_the_echo_and_leave_a_breakpoint_pending() {
+    let script = r#"
+        append GDBFLAGS { -ex "set mi-async"}
+        mi_gdb_start; mi_detect_async
+        mi_gdb_test "-break-insert -f nosuch" {.*\^done,bkpt=.*}
+        mi_gdb_exit; set GDBFLAGS ""; mi_gdb_start
+        mi_gdb_test "-data-evaluate-expression 7" "-data-evaluate-expression 7\r\n\\^done,value=\"VALUE\"" seven"#;
+    judge(script, ["7", "8"], &["FAIL: seven"]);
+}
+
+#[test]
+fn a_script_that_the_debugger_loads_by_itself_lies_beside_the_program() {
+    let suite = Suite::new();
+    suite.write("../old tests/gdb.x/t.cc", PROGRAM).write("../old tests/gdb.x/t-gdb.gdb", "set $loaded = 7\n");
+    let script = r#"
+        build_executable build t t.cc {debug c++}
+        gdb_remote_download host $srcdir/$subdir/t-gdb.gdb
+        gdb_test_no_output "set auto-load safe-path /"
+        gdb_load [standard_output_file t]
+        gdb_test {print $loaded} " = 7""#;
+    import(&suite, script, &[]).exits(0);
+    suite.run(&[]).exits(0);
+}
+
+#[test]
+fn an_expected_failure_covers_a_question_that_no_arm_takes() {
+    let arms = r#"-re -wrap "Breakpoint.*" { gdb_test {print 1} { = 1} }"#;
+    let suite = suite_for(&format!("{START}; setup_xfail *-*-*; gdb_test_multiple run again {{ {arms} }}"));
+    suite.run(&[]).exits(0);
+    assert_eq!(not_passed(&suite), ["XFAIL: again"]);
+}
+
+#[test]
+fn an_early_arm_is_tried_first() {
+    let script = "gdb_test_multiple {print 6 * 7} product {
+        -re -wrap { = .*} { fail $gdb_test_name }
+        -early -re -wrap { = 42} { pass $gdb_test_name }
+    }";
+    judge(&script.replace("6 *", "VALUE *"), ["6", "5"], &["FAIL: product"]);
+}
+
+#[test]
+fn a_variable_that_this_way_did_not_set_cannot_be_read() {
+    let failure = ["FAIL: error: can't read \"size\": no such variable"];
+    judge("if {[get_sizeof char 0] == VALUE} { set size 1 }; gdb_assert {$size != 7} read", ["1", "2"], &failure);
+    let script = r#"
+        proc look {value} {
+            gdb_test_multiple "print $value" $value {
+                -re -wrap { = (3)} { set size $expect_out(1,string); pass $gdb_test_name }
+                -re -wrap {} { pass $gdb_test_name }
+            }
+            send_gdb "print 3\n"
+            gdb_test "" " = $size" "after $value"
+        }
+        gdb_start; look 3; look 1+2; look VALUE"#;
+    judge(script, ["6/2", "8"], &failure);
+    let caught = "if {[get_sizeof char 0] == VALUE} { set size 1 }; gdb_assert {![catch {set size}]} caught";
+    judge(caught, ["1", "2"], &["FAIL: caught"]);
+}
+
+#[test]
+fn a_command_that_writes_to_its_standard_error_has_failed() {
+    let script = r#"gdb_test {print 1} { = 1}
+        gdb_assert {![catch {exec sh -c {echo word; VALUE}} text]} quiet
+        gdb_assert {[string match word* $text]} output"#;
+    for wrong in ["echo >&2", "exit 3"] {
+        judge(script, ["true", wrong], &["FAIL: quiet"]);
+    }
+    judge("gdb_start; gdb_assert {![catch {exec sh -c {echo a >&2} VALUE}]} joined", ["2>@1", ""], &["FAIL: joined"]);
+}
+
+#[test]
+fn arithmetic_that_is_an_error_is_one_even_if_its_value_is_unused() {
+    for (script, [right, wrong]) in [
+        ("set n [get_valueof {} VALUE 0]; incr n", ["2", "2.5"]),
+        ("set n [get_integer_valueof VALUE 1]; set share [expr {10 % $n}]", ["2", "0"]),
+    ] {
+        suite_for(&script.replace("VALUE", right)).run(&[]).exits(0);
+        suite_for(&script.replace("VALUE", wrong)).run(&[]).exits(1).says("UNRESOLVED");
+    }
+}
+
+#[test]
+fn replies_are_numbers_as_tcl_reads_them() {
+    judge("gdb_assert {[get_valueof {} 2.5 0] != VALUE} real", ["2.6", "2.50"], &["FAIL: real"]);
+    judge("gdb_assert {[get_valueof /o 15 0] == VALUE} octal", ["15", "17"], &["FAIL: octal"]);
+    judge("gdb_assert {[get_valueof /o 15 0] + 1 == VALUE} sum", ["16", "18"], &["FAIL: sum"]);
+    let script = "gdb_assert {[string length [format %x [get_integer_valueof -2 0]]] == VALUE} digits";
+    judge(script, ["16", "32"], &["FAIL: digits"]);
+}
+
+#[test]
+fn an_empty_text_and_a_glob_from_a_reply_are_not_found_as_plain_text() {
+    let script = "gdb_assert {[string first [string range [get_valueof {} 12 0] VALUE end] 123] >= 0} found";
+    judge(script, ["1", "2"], &["FAIL: found"]);
+    let script = r#"gdb_assert {[lsearch {ab cd} [capture_command_output {echo VALUE\n} ""]] == -1} missing"#;
+    judge(script, ["ef", "a*"], &["UNRESOLVED: missing"]);
+}
+
+#[test]
+fn text_that_an_arm_has_taken_is_gone_for_the_next() {
+    let script = r#"gdb_test_multiple {echo first\nlast\n} order {
+        -re "\nVALUE" { exp_continue }
+        -re "\nlast\r\n$gdb_prompt $" { pass $gdb_test_name }
+    }"#;
+    judge(script, ["first", "last"], &["FAIL: order"]);
+}
+
+#[test]
+fn a_warning_fails_a_build_whose_output_the_script_keeps() {
+    let script = "set said [gdb_compile $srcdir/$subdir/t.cc [standard_output_file t] executable {c++ VALUE}]
+        gdb_load [standard_output_file t]; gdb_test {print 1} { = 1}
+        gdb_assert {[string length $said] == 0} silent";
+    suite_for(&script.replace("VALUE", "debug")).run(&[]).exits(0);
+    let warned = script.replace("VALUE", "debug additional_flags=-Wmissing-declarations");
+    suite_for(&warned).run(&[]).exits(1).says("no previous declaration");
+}
