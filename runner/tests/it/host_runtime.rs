@@ -26,13 +26,30 @@ fn programs_print_what_they_do_on_a_gpu() {
     run_the_hip_programs(&[]);
 }
 
-#[test]
-fn they_print_the_same_when_clang_builds_them() {
-    // Debian's hipcc brings a clang that has its version in its name.
+/// Debian's hipcc brings a clang that has its version in its name.
+fn clang() -> String {
     let folders = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect::<Vec<_>>();
     let mut files = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
     let clang = files.find(|file| file.file_name().to_string_lossy().starts_with("clang++")).expect("install clang");
-    run_the_hip_programs(&["--compiler", clang.path().to_str().unwrap()]);
+    clang.path().to_str().unwrap().to_owned()
+}
+
+#[test]
+fn they_print_the_same_when_clang_builds_them() {
+    run_the_hip_programs(&["--compiler", &clang()]);
+}
+
+/// In HIP a launch is an ordinary call of a stub on the host, so C++ says what it must do.
+#[test]
+fn every_launch_converts_its_arguments_and_takes_its_defaults_once_on_the_host() {
+    let suite = Suite::with(
+        r#"program = "p.cpp"
+        flags = ["-Wall", "-Wextra", "-Werror"]
+        steps = [{ shell = ["${binary}"], expect = '\A20 launches, 0 wrong$' }]"#,
+    );
+    suite.write("programs/p.cpp", include_str!("../fixtures/host_runtime/named_launches.cpp"));
+    suite.run(&[]).exits(0);
+    suite.run(&["--compiler", &clang()]).exits(0);
 }
 
 #[test]
@@ -138,8 +155,10 @@ fn what_it_lacks_is_a_compile_error_that_names_it() {
         ("64 KiB", "__global__ void k() { __shared__ int a[10000]; __shared__ int b[10000]; }"),
         (
             "own copy constructor",
-            "struct S { ~S() {} }; __global__ void k(S, int = 0) {} void f() { k<<<1, 1>>>(S()); }",
+            "struct S { ~S(); operator int(); }; __global__ void k(int, int = 0) {} void f(S s) { k<<<1, 1>>>(s); }",
         ),
+        ("reference parameter", "template <class T> __global__ void k(const T &) {} void f() { k<<<1, 1>>>(1); }"),
+        ("which kernel", "__global__ void k(int) {} __global__ void k(char) {} void f() { (&k)<<<1, 1>>>(1); }"),
         ("cannot have an initializer", "__global__ void k() { __shared__ int a, b[2] = {1, 2}; }"),
         ("64-bit", "__global__ void k() { __ballot_sync(0xffffffff, 1); }"),
         ("backward goto", "__global__ void k() { again: if (__any(0)) goto again; }"),

@@ -27,6 +27,8 @@ pub(super) struct Function {
     pub parameters: Range<usize>,
     pub body: Option<Range<usize>>,
     pub is_at_namespace_scope: bool,
+    /// The names of the namespaces around it.
+    pub namespaces: Vec<usize>,
 }
 
 /// One declaration, such as `__device__ int a, b[2];`.
@@ -43,16 +45,22 @@ impl Unit<'_> {
         let mut found = Declarations::default();
         // How many functions, classes and initializers are open.
         let mut depth = 0_usize;
+        // The name, if any, of each open namespace or `extern "C"` block.
+        let mut namespaces = Vec::new();
         let mut last_start = None;
         for index in 0..self.tokens.len() {
             match self.text(index) {
                 b"{" if depth > 0 || !self.opens_namespace(index) => depth += 1,
-                b"}" => depth = depth.saturating_sub(1),
+                b"{" => {
+                    namespaces.push(Some(index - 1).filter(|&at| self.is_name(at) && self.text(at) != b"namespace"))
+                }
+                b"}" if depth == 0 => _ = namespaces.pop(),
+                b"}" => depth -= 1,
                 b"[" => found.lambdas.extend(self.lambda_body(index)),
                 // One declaration may have several keywords.
                 [b'_', ..] if self.is_one_of(index, KEYWORDS) && last_start != Some(self.statement_start(index)) => {
                     last_start = Some(self.statement_start(index));
-                    self.read_declaration(index, depth == 0, &mut found);
+                    self.read_declaration(index, depth == 0, &namespaces, &mut found);
                 }
                 _ => {}
             }
@@ -69,7 +77,13 @@ impl Unit<'_> {
         self.has(self.statement_start(brace)..brace, &["namespace"]) || self.text(brace.wrapping_sub(2)) == b"extern"
     }
 
-    fn read_declaration(&self, keyword: usize, is_at_namespace_scope: bool, found: &mut Declarations) -> Option<()> {
+    fn read_declaration(
+        &self,
+        keyword: usize,
+        is_at_namespace_scope: bool,
+        namespaces: &[Option<usize>],
+        found: &mut Declarations,
+    ) -> Option<()> {
         let start = self.statement_start(keyword);
         // A lambda's keyword has no name after it, or only that of the result: `-> int`.
         let (name, after_name) = self.declarator(keyword + 1).filter(|_| self.text(keyword + 1) != b"-")?;
@@ -77,7 +91,8 @@ impl Unit<'_> {
             let parameters = after_name..self.after_group(after_name)?;
             let head = start..self.end_of_head(parameters.end)?;
             let body = if self.text(head.end) == b"{" { Some(head.end..self.after_group(head.end)?) } else { None };
-            found.functions.push(Function { head, name, parameters, body, is_at_namespace_scope });
+            let namespaces = namespaces.iter().flatten().copied().collect();
+            found.functions.push(Function { head, name, parameters, body, is_at_namespace_scope, namespaces });
         } else {
             let end = self.next_outside_brackets(after_name, &[";"])?;
             let names = self.variable_names(name, after_name, end).unwrap_or_default();
@@ -160,7 +175,7 @@ impl Unit<'_> {
         Some(brace..self.after_group(brace)?)
     }
 
-    fn closing_angle(&self, open: usize) -> Option<usize> {
+    pub(super) fn closing_angle(&self, open: usize) -> Option<usize> {
         let (mut at, mut depth) = (open, 0);
         while !matches!(self.text(at), b"" | b";") {
             depth += i32::from(self.text(at) == b"<") - i32::from(self.text(at) == b">");

@@ -1,28 +1,34 @@
 //! `kernel<<<...>>>(...)`.
 
+use super::twins::Twins;
 use super::unit::{GENERATED_FILE, Unit};
 
 impl Unit<'_> {
-    /// `kernel<<<shape>>>` becomes `launch(offer, by_name, shape)`; the arguments stay.
-    pub(super) fn rewrite_launch(&mut self, open: usize) -> Option<()> {
+    /// `kernel<<<shape>>>` becomes `launch(offer, type_of, default_of, shape)`; the arguments stay.
+    pub(super) fn rewrite_launch(&mut self, open: usize, twins: &Twins) -> Option<()> {
         let first = self.kernel_start(open)?;
         let close = self.launch_close(open)?;
-        let kernel = self.join(first..open);
         let (parameters, arguments) = self.forwarding(close + 3)?;
+        let twin_calls = match self.twin_of(first..open, twins) {
+            Some(twin) => [
+                format!("[=]({parameters}) -> decltype(").as_bytes(),
+                &twin,
+                format!("({arguments})) {{ return nullptr; }}, [=](auto __which, auto __kernel) {{ return ").as_bytes(),
+                &twin,
+                b"(__which, __kernel); },",
+            ]
+            .concat(),
+            None => b"nullptr, nullptr,".to_vec(),
+        };
 
         let before =
             [b" ::hip_host::launch(", GENERATED_FILE, b"[=](auto __use) -> decltype(__use(", &self.resume_at(first)];
         let between = [
             GENERATED_FILE,
             b")) { return __use(",
-            &kernel,
-            b"); }, [=](",
-            parameters.as_bytes(),
-            b") { ",
-            &kernel,
-            b"(",
-            arguments.as_bytes(),
-            b"); },",
+            &self.join(first..open),
+            b"); }, ",
+            &twin_calls,
             &self.resume_at(open),
         ];
         let (before, between) = (before.concat(), between.concat());
@@ -81,8 +87,8 @@ impl Unit<'_> {
         close
     }
 
-    /// Parameters and arguments of a lambda that passes the launch's arguments on. A null
-    /// pointer constant is written out again, since a copy of it is only an integer.
+    /// Parameters and arguments of a lambda that is given, for each of the launch's arguments, a function
+    /// that returns it. A null pointer constant is written out again, since a copy of it is only an integer.
     fn forwarding(&self, open: usize) -> Option<(String, String)> {
         let close = self.after_group(open)? - 1;
         let mut constants = Vec::new();
@@ -106,10 +112,9 @@ impl Unit<'_> {
 
         let (mut parameters, mut arguments) = (String::new(), String::new());
         for (index, constant) in constants.into_iter().enumerate() {
-            let name = format!("__argument{index}");
-            parameters += &format!("auto &{name}, ");
-            arguments += &format!("{}, ", constant.unwrap_or(&name));
+            parameters += &format!("auto __argument{index}, ");
+            arguments += &format!("{}, ", constant.unwrap_or(&format!("__argument{index}()")));
         }
-        Some((parameters + "auto &...__rest", arguments + "__rest..."))
+        Some((parameters + "auto... __rest", arguments + "__rest()..."))
     }
 }

@@ -13,6 +13,7 @@ mod statements;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod twins;
 mod unit;
 mod variables;
 
@@ -23,13 +24,15 @@ pub fn rewrite(preprocessed: &[u8]) -> Vec<u8> {
     let mut unit = Unit::new(preprocessed);
     let declarations = unit.declarations();
     unit.rewrite_kernels(&declarations.functions);
+    let twins = unit.declare_twins(&declarations.functions);
     // Before the launches, since a launch may be the whole body of a loop.
     unit.rewrite_device_code(&declarations);
     unit.rewrite_variables(&declarations.variables);
 
     for index in 0..unit.tokens.len() {
         match unit.text(index) {
-            b"<" if unit.is_triple(index, b"<") => _ = unit.rewrite_launch(index),
+            b"<" if unit.is_triple(index, b"<") => _ = unit.rewrite_launch(index, &twins),
+            b"using" => _ = unit.use_twin_too(index, &twins),
             b"__global__" | b"__device__" => unit.erase(index..index + 1),
             b"__launch_bounds__" => unit.erase(index..unit.after_group(index + 1).unwrap_or(index)),
             // A block is a thread, so its shared memory is thread-local.

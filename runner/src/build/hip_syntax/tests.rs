@@ -5,11 +5,11 @@ fn rewritten(source: &str) -> String {
     String::from_utf8(rewrite(source.as_bytes())).unwrap()
 }
 
-/// The call by name that the rewrite generated.
-fn call(source: &str) -> String {
-    let text = rewritten(source);
-    let (_, call) = text.split_once("__rest) { ").expect(source);
-    call.split_once("; },").unwrap().0.to_owned()
+/// The call of the twin that the rewrite generated, after a declaration of the kernel `k`.
+fn twin_call(source: &str) -> Option<String> {
+    let text = rewritten(&format!("__global__ void k(); {source}"));
+    let (_, call) = text.split_once("__rest) -> decltype(")?;
+    Some(call.split_once(") { return nullptr;").unwrap().0.replace(' ', ""))
 }
 
 #[test]
@@ -28,7 +28,7 @@ fn finds_where_the_kernel_expression_starts() {
         (";", "pick<int>(2)"),
     ] {
         let source = format!("{before} {kernel}<<<1, 2>>>(a);");
-        assert_eq!(call(&source), format!("{kernel}(__rest...)"));
+        assert!(rewritten(&source).contains(&format!("return __use({kernel});")), "{source}");
         assert!(rewritten(&source).starts_with(&format!("{before}  ::hip_host::launch(")));
     }
 }
@@ -43,9 +43,27 @@ fn nested_templates_in_the_shape_do_not_close_the_launch() {
 #[test]
 fn null_pointer_constants_are_written_out_again() {
     assert_eq!(
-        call("k<<<1, 1>>>(f<1, 0, 2>(0), __null, a < b, 0, c > d, e);"),
-        "k(__argument0, __null, __argument2, 0, __rest...)"
+        twin_call("k<<<1, 1>>>(f<1, 0, 2>(0), __null, a < b, 0, c > d, e);").unwrap(),
+        "__hip_twin_k(__argument0(),__null,__argument2(),0,__rest()...)"
     );
+}
+
+#[test]
+fn only_a_kernels_name_has_a_twin() {
+    for (kernel, twin) in [
+        ("::a::k", Some("::a::__hip_twin_k")),
+        ("((k<1, A<int>>))", Some("__hip_twin_k<1,A<int>>")),
+        ("S<T *>::template k<T>", Some("S<T*>::template__hip_twin_k<T>")),
+        ("other", None),
+        ("table.k", None),
+        ("table->k", None),
+        ("(*k)", None),
+        ("(a ? j : k)", None),
+        ("k[0]", None),
+        ("()", None),
+    ] {
+        assert_eq!(twin_call(&format!("{kernel}<<<1, 1>>>(a);")), twin.map(|twin| format!("{twin}(__rest()...)")));
+    }
 }
 
 #[test]
@@ -66,7 +84,7 @@ fn leaves_everything_else_alone() {
 
 #[test]
 fn a_digit_separator_opens_no_character_literal() {
-    assert_eq!(call("n = 1'000; k<<<n, 1>>>('a');"), "k(__rest...)");
+    assert!(twin_call("n = 1'000; k<<<n, 1>>>('a');").is_some());
 }
 
 #[test]

@@ -14,7 +14,7 @@ struct Shape {
 
 // A kernel with copies of its arguments. `run` executes one work-item.
 struct BoundKernel {
-  const void *address; // Null if only a call by name can pick the function.
+  const void *address;
   void *call;
   void (*run)(void *call);
   void (*destroy)(void *call);
@@ -29,45 +29,60 @@ void check_launch_bounds(unsigned max_block_size);
 template <class Call> void run_call(void *call) { (*static_cast<Call *>(call))(); }
 template <class Call> void destroy_call(void *call) { delete static_cast<Call *>(call); }
 
-template <class Kernel, class... Kept>
-BoundKernel bind_call(const void *address, Kernel kernel, Kept... arguments) {
-  auto call = [=]() mutable { kernel(arguments.passed()...); };
-  using Call = decltype(call);
-  return {address, new Call(call), run_call<Call>, destroy_call<Call>};
-}
-
 template <class... Parameters>
 BoundKernel bind_parameters(void (*kernel)(Parameters...), Argument<Parameters>... arguments) {
   auto *as_passed = reinterpret_cast<void (*)(typename Argument<Parameters>::Parameter...)>(kernel);
-  return hip_host::bind_call((const void *)kernel, as_passed, arguments...);
+  auto call = [=]() mutable { as_passed(arguments.passed()...); };
+  using Call = decltype(call);
+  return {(const void *)kernel, new Call(call), run_call<Call>, destroy_call<Call>};
 }
 
-// Picks, of the functions that a name stands for, the one with exactly these parameters.
-template <class... Parameters> struct Exact {
-  auto operator()(void (*kernel)(Parameters...)) const { return kernel; }
+// Asks a kernel's twin for the default value of a parameter.
+template <size_t index> struct DefaultArgument {};
+
+template <size_t index, class Pointer> struct ParameterOf;
+template <size_t index, class First, class... Rest>
+struct ParameterOf<index, void (*)(First, Rest...)> : ParameterOf<index - 1, void (*)(Rest...)> {};
+template <class First, class... Rest> struct ParameterOf<0, void (*)(First, Rest...)> {
+  using Type = First;
 };
 
-// An overloaded name, or a template with deduced arguments: the call by name picks the function.
-template <class Offer, class ByName> struct NamedLaunch {
+// A call of it stands for an argument of type T. What cannot be copied must have been moved.
+template <class T, bool = __is_constructible(T, T &)> constexpr T &(*argument_of_type)() = nullptr;
+template <class T> constexpr T &&(*argument_of_type<T, false>)() = nullptr;
+
+// Picks, of the functions that a name stands for, the one with this type.
+template <class Pointer> struct Pick {
+  Pointer operator()(Pointer kernel) const { return kernel; }
+};
+
+// An overloaded name, a template with deduced arguments, or a launch that leaves out defaults.
+// C++ does not say which function a call picks, so the rewrite gives each kernel a twin that does.
+template <class Offer, class TypeOf, class DefaultOf> struct NamedLaunch {
   Shape shape;
   Offer offer;
-  ByName by_name;
+  TypeOf type_of;
+  DefaultOf default_of;
 
-  template <class... Arguments> void operator()(Arguments... arguments) const {
-    submit(shape, bind(0, arguments...));
+  template <class... Arguments> void operator()(Arguments... arguments) const { pick(arguments...); }
+
+  template <class... Arguments> void pick(Arguments &...arguments) const {
+    static_assert(!__is_same(TypeOf, decltype(nullptr)),
+                  "the host target cannot tell which kernel takes these arguments. Write out every "
+                  "argument, and launch through a pointer that has the kernel's type");
+    using Pointer = decltype(type_of(argument_of_type<Arguments>...));
+    complete(offer(Pick<Pointer>()), arguments...);
   }
 
-  // A stand-in can be passed only through a pointer to the function.
-  template <class... Arguments, class = char[(is_copied_as_bytes<Arguments> && ...) ? -1 : 1]>
-  auto bind(int, Arguments &...arguments) const
-      -> decltype(offer(Exact<Arguments...>()), BoundKernel()) {
-    return hip_host::bind_parameters(offer(Exact<Arguments...>()), Argument<Arguments>(arguments)...);
-  }
-  template <class... Arguments> BoundKernel bind(long, Arguments &...arguments) const {
-    static_assert((is_copied_as_bytes<Arguments> && ...),
-                  "with an argument that has its own copy constructor or destructor, the host target "
-                  "needs every argument written out, and of exactly its parameter's type");
-    return hip_host::bind_call(nullptr, by_name, Argument<Arguments>(arguments)...);
+  template <class... Parameters, class... Arguments>
+  void complete(void (*kernel)(Parameters...), Arguments &...arguments) const {
+    if constexpr (sizeof...(Arguments) < sizeof...(Parameters)) {
+      auto omitted = default_of(DefaultArgument<sizeof...(Arguments)>(), kernel);
+      complete(kernel, arguments..., omitted);
+    } else {
+      submit(shape, hip_host::bind_parameters(
+                        kernel, Argument<Parameters>(hip_host::converted<Parameters>(arguments))...));
+    }
   }
 };
 
@@ -79,15 +94,12 @@ template <class Named, class... Parameters> struct TypedLaunch {
   void operator()(Parameters... arguments) const {
     submit(named.shape, hip_host::bind_parameters(kernel, Argument<Parameters>(arguments)...));
   }
+  // Fewer arguments than parameters leave out defaults. More mean an overloaded name, for which
+  // deduction has picked the function that has none.
   template <class... Arguments,
             class = char[sizeof...(Arguments) != sizeof...(Parameters) ? 1 : -1]>
   void operator()(Arguments... arguments) const {
-    BoundKernel bound = named.bind(0, arguments...);
-    // Default arguments belong to the name, not to the pointer. More arguments than parameters mean
-    // an overloaded name, for which deduction has picked the function that has none.
-    if (sizeof...(Arguments) < sizeof...(Parameters))
-      bound.address = (const void *)kernel;
-    submit(named.shape, bound);
+    named.pick(arguments...);
   }
 };
 
@@ -105,12 +117,12 @@ template <class Named> auto choose(Named named, int) -> decltype(named.offer(Res
 }
 template <class Named> Named choose(Named named, long) { return named; }
 
-// `offer(f)` is `f(kernel)` and `by_name(arguments...)` is `kernel(arguments...)`.
-template <class Offer, class ByName>
-auto launch(Offer offer, ByName by_name, dim3 grid, dim3 block, size_t shared_bytes = 0,
-            hipStream_t stream = nullptr) {
-  return hip_host::choose(
-      NamedLaunch<Offer, ByName>{{grid, block, shared_bytes, stream}, offer, by_name}, 0);
+// `offer(f)` is `f(kernel)`. The next two call the kernel's twin, and are null if it has none.
+template <class Offer, class TypeOf, class DefaultOf>
+auto launch(Offer offer, TypeOf type_of, DefaultOf default_of, dim3 grid, dim3 block,
+            size_t shared_bytes = 0, hipStream_t stream = nullptr) {
+  Shape shape{grid, block, shared_bytes, stream};
+  return hip_host::choose(NamedLaunch<Offer, TypeOf, DefaultOf>{shape, offer, type_of, default_of}, 0);
 }
 
 struct DynamicShared {
