@@ -74,7 +74,7 @@ const KernelEntry *find_kernel(const void *address) {
   std::lock_guard lock(loaded_objects().mutex);
   for (const hip_host::Entries *object : loaded_objects().entries)
     for (const KernelEntry *entry = object->kernels; entry != object->kernels_end; entry++)
-      if (entry->kernel == address)
+      if (address && entry->kernel == address)
         return entry;
   return nullptr;
 }
