@@ -85,7 +85,7 @@ impl<A: Application> Interp<A> {
             parsed.check_captures(None).or_else(todo)?;
         }
         if !self.holes.is_known(text) || !self.holes.is_known(pattern) {
-            let (text, regex) = self.text_and_regex(text, &parsed.for_lf_text())?;
+            let (text, regex) = self.text_and_regex(text, &parsed.for_lf_text().or_else(todo)?)?;
             return self.regexp_at_run_time(text, regex, parsed.groups, &options, names);
         }
         let (regex, text) = (parsed.compile().or_else(todo)?, self.holes.known(text)?);
@@ -150,7 +150,7 @@ impl<A: Application> Interp<A> {
             }
             (result + &text[copied..], count.to_string())
         } else {
-            let (text, regex) = self.text_and_regex(text, &parsed.for_lf_text())?;
+            let (text, regex) = self.text_and_regex(text, &parsed.for_lf_text().or_else(todo)?)?;
             let is_found = self.when(text.clone().test("matching", regex.clone()))?;
             let count =
                 if options.all { self.holes.unknown("Tcl counts what it replaced in a reply")? } else { is_found };

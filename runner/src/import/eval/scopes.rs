@@ -69,7 +69,7 @@ impl<A: Application> Interp<A> {
             let spell = |value: &String| {
                 let parsed =
                     (!self.holes.is_literal(value)).then(|| regex::parse(value, &|c| self.holes.insert(c)).ok());
-                (self.holes.template(value).ok(), parsed.flatten().map(|regex| regex.as_part()))
+                (self.holes.template(value).ok(), parsed.flatten().and_then(|regex| regex.as_part()))
             };
             let value = variable.text.take().unwrap_or_default();
             (variable.text, variable.regex) = spelt.entry(value).or_insert_with_key(spell).clone();

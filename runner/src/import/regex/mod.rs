@@ -5,11 +5,13 @@
 //! echoed command would have matched (`echo`), fitted to a reply (`reply`) and printed (`render`).
 
 mod echo;
+mod inclusion;
 mod longest;
 mod newlines;
 mod parse;
 mod render;
 mod reply;
+mod union;
 
 pub use parse::{Insert, Regex, parse};
 pub use reply::{Context, Translation};
@@ -18,6 +20,8 @@ pub use reply::{Context, Translation};
 enum Node {
     Char(char),
     Any,
+    /// Any character but LF.
+    Dot,
     Set {
         negated: bool,
         items: Vec<Item>,
@@ -58,6 +62,9 @@ enum Item {
     Shorthand(char),
     Posix(&'static str),
 }
+
+const CR: Item = Item::Range('\r', '\r');
+const LF: Item = Item::Range('\n', '\n');
 
 type Class = (&'static str, fn(&char) -> bool);
 
@@ -106,6 +113,7 @@ impl Node {
         match self {
             Node::Char(own) => *own == c,
             Node::Any => true,
+            Node::Dot => c != '\n',
             Node::Set { negated, items } => items.iter().any(|item| item.contains(c)) != *negated,
             _ => false,
         }
@@ -136,9 +144,7 @@ impl Node {
     fn is_newline(&self) -> bool {
         match self {
             Node::Char(c) => matches!(c, '\r' | '\n'),
-            Node::Set { negated: false, items } => {
-                items.iter().all(|item| matches!(item, Item::Range('\r', '\r') | Item::Range('\n', '\n')))
-            }
+            Node::Set { negated: false, items } => items.iter().all(|item| [CR, LF].contains(item)),
             _ => false,
         }
     }

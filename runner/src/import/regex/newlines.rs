@@ -1,162 +1,254 @@
 //! Moves a pattern from CRLF text to LF text.
 //!
-//! A CR becomes the empty position before the LF. Most patterns spell `\r\n` and simply lose the
-//! `\r`, but any atom that matches CR may stand for that position: `done.\n` matches "done\r\n".
+//! In Expect's buffer one part of a pattern may take the CR and the next the LF, as in `done.\n`. So each part has
+//! up to four forms: it starts outside or inside a line end, and it stops outside or inside one. Entering a line
+//! end takes nothing of an LF text, and leaving it takes the LF. The translation is every chain of forms that fit.
+//! Where a form is left out to keep the result short, the translation is stricter, never laxer.
 
-use super::{Item, Node, Repeat};
+use super::inclusion::includes;
+use super::union::{Pattern, as_one, common_start, or, then};
+use super::{CR, Item, LF, Node, Repeat};
 
-/// Whether the next required character is an LF.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Lf {
-    Never,
-    Always,
-    Maybe,
+/// The work allowed for one pattern, in nodes written.
+const BUDGET: usize = 2_000_000;
+const EMPTY: Pattern = Some(Vec::new());
+
+type Result<T> = std::result::Result<T, String>;
+
+/// What the original pattern was matched against.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Text {
+    Terminal,
+    /// It may as well have come from a file, with LF line ends.
+    Unknown,
 }
 
-pub fn to_lf(nodes: &[Node]) -> Vec<Node> {
-    sequence(nodes, Lf::Never)
+/// By where they stop: outside a line end, or between its CR and its LF.
+#[derive(Clone, Default)]
+struct Ends {
+    outside: Pattern,
+    inside: Pattern,
 }
 
-/// Whether two repeats that each need a character could both count one CR, which an LF text has only as a position.
-pub fn compete_for_line_end(nodes: &[Node]) -> bool {
-    let is_wildcard = |node: &Node| node.atom().accepts('\r') && !node.atom().is_newline() && !node.is_optional();
-    let required: Vec<&Node> = nodes.iter().filter(|node| !node.is_optional()).collect();
-    let competes = |pair: &[&Node]| pair.iter().all(|node| is_wildcard(node) && matches!(node, Node::Repeat(_)));
-    let in_group = |node: &Node| match node.atom() {
-        Node::Group { branches, .. } => branches.iter().any(|nodes| compete_for_line_end(nodes)),
-        _ => false,
+/// By where they start.
+#[derive(Default)]
+struct Forms {
+    outside: Ends,
+    inside: Ends,
+}
+
+pub fn to_lf(nodes: &[Node], text: Text) -> Result<Vec<Node>> {
+    let mut translator = Translator { text, budget: BUDGET };
+    let forms = translator.forms_of_each(nodes)?;
+    // A search may start anywhere.
+    let Ends { outside, inside } = translator.chain(Ends { outside: EMPTY, inside: EMPTY }, &forms)?;
+    let after_cr = match nodes.last() {
+        _ if outside.is_none() || ends_in_cr(nodes) => Some(vec![Node::LineEnd]),
+        Some(Node::Set { .. }) => Some(vec![Node::Char('\n')]),
+        _ => None,
     };
-    required.windows(2).any(competes) || nodes.iter().any(in_group)
+    or(outside, then(&inside, &after_cr)).ok_or_else(|| "a pattern asks for a CR or an LF without the other".into())
 }
 
-/// A dot between two plain characters is one character of their line. It cannot be a line end, which has two.
-pub fn keep_lone_dots_in_line(nodes: &mut [Node]) {
-    let is_in_line = |node: &Node| matches!(node, Node::Char(c) if *c != '\n') || matches!(node, Node::Hole { .. });
-    for at in 1..nodes.len().saturating_sub(1) {
-        if nodes[at] == Node::Any && is_in_line(&nodes[at - 1]) && is_in_line(&nodes[at + 1]) {
-            nodes[at] = Node::Set { negated: true, items: vec![Item::Range('\n', '\n')] };
-        }
+fn ends_in_cr(nodes: &[Node]) -> bool {
+    match nodes.last() {
+        Some(Node::Group { branches, .. }) => branches.iter().any(|branch| ends_in_cr(branch)),
+        last => last == Some(&Node::Char('\r')),
     }
 }
 
-fn sequence(nodes: &[Node], after: Lf) -> Vec<Node> {
-    let mut lowered: Vec<Node> = Vec::new();
-    let (mut lf, mut cr_is_taken) = (after, false);
-    // Optional text lies between the node and the next required one.
-    let mut is_apart = false;
-    for (at, node) in nodes.iter().enumerate().rev() {
-        let is_wildcard = *node == Node::Any && lf == Lf::Maybe && !spans_line_end(nodes, at);
-        // One line end has one CR, and the node after this may have taken it.
-        let needs_own_lf = cr_is_taken && *node != Node::Any && node.atom().accepts('\n');
-        // A dot is as good as absent before optional text. Anything else must then end its line.
-        let next = if lf == Lf::Always && is_apart && *node.atom() != Node::Any { Lf::Maybe } else { lf };
-        let new = match leaves_lf_to_next(&nodes[at..]) {
-            true => Node::Char('\n'),
-            false => lower(node, if is_wildcard || needs_own_lf { Lf::Never } else { next }),
-        };
-        if !node.is_optional() {
-            cr_is_taken = new.is_optional();
-        }
-        let before_lf = lowered.last().is_some_and(|n| *n.atom() == Node::Char('\n') && !n.is_optional());
-        let before_anything = lowered.last().is_some_and(Node::is_anything);
-        let redundant = match &new {
-            Node::LineEnd => before_lf,
-            Node::Repeat(r) if r.min == 0 && r.node == Node::Any => before_anything,
-            Node::Repeat(r) if r.min == 0 && r.node == Node::Char('\n') => {
-                lowered.last() == Some(&Node::Char('\n').repeat(1, None))
+struct Translator {
+    text: Text,
+    budget: usize,
+}
+
+impl Translator {
+    fn forms_of_each(&mut self, nodes: &[Node]) -> Result<Vec<Forms>> {
+        let mut all = nodes.iter().map(|node| self.forms(node)).collect::<Result<Vec<_>>>()?;
+        for at in 1..nodes.len() {
+            if nodes[at - 1..=at] == [Node::Any, Node::Any] && !may_be_crlf(nodes, at - 1) {
+                (all[at - 1].outside.inside, all[at].inside) = (None, Ends::default());
             }
-            _ => node.is_optional() && *node.atom() == Node::Char('\r'),
-        };
-        if !redundant {
-            lowered.push(new);
         }
-        is_apart = node.is_optional() && (is_apart || !node.atom().is_newline());
-        lf = first(node, lf);
+        Ok(all)
     }
-    lowered.reverse();
-    lowered
+
+    /// What gets from `start` through all of `forms`.
+    fn chain(&mut self, start: Ends, forms: &[Forms]) -> Result<Ends> {
+        // What all ways have in common is set aside, so that it is not copied again and again.
+        let (mut settled, mut now) = (Vec::new(), start);
+        for (at, Forms { outside, inside }) in forms.iter().enumerate() {
+            let can_leave = |next: &Forms| next.inside.outside.is_some() || next.inside.inside.is_some();
+            let join = |outside, inside| or(then(&now.outside, outside), then(&now.inside, inside));
+            let may_stop_inside = forms.get(at + 1).is_none_or(can_leave);
+            now = Ends {
+                outside: join(&outside.outside, &inside.outside),
+                inside: if may_stop_inside { join(&outside.inside, &inside.inside) } else { None },
+            };
+            let mut ways: Vec<_> = [&mut now.outside, &mut now.inside].into_iter().flatten().collect();
+            ways.iter().try_for_each(|way| self.spend(way))?;
+            let Some((first, last)) = ways.first().zip(ways.last()) else { break };
+            // The last common node stays, as it may merge with the next.
+            let length = common_start(first, last).saturating_sub(1);
+            settled.extend_from_slice(&first[..length]);
+            ways.iter_mut().for_each(|way| drop(way.drain(..length)));
+        }
+        let whole = |way: Pattern| way.map(|way| [&settled[..], &way].concat());
+        Ok(Ends { outside: whole(now.outside), inside: whole(now.inside) })
+    }
+
+    fn spend(&mut self, nodes: &[Node]) -> Result<()> {
+        let mut size = 0;
+        nodes.iter().for_each(|node| node.visit(&mut |_| size += 1));
+        self.budget = self.budget.checked_sub(size).ok_or("a pattern is too intricate")?;
+        Ok(())
+    }
+
+    fn forms(&mut self, node: &Node) -> Result<Forms> {
+        let mut forms = Forms::default();
+        match node {
+            Node::Group { capture, branches } => return self.group(*capture, branches),
+            Node::Repeat(repeat) if matches!(repeat.node, Node::Group { .. }) => {
+                return Ok(repeated_group(self.forms(&repeat.node)?, repeat));
+            }
+            Node::Repeat(repeat) => return Ok(self.repeated_atom(repeat)),
+            Node::Any | Node::Set { .. } | Node::Char('\r' | '\n') => {
+                let once = Repeat { node: node.clone(), min: 1, max: Some(1), lazy: false, count: None };
+                return Ok(self.repeated_atom(&once));
+            }
+            // As `regexp -line` has it, `$` comes after the CR.
+            Node::LineEnd if self.text == Text::Unknown => forms.inside.inside = EMPTY,
+            _ => {}
+        }
+        forms.outside.outside = Some(vec![node.clone()]);
+        Ok(forms)
+    }
+
+    fn group(&mut self, capture: Option<usize>, branches: &[Vec<Node>]) -> Result<Forms> {
+        let (mut from_outside, mut from_inside) = (Vec::new(), Vec::new());
+        for branch in branches {
+            let forms = self.forms_of_each(branch)?;
+            from_outside.push(self.chain(Ends { outside: EMPTY, inside: None }, &forms)?);
+            from_inside.push(self.chain(Ends { outside: None, inside: EMPTY }, &forms)?);
+        }
+        let group = |branches: Vec<Pattern>| {
+            let mut branches: Vec<_> = branches.into_iter().flatten().collect();
+            branches.dedup();
+            (!branches.is_empty()).then(|| vec![Node::Group { capture, branches }])
+        };
+        let ends = |all: Vec<Ends>| {
+            let (outside, inside) = all.into_iter().map(|ends| (ends.outside, ends.inside)).unzip();
+            Ends { outside: group(outside), inside: group(inside) }
+        };
+        Ok(Forms { outside: ends(from_outside), inside: ends(from_inside) })
+    }
+
+    fn repeated_atom(&self, repeat: &Repeat) -> Forms {
+        let atom = &repeat.node;
+        let (takes_cr, takes_lf) = (atom.accepts('\r'), atom.accepts('\n'));
+        // `[^\r]*` is how scripts keep to a line.
+        let takes_lone_lf = self.text == Text::Unknown && takes_lf && (takes_cr || atom.is_newline());
+        let between = |halves: u32| match fewer(repeat, halves)? {
+            rest if takes_lone_lf || (takes_cr && takes_lf && rest.max.is_none() && !atom.is_newline()) => {
+                repeated(Some(vec![without_cr(atom)]), rest)
+            }
+            // Two of its characters make a line end.
+            rest if takes_cr && takes_lf && atom.is_newline() => {
+                let (min, max) = (rest.min.div_ceil(2), rest.max.map(|max| max / 2));
+                repeated(Some(vec![Node::Char('\n')]), Repeat { min, max, count: None, ..rest })
+            }
+            rest => repeated(within_line(atom).map(|atom| vec![atom]), rest),
+        };
+        let (enter, leave) = (takes_cr.then(Vec::new), takes_lf.then(|| vec![Node::Char('\n')]));
+        let skipped = (repeat.min == 0).then(Vec::new);
+        Forms {
+            outside: Ends { outside: between(0), inside: then(&between(1), &enter) },
+            inside: Ends {
+                outside: then(&leave, &between(1)),
+                inside: or(skipped, then(&then(&leave, &between(2)), &enter)),
+            },
+        }
+    }
 }
 
-/// In `a\r[^\r]*b` the class takes the LF. Its LF form keeps to one line, so the CR must stand for the line end.
-fn leaves_lf_to_next(nodes: &[Node]) -> bool {
-    let [Node::Char('\r'), class @ Node::Repeat(_), after, ..] = nodes else { return false };
-    let takes_only_lf = class.atom().accepts('\n') && !class.atom().accepts('\r') && !class.atom().is_newline();
-    takes_only_lf && class.is_optional() && first(after, Lf::Maybe) == Lf::Never
-}
-
-/// Two dots may be meant for a CRLF. After a space, or in a longer run, they are wildcards.
-fn spans_line_end(nodes: &[Node], at: usize) -> bool {
-    let before = at.checked_sub(1).map(|i| &nodes[i]);
+/// Whether the two dots at `at` may be meant for a CRLF. After a space, or in a longer run, they are wildcards.
+fn may_be_crlf(nodes: &[Node], at: usize) -> bool {
+    let before = at.checked_sub(1).map(|before| &nodes[before]);
     !matches!(before, Some(Node::Any | Node::Char(' '))) && nodes.get(at + 2) != Some(&Node::Any)
 }
 
-fn first(node: &Node, after: Lf) -> Lf {
-    match node {
-        _ if node.is_optional() && node.atom().is_newline() && after == Lf::Never => Lf::Maybe,
-        _ if node.is_optional() => after,
-        Node::Repeat(repeat) => first(&repeat.node, after),
-        Node::Group { branches, .. } => branches
-            .iter()
-            .map(|nodes| nodes.iter().rfold(after, |next, node| first(node, next)))
-            .reduce(|a, b| if a == b { a } else { Lf::Maybe })
-            .unwrap_or(after),
-        _ if !node.accepts('\n') => Lf::Never,
-        _ if node.is_newline() => Lf::Always,
-        _ => Lf::Maybe,
+fn repeated_group(Forms { outside, inside }: Forms, repeat: &Repeat) -> Forms {
+    let (enter, leave) = (outside.inside, inside.outside);
+    // Two turns may share a line end, as in `(\r|\n)+`.
+    let turn = match then(&enter, &leave).filter(|_| repeat.max.is_none()) {
+        Some(two) if !outside.outside.as_ref().is_some_and(|one| includes(&[as_one(one).repeat(1, None)], &two)) => {
+            or(outside.outside, Some(two))
+        }
+        _ => outside.outside,
+    };
+    let between = |turns: u32| repeated(turn.clone(), fewer(repeat, turns)?);
+    Forms {
+        outside: Ends { outside: between(0), inside: then(&between(1), &enter) },
+        inside: Ends {
+            outside: then(&leave, &between(1)),
+            inside: or(repeated(inside.inside, repeat.clone()), then(&then(&leave, &between(2)), &enter)),
+        },
     }
 }
 
-fn lower(node: &Node, next: Lf) -> Node {
-    let lowered = match node {
-        Node::Group { capture, branches } => {
-            let branches = branches.iter().map(|nodes| sequence(nodes, next)).collect();
-            return Node::Group { capture: *capture, branches };
-        }
-        Node::Repeat(repeat) => lower_repeat(repeat, next),
-        atom => without_cr(atom),
-    };
-    let may_be_cr = node.atom().accepts('\r') && !node.is_optional() && lowered != Node::LineEnd;
-    match (next, lowered) {
-        (Lf::Always, Node::Repeat(r)) if may_be_cr => {
-            Node::Repeat(Box::new(Repeat { min: r.min - 1, count: None, ..*r }))
-        }
-        (Lf::Always, atom) if may_be_cr => atom.repeat(0, Some(1)),
-        (Lf::Maybe, lowered) if may_be_cr && matches!(node, Node::Repeat(r) if r.min > 1) => lowered,
-        (Lf::Maybe, lowered) if may_be_cr => Node::either(vec![vec![lowered], vec![Node::LineEnd]]),
-        (_, lowered) => lowered,
-    }
+/// What is left of the repeat after so many turns.
+fn fewer(repeat: &Repeat, turns: u32) -> Option<Repeat> {
+    let max = repeat.max.map_or(Some(None), |max| max.checked_sub(turns).map(Some))?;
+    let count = repeat.count.clone().filter(|_| turns == 0);
+    Some(Repeat { min: repeat.min.saturating_sub(turns), max, count, ..repeat.clone() })
 }
 
-fn lower_repeat(repeat: &Repeat, next: Lf) -> Node {
-    let node = match &repeat.node {
-        group @ Node::Group { .. } => lower(group, next),
-        atom => without_cr(atom),
-    };
-    if node == Node::LineEnd {
-        return if repeat.min == 0 { Node::either(vec![Vec::new()]) } else { node };
+/// `body`, as often as `times` says.
+fn repeated(body: Pattern, times: Repeat) -> Pattern {
+    match (body, times.min, times.max) {
+        (_, min, Some(max)) if max < min => None,
+        (Some(body), ..) if times.count.is_some() => {
+            Some(vec![Node::Repeat(Box::new(Repeat { node: as_one(&body), ..times }))])
+        }
+        (None, 0, _) | (_, 0, Some(0)) => EMPTY,
+        (body, 1, Some(1)) => body,
+        (body, ..) => Some(vec![Node::Repeat(Box::new(Repeat { node: as_one(&body?), ..times }))]),
     }
-    let mut lowered = Repeat { node, ..repeat.clone() };
-    if repeat.node.is_newline() && repeat.node.accepts('\r') {
-        (lowered.min, lowered.max, lowered.count) =
-            (repeat.min.div_ceil(2), repeat.max.map(|max| max.div_ceil(2)), None);
-    }
-    Node::Repeat(Box::new(lowered))
 }
 
 fn without_cr(atom: &Node) -> Node {
-    const CR: Item = Item::Range('\r', '\r');
-    const LF: Item = Item::Range('\n', '\n');
     match atom {
-        _ if atom.is_newline() && atom.accepts('\n') => Node::Char('\n'),
-        _ if atom.is_newline() => Node::LineEnd,
-        Node::Set { negated, items } if items.contains(&CR) => {
-            let mut items: Vec<_> = items.iter().copied().filter(|item| *item != CR).collect();
-            // What cannot pass a CR cannot leave its line.
-            if *negated && !items.contains(&LF) {
-                items.push(LF);
-            }
-            Node::Set { negated: *negated, items }
+        _ if atom.is_newline() => Node::Char('\n'),
+        Node::Set { negated, items } => {
+            Node::Set { negated: *negated, items: items.iter().copied().filter(|item| *item != CR).collect() }
         }
         other => other.clone(),
+    }
+}
+
+/// The atom without CR and LF, if it has any other character.
+fn within_line(atom: &Node) -> Option<Node> {
+    match without_cr(atom) {
+        _ if atom.is_newline() => None,
+        Node::Any => Some(Node::Dot),
+        other if !other.accepts('\n') => Some(other),
+        Node::Set { negated: true, items } => Some(Node::Set { negated: true, items: [items, vec![LF]].concat() }),
+        Node::Set { items, .. } => {
+            let items: Vec<_> = items.into_iter().flat_map(without_lf).collect();
+            (!items.is_empty()).then_some(Node::Set { negated: false, items })
+        }
+        other => Some(other),
+    }
+}
+
+fn without_lf(item: Item) -> Vec<Item> {
+    match item {
+        _ if !item.contains('\n') => vec![item],
+        Item::Range(low, high) => {
+            let parts = [(low, '\t'), ('\x0b', high)].into_iter().filter(|(low, high)| low <= high);
+            parts.map(|(low, high)| Item::Range(low, high)).collect()
+        }
+        Item::Posix("cntrl") => without_lf(Item::Range('\0', '\x1f')),
+        _ => vec![Item::Range(' ', ' '), Item::Range('\t', '\t')],
     }
 }

@@ -17,7 +17,7 @@ pub fn render(nodes: &[Node], names: &Names) -> String {
 fn write_node(out: &mut String, node: &Node, names: &Names) {
     match node {
         Node::Char(c) => write_char(out, *c, r"\.+*?()|[]{}^$"),
-        Node::Any => out.push('.'),
+        Node::Any | Node::Dot => out.push('.'),
         Node::Set { negated, items } => write_set(out, *negated, items),
         Node::Hole { expr, .. } => {
             // `$${` would be a literal `${`.

@@ -1,11 +1,13 @@
 //! Fits a parsed pattern to the text that a scenario's check sees.
 
+use super::newlines::{Text, to_lf};
 use super::render::{Names, render};
-use super::{Item, Node, Regex, Repeat, echo, is_word, newlines};
+use super::{Item, LF, Node, Regex, echo, is_word};
 
 const PROMPT: &str = "(gdb)";
 /// Fewer characters at the start of a pattern may be like the command by chance.
 const SHORTEST_COMMAND: usize = 4;
+const SHARED: &str = "a group that the script reads may take half of a line end";
 
 /// What came before the reply in Expect's buffer.
 #[derive(Default)]
@@ -41,8 +43,15 @@ impl Regex {
     }
 
     /// The same regex for text that was captured from a reply.
-    pub fn for_lf_text(&self) -> String {
-        self.spell(&newlines::to_lf(&self.nodes))
+    pub fn for_lf_text(&self) -> Result<String> {
+        let mut nodes = to_lf(&self.nodes, Text::Unknown)?;
+        nodes.iter_mut().for_each(spell_out_dots);
+        // The script finds its groups by their numbers.
+        if capture_numbers(&nodes) == capture_numbers(&self.nodes) {
+            Ok(self.spell(&nodes))
+        } else {
+            Err(SHARED.into())
+        }
     }
 
     /// The same regex for text whose line ends are as Expect sees them.
@@ -52,8 +61,8 @@ impl Regex {
     }
 
     /// What it most likely becomes inside a larger pattern.
-    pub fn as_part(&self) -> String {
-        render(&newlines::to_lf(&self.nodes), &Names::new())
+    pub fn as_part(&self) -> Option<String> {
+        Some(render(&to_lf(&self.nodes, Text::Terminal).ok()?, &Names::new()))
     }
 
     /// The regex as Tcl's `-line` takes it.
@@ -62,8 +71,8 @@ impl Regex {
             match node {
                 Node::Start => *node = Node::LineStart,
                 Node::End => *node = Node::LineEnd,
-                Node::Any => *node = Node::Set { negated: true, items: vec![Item::Range('\n', '\n')] },
-                Node::Set { negated: true, items } => items.push(Item::Range('\n', '\n')),
+                Node::Any => *node = Node::Set { negated: true, items: vec![LF] },
+                Node::Set { negated: true, items } => items.push(LF),
                 Node::Repeat(repeat) => change(&mut repeat.node),
                 Node::Group { branches, .. } => branches.iter_mut().flatten().for_each(change),
                 _ => {}
@@ -168,7 +177,7 @@ impl Regex {
                 nodes.splice(..0, crlf.clone());
             }
             if !ends_line && !looks_ahead {
-                nodes.push(Node::Set { negated: true, items: vec![Item::Range('\n', '\n')] }.repeat(0, None));
+                nodes.push(Node::Set { negated: true, items: vec![LF] }.repeat(0, None));
                 nodes.push(Node::Char('\n'));
             }
         }
@@ -190,7 +199,7 @@ impl Regex {
 
     /// The value, if this pattern only asks that `print` shows one literal value.
     pub fn printed_value(&self) -> Option<String> {
-        let nodes = newlines::to_lf(&flatten(&cut_prompt(&self.nodes)?, &Names::new()));
+        let nodes = to_lf(&flatten(&cut_prompt(&self.nodes)?, &Names::new()), Text::Terminal).ok()?;
         let [body @ .., newline, Node::End] = &nodes[..] else { return None };
         let equals = body.windows(2).position(|pair| pair == [Node::Char('='), Node::Char(' ')])?;
         let lead = render(&body[..equals], &Names::new());
@@ -212,10 +221,11 @@ impl Regex {
 
     fn translate(&self, nodes: Vec<Node>, context: &Context, fragment: bool) -> Result<Translation> {
         let names = &context.names;
-        if newlines::compete_for_line_end(&flatten(&nodes, names)) {
-            return Err("several wildcards compete for one line end".into());
+        let mut nodes = to_lf(&flatten(&nodes, names), Text::Terminal)?;
+        let captured = capture_numbers(&nodes);
+        if names.keys().any(|number| captured.iter().filter(|own| *own == number).count() > 1) {
+            return Err(SHARED.into());
         }
-        let mut nodes = newlines::to_lf(&flatten(&nodes, names));
         if render(&nodes, names).contains(r"\(gdb\) ") {
             return Err("a pattern spans more than one prompt".into());
         }
@@ -235,7 +245,7 @@ impl Regex {
             return Ok(Translation { pattern: ".*".into(), used_echo });
         }
         if crosses_lines(&nodes) {
-            newlines::keep_lone_dots_in_line(&mut nodes);
+            nodes.iter_mut().for_each(spell_out_dots);
         }
         let mut flags = String::from(if crosses_lines(&nodes) { "s" } else { "" });
         flags += if self.ignore_case { "i" } else { "" };
@@ -383,7 +393,8 @@ fn absorb_echoed_newline(nodes: &mut [Node], remainders: &mut Vec<Vec<Node>>) {
     match first.atom() {
         Node::Char(_) => *first = Node::LineStart,
         // Scripts write a dot for the `$` of `$1 = 2`.
-        Node::Any if rest.first().is_some_and(is_number) => {}
+        Node::Any if rest.first().is_some_and(is_number) => *first = Node::Dot,
+        Node::Any => *first = Node::either(vec![vec![Node::LineStart], vec![Node::Dot]]),
         _ => *first = Node::either(vec![vec![Node::LineStart], vec![first.clone()]]),
     }
 }
@@ -393,14 +404,20 @@ fn is_number(node: &Node) -> bool {
         || (matches!(node.atom(), Node::Set { .. }) && node.atom().accepts('1') && !node.atom().accepts('a'))
 }
 
-fn captures(nodes: &[Node], context: &Context) -> usize {
-    let mut count = 0;
+fn capture_numbers(nodes: &[Node]) -> Vec<usize> {
+    let mut numbers = Vec::new();
     for node in nodes {
         node.visit(&mut |node| {
-            count += usize::from(matches!(node, Node::Group { capture: Some(n), .. } if context.names.contains_key(n)));
+            if let Node::Group { capture, .. } = node {
+                numbers.extend(capture);
+            }
         });
     }
-    count
+    numbers
+}
+
+fn captures(nodes: &[Node], context: &Context) -> usize {
+    capture_numbers(nodes).iter().filter(|number| context.names.contains_key(number)).count()
 }
 
 /// Whether a match of `nodes` may end at the start of a line.
@@ -447,15 +464,19 @@ fn start_after_instructions(node: &mut Node) {
 
 /// Whether some dot may have to match a newline.
 fn crosses_lines(nodes: &[Node]) -> bool {
-    let (mut dots, mut crosses) = (false, false);
-    for node in nodes {
-        node.visit(&mut |node| {
-            dots |= *node == Node::Any;
-            crosses |= *node == Node::LineEnd
-                || matches!(node, Node::Repeat(r) if matches!(**r, Repeat { node: Node::Any | Node::Group { .. }, .. }) && r.max != Some(1));
-        });
+    let mut crosses = false;
+    nodes.iter().for_each(|node| node.visit(&mut |node| crosses |= *node == Node::Any));
+    crosses
+}
+
+/// Under `(?s)`, a dot would match a newline too.
+fn spell_out_dots(node: &mut Node) {
+    match node {
+        Node::Dot => *node = Node::Set { negated: true, items: vec![LF] },
+        Node::Repeat(repeat) => spell_out_dots(&mut repeat.node),
+        Node::Group { branches, .. } => branches.iter_mut().flatten().for_each(spell_out_dots),
+        _ => {}
     }
-    dots && crosses
 }
 
 /// Whether the edge that `nodes` walks in from could lie inside a word or a number.

@@ -58,6 +58,12 @@ fn patterns_keep_their_meaning() {
         ("go", r"one[\r\n]+.*", "one\n", true),
         ("go", r"one\s+[\r\n]+", "one\n", false),
         ("go", r"one[\r\n]+[\r\n]+", "one\n", false),
+        ("go", r"one\stwo", "one\ntwo\n", false),
+        ("go", r"one[^x]two", "one\ntwo\n", false),
+        ("go", r"one.*x...two", "one xy\nztwo\n", false),
+        ("go", r"one.\ntwo", "one!\ntwo\n", false),
+        ("go", r"one.\ntwo", "one\ntwo\n", true),
+        ("go", r"one(\r|\n)+two", "one\n\ntwo\n", true),
         // The echo is part of what Expect matches.
         ("go", r"\r\nfirst", "first\n", true),
         ("go", r"\r\nfirst", "not first\n", false),
@@ -78,6 +84,8 @@ fn what_rust_cannot_say_is_refused() {
         (r"\q", "unknown escape"),
         ("a**", "nothing to repeat"),
         ("a(", "unbalanced"),
+        (r"a\nb", "without the other"),
+        (r"a[\r\n]b", "without the other"),
         ("[z-a]", "range"),
         (r"a\r\n\(gdb\) b", "more than one prompt"),
     ] {
@@ -122,8 +130,17 @@ const SYNTAX: &[&str] = &[
     "&&",
     r"\(gdb\)",
 ];
-const COMMON: &[&str] =
-    &["a", "b", "1", " ", r"\r\n", ".*", r"[^\r\n]*", r"[^\r\n]+", "(a|b1)", "[0-9]+", "b?", r"(a\r\n)+", "{a"];
+#[rustfmt::skip]
+const COMMON: &[&str] = &[
+    "a", "b", "1", " ", r"\r\n", ".*", r"[^\r\n]*", r"[^\r\n]+", "(a|b1)", "[0-9]+", "b?", r"(a\r\n)+", "{a", r"\s+",
+    r"[\r\n]+", r"[^\n]*", r"[^\r]+", ".+",
+];
+/// Each can take a CR or an LF by itself.
+#[rustfmt::skip]
+const HALVES: &[&str] = &[
+    "a", "b", ".", ".?", ".+", ".{2}", r"\r", r"\n", r"\r?", r"\n+", r"\r\n", r"\s", r"\s*", r"\W", "[^a]", "[^a]+",
+    r"[\r\n]", r"[\r\n]{2}", r"[^\n]*", r"[^\r]*", r"(\r|\n)+", r"(a.|\n)", r"(a[\r\n]+)*", r"(\n[^\r]*\r)+",
+];
 
 proptest! {
     #![proptest_config(seeded())]
@@ -132,6 +149,16 @@ proptest! {
     fn any_pattern_is_refused_or_becomes_a_valid_one(pattern in joined(SYNTAX, 14), command in joined(SYNTAX, 4)) {
         if let Ok(translated) = translate(&command, &pattern) {
             prop_assert!(Matcher::new(translated.clone()).is_ok(), "{translated}");
+        }
+    }
+
+    #[test]
+    fn no_half_of_a_line_end_makes_a_pattern_laxer(pattern in joined(HALVES, 5), reply in "([ab ]{0,2}\n){0,3}") {
+        let buffer = format!("go\n{reply}(gdb) ").replace('\n', "\r\n");
+        let original = parse(&wrapped(&pattern), &|_| None).unwrap().compile().unwrap();
+        let translated = translate("go", &pattern);
+        if translated.is_ok() && passes("go", &pattern, &reply) {
+            prop_assert!(original.is_match(&buffer), "{translated:?}");
         }
     }
 
