@@ -45,7 +45,7 @@ fn every_launch_converts_its_arguments_and_takes_its_defaults_once_on_the_host()
     let suite = Suite::with(
         r#"program = "p.cpp"
         flags = ["-Wall", "-Wextra", "-Werror"]
-        steps = [{ shell = ["${binary}"], expect = '\A20 launches, 0 wrong$' }]"#,
+        steps = [{ shell = ["${binary}"], expect = '\A32 launches, 0 wrong$' }]"#,
     );
     suite.write("programs/p.cpp", include_str!("../fixtures/host_runtime/named_launches.cpp"));
     suite.run(&[]).exits(0);
@@ -153,12 +153,6 @@ fn what_it_lacks_is_a_compile_error_that_names_it() {
         ("lacks address spaces", "__attribute__((address_space(3))) int *p;"),
         ("64 KiB", "__global__ void k() { __shared__ int large[20000]; }"),
         ("64 KiB", "__global__ void k() { __shared__ int a[10000]; __shared__ int b[10000]; }"),
-        (
-            "own copy constructor",
-            "struct S { ~S(); operator int(); }; __global__ void k(int, int = 0) {} void f(S s) { k<<<1, 1>>>(s); }",
-        ),
-        ("reference parameter", "template <class T> __global__ void k(const T &) {} void f() { k<<<1, 1>>>(1); }"),
-        ("which kernel", "__global__ void k(int) {} __global__ void k(char) {} void f() { (&k)<<<1, 1>>>(1); }"),
         ("cannot have an initializer", "__global__ void k() { __shared__ int a, b[2] = {1, 2}; }"),
         ("64-bit", "__global__ void k() { __ballot_sync(0xffffffff, 1); }"),
         ("backward goto", "__global__ void k() { again: if (__any(0)) goto again; }"),

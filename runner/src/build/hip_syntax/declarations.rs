@@ -17,6 +17,8 @@ pub(super) struct Declarations {
     pub variables: Vec<Variables>,
     /// The bodies of the user's lambdas. HIP lets a kernel call one that has no keyword.
     pub lambdas: Vec<Range<usize>>,
+    /// The braces of each function, class or initializer at namespace scope.
+    pub bodies: Vec<Range<usize>>,
 }
 
 pub(super) struct Function {
@@ -50,7 +52,11 @@ impl Unit<'_> {
         let mut last_start = None;
         for index in 0..self.tokens.len() {
             match self.text(index) {
-                b"{" if depth > 0 || !self.opens_namespace(index) => depth += 1,
+                b"{" if depth > 0 => depth += 1,
+                b"{" if !self.opens_namespace(index) => {
+                    found.bodies.extend(self.after_group(index).map(|end| index..end));
+                    depth = 1;
+                }
                 b"{" => {
                     namespaces.push(Some(index - 1).filter(|&at| self.is_name(at) && self.text(at) != b"namespace"))
                 }

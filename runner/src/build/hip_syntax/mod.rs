@@ -31,7 +31,7 @@ pub fn rewrite(preprocessed: &[u8]) -> Vec<u8> {
 
     for index in 0..unit.tokens.len() {
         match unit.text(index) {
-            b"<" if unit.is_triple(index, b"<") => _ = unit.rewrite_launch(index, &twins),
+            b"<" if unit.is_triple(index, b"<") => _ = unit.rewrite_launch(index, &twins, &declarations),
             b"using" => _ = unit.use_twin_too(index, &twins),
             b"__global__" | b"__device__" => unit.erase(index..index + 1),
             b"__launch_bounds__" => unit.erase(index..unit.after_group(index + 1).unwrap_or(index)),

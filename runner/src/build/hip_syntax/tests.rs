@@ -8,8 +8,8 @@ fn rewritten(source: &str) -> String {
 /// The call of the twin that the rewrite generated, after a declaration of the kernel `k`.
 fn twin_call(source: &str) -> Option<String> {
     let text = rewritten(&format!("__global__ void k(); {source}"));
-    let (_, call) = text.split_once("__rest) -> decltype(")?;
-    Some(call.split_once(") { return nullptr;").unwrap().0.replace(' ', ""))
+    let (_, call) = text.split_once("__none) -> decltype(")?;
+    Some(call.split_once(") { return {};").unwrap().0.replace(' ', ""))
 }
 
 #[test]
@@ -28,8 +28,7 @@ fn finds_where_the_kernel_expression_starts() {
         (";", "pick<int>(2)"),
     ] {
         let source = format!("{before} {kernel}<<<1, 2>>>(a);");
-        assert!(rewritten(&source).contains(&format!("return __use({kernel});")), "{source}");
-        assert!(rewritten(&source).starts_with(&format!("{before}  ::hip_host::launch(")));
+        assert_eq!(rewritten(&source), format!("{before}  ::hip_host::launch({kernel},  1, 2)(a);"));
     }
 }
 
@@ -41,10 +40,10 @@ fn nested_templates_in_the_shape_do_not_close_the_launch() {
 }
 
 #[test]
-fn null_pointer_constants_are_written_out_again() {
+fn the_twin_gets_the_arguments_as_written_but_for_lambdas() {
     assert_eq!(
-        twin_call("k<<<1, 1>>>(f<1, 0, 2>(0), __null, a < b, 0, c > d, e);").unwrap(),
-        "__hip_twin_k(__argument0(),__null,__argument2(),0,__rest()...)"
+        twin_call("k<<<1, 1>>>(f<1, 0>(0), [] { return 1, 2; }, {1, 2});").unwrap(),
+        "__hip_twin_k(f<1,0>(0),static_cast<decltype(__argument1)>(__argument1),{1,2},__none...)"
     );
 }
 
@@ -62,7 +61,7 @@ fn only_a_kernels_name_has_a_twin() {
         ("k[0]", None),
         ("()", None),
     ] {
-        assert_eq!(twin_call(&format!("{kernel}<<<1, 1>>>(a);")), twin.map(|twin| format!("{twin}(__rest()...)")));
+        assert_eq!(twin_call(&format!("{kernel}<<<1, 1>>>(a);")), twin.map(|twin| format!("{twin}(a,__none...)")));
     }
 }
 
@@ -89,18 +88,19 @@ fn a_digit_separator_opens_no_character_literal() {
 
 #[test]
 fn the_users_text_keeps_its_file_and_line() {
-    let source = "# 7 \"a \\\"b.cpp\" 2\n__global__ void one(int *p)\n{\n}\ntwo\n<<<three,\n\
+    let source = "# 7 \"a \\\"b.cpp\" 2\n__global__ void one(int *p)\n{\n}\n__global__ void k(); k<<<1,\n1>>>(\n[] {\n\
+                  eight; },\n0); k\n<<<\nnine,\n1>>>(); two\n<<<three,\n\
                   # 11 \"a \\\"b.cpp\" 3 4\nfour>>>\n(five);\nR\"(\n)\"; six<<<1, 1>>>(seven);";
     let output = rewrite(source.as_bytes());
     let places = |text| -> Vec<_> {
-        let names = ["one", "two", "three", "four", "five", "six", "seven"].map(str::as_bytes);
+        let names = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"].map(str::as_bytes);
         tokenize(text)
             .into_iter()
             .filter(|token| names.contains(&token.text) && token.file != b"\"<kernel launch>\"")
             .map(|token| (token.text, token.file, token.line, token.in_system_header))
             .collect()
     };
-    assert_eq!(places(source.as_bytes()).len(), 7);
+    assert_eq!(places(source.as_bytes()).len(), 9);
     assert_eq!(places(&output), places(source.as_bytes()));
 }
 

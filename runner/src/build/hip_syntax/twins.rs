@@ -21,8 +21,11 @@ const SPECIFIERS: &[&str] =
 const ATTRIBUTES: &[&str] = &["__attribute__", "__attribute", "__launch_bounds__"];
 
 /// The kernels' names that have twins, each with the names of the namespaces around them.
-/// The global namespace has the empty name.
 pub(super) type Twins<'a> = BTreeMap<&'a [u8], BTreeSet<&'a [u8]>>;
+
+const GLOBAL_NAMESPACE: &[u8] = b"";
+/// Any class may have inherited a member, so one name stands for all.
+const ANY_CLASS: &[u8] = b"class";
 
 struct Parameter {
     declaration: Range<usize>,
@@ -44,8 +47,10 @@ impl<'a> Unit<'a> {
             self.declare_after(kernel.body.as_ref().map_or(kernel.head.end, |body| body.end - 1), &twin);
             let namespaces = twins.entry(self.text(kernel.name)).or_default();
             namespaces.extend(kernel.namespaces.iter().map(|&name| self.text(name)));
-            if kernel.namespaces.is_empty() {
-                namespaces.insert(b"");
+            if !kernel.is_at_namespace_scope {
+                namespaces.insert(ANY_CLASS);
+            } else if kernel.namespaces.is_empty() {
+                namespaces.insert(GLOBAL_NAMESPACE);
             }
         }
         // Without one overload's twin, a launch could pick another overload.
@@ -70,8 +75,11 @@ impl<'a> Unit<'a> {
     pub(super) fn use_twin_too(&mut self, using: usize, twins: &Twins) -> Option<()> {
         let end = self.next_outside_brackets(using, &[";"])?;
         let (name, qualifier) = (end - 1, using + 1..end - 1);
-        let namespace = if qualifier.len() > 2 { self.text(name - 3) } else { b"" };
-        let is_kernel = twins.get(self.text(name))?.contains(namespace) && !self.tokens[using].in_system_header;
+        let scopes = twins.get(self.text(name)).filter(|_| !self.tokens[using].in_system_header)?;
+        let scope = if qualifier.len() > 2 { self.text(name - 3) } else { GLOBAL_NAMESPACE };
+        let is_namespace = || (0..using).any(|at| self.text(at) == b"namespace" && self.text(at + 1) == scope);
+        let is_kernel =
+            scopes.contains(scope) || (scopes.contains(ANY_CLASS) && scope != GLOBAL_NAMESPACE && !is_namespace());
         if is_kernel && self.text(name - 1) == b":" && self.is_qualifier(qualifier) {
             self.declare_after(end, &[&self.join(using..name), PREFIX, self.text(name), b";"].concat());
         }

@@ -78,30 +78,4 @@ template <class T> struct Argument<T &, Passing::copy> : Argument<T *> {
   explicit Argument(T &referent) : Argument<T *>(__builtin_addressof(referent)) {}
 };
 
-template <class T> constexpr bool is_reference = false;
-template <class T> constexpr bool is_reference<T &> = true;
-template <class T> constexpr bool is_reference<T &&> = true;
-
-template <class Parameter, class T>
-auto implicitly(T &argument, void (*take)(Parameter)) -> decltype(take(argument), Parameter(argument)) {
-  return argument;
-}
-// An argument that fits only as it was written is a null pointer constant.
-template <class Parameter, class T> Parameter implicitly(T &, ...) { return nullptr; }
-
-// What a parameter gets from the copy of an argument that a launch has made.
-template <class Parameter, class T> decltype(auto) converted(T &copy) {
-  static_assert(!is_reference<Parameter>,
-                "for a kernel with a reference parameter, the host target needs a name that is not "
-                "overloaded, with every argument and every template argument written out");
-  if constexpr (__is_same(Parameter, T)) {
-    return (copy);
-  } else {
-    static_assert(is_copied_as_bytes<T>,
-                  "in this launch the host target cannot convert an argument that has its own copy "
-                  "constructor or destructor. Cast it to its parameter's type");
-    return hip_host::implicitly<Parameter>(copy, nullptr);
-  }
-}
-
 } // namespace hip_host

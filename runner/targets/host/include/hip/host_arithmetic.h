@@ -60,6 +60,18 @@ HIP_HOST_MIN_MAX(unsigned long)
 HIP_HOST_MIN_MAX(long long)
 HIP_HOST_MIN_MAX(unsigned long long)
 #undef HIP_HOST_MIN_MAX
+// Beside an int, HIP makes the other number an int too.
+#define HIP_HOST_MIN_MAX(T)                                                                        \
+  HIP_HOST_BUILTIN int min(T a, int b) { return min(int(a), b); }                                  \
+  HIP_HOST_BUILTIN int min(int a, T b) { return min(a, int(b)); }                                  \
+  HIP_HOST_BUILTIN int max(T a, int b) { return max(int(a), b); }                                  \
+  HIP_HOST_BUILTIN int max(int a, T b) { return max(a, int(b)); }
+HIP_HOST_MIN_MAX(unsigned)
+HIP_HOST_MIN_MAX(long)
+HIP_HOST_MIN_MAX(unsigned long)
+HIP_HOST_MIN_MAX(long long)
+HIP_HOST_MIN_MAX(unsigned long long)
+#undef HIP_HOST_MIN_MAX
 // These prefer a number to a NaN.
 HIP_HOST_BUILTIN float min(float a, float b) { return __builtin_fminf(a, b); }
 HIP_HOST_BUILTIN float max(float a, float b) { return __builtin_fmaxf(a, b); }

@@ -47,82 +47,76 @@ template <class First, class... Rest> struct ParameterOf<0, void (*)(First, Rest
   using Type = First;
 };
 
-// A call of it stands for an argument of type T. What cannot be copied must have been moved.
-template <class T, bool = __is_constructible(T, T &)> constexpr T &(*argument_of_type)() = nullptr;
-template <class T> constexpr T &&(*argument_of_type<T, false>)() = nullptr;
+template <class DefaultOf, class... Parameters> struct Launch {
+  Shape shape;
+  void (*kernel)(Parameters...);
+  DefaultOf default_of;
+
+  template <class... Given> void complete(Given &...given) const {
+    if constexpr (sizeof...(Given) < sizeof...(Parameters)) {
+      auto &&omitted = default_of(DefaultArgument<sizeof...(Given)>(), kernel);
+      complete(given..., omitted);
+    } else {
+      submit(shape, hip_host::bind_parameters(kernel, Argument<Parameters>(given)...));
+    }
+  }
+};
+
+// Takes the parameters in `Given`, and then any number of `Optional`.
+template <class Launch, class Given, class... Optional> struct Stub;
+
+template <class Launch, class... Given> struct Stub<Launch, void(Given...)> {
+  Launch launch;
+
+  void operator()(Given... given) const { launch.complete(given...); }
+};
+
+template <class Launch, class... Given, class Next, class... Later>
+struct Stub<Launch, void(Given...), Next, Later...> : Stub<Launch, void(Given..., Next), Later...> {
+  using Longer = Stub<Launch, void(Given..., Next), Later...>;
+  explicit Stub(Launch launch) : Longer{launch} {}
+
+  using Longer::operator();
+  void operator()(Given... given) const { this->launch.complete(given...); }
+};
+
+template <class... Parameters>
+auto launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t shared_bytes = 0,
+            hipStream_t stream = nullptr) {
+  using WithoutDefaults = Launch<decltype(nullptr), Parameters...>;
+  return Stub<WithoutDefaults, void(Parameters...)>{{{grid, block, shared_bytes, stream}, kernel, {}}};
+}
+
+template <class DefaultOf, class... Parameters>
+auto with_defaults(Shape shape, void (*kernel)(Parameters...), DefaultOf default_of) {
+  using WithDefaults = Launch<DefaultOf, Parameters...>;
+  return Stub<WithDefaults, void(), Parameters...>{WithDefaults{shape, kernel, default_of}};
+}
+
+// Takes a name that stands for one function, or for a variable that hides the kernel.
+struct OnlyOne {
+  template <class Function> Function *operator()(Function *kernel) const { return kernel; }
+};
+
+template <class Offer, class = void> constexpr bool is_only_one = false;
+template <class Offer>
+constexpr bool is_only_one<Offer, decltype(void((*static_cast<Offer *>(nullptr))(OnlyOne())))> = true;
 
 // Picks, of the functions that a name stands for, the one with this type.
 template <class Pointer> struct Pick {
   Pointer operator()(Pointer kernel) const { return kernel; }
 };
 
-// An overloaded name, a template with deduced arguments, or a launch that leaves out defaults.
-// C++ does not say which function a call picks, so the rewrite gives each kernel a twin that does.
-template <class Offer, class TypeOf, class DefaultOf> struct NamedLaunch {
-  Shape shape;
-  Offer offer;
-  TypeOf type_of;
-  DefaultOf default_of;
-
-  template <class... Arguments> void operator()(Arguments... arguments) const { pick(arguments...); }
-
-  template <class... Arguments> void pick(Arguments &...arguments) const {
-    static_assert(!__is_same(TypeOf, decltype(nullptr)),
-                  "the host target cannot tell which kernel takes these arguments. Write out every "
-                  "argument, and launch through a pointer that has the kernel's type");
-    using Pointer = decltype(type_of(argument_of_type<Arguments>...));
-    complete(offer(Pick<Pointer>()), arguments...);
-  }
-
-  template <class... Parameters, class... Arguments>
-  void complete(void (*kernel)(Parameters...), Arguments &...arguments) const {
-    if constexpr (sizeof...(Arguments) < sizeof...(Parameters)) {
-      auto omitted = default_of(DefaultArgument<sizeof...(Arguments)>(), kernel);
-      complete(kernel, arguments..., omitted);
-    } else {
-      submit(shape, hip_host::bind_parameters(
-                        kernel, Argument<Parameters>(hip_host::converted<Parameters>(arguments))...));
-    }
-  }
-};
-
-// A name that stands for one function: its parameter types convert the arguments at the launch.
-template <class Named, class... Parameters> struct TypedLaunch {
-  Named named;
-  void (*kernel)(Parameters...);
-
-  void operator()(Parameters... arguments) const {
-    submit(named.shape, hip_host::bind_parameters(kernel, Argument<Parameters>(arguments)...));
-  }
-  // Fewer arguments than parameters leave out defaults. More mean an overloaded name, for which
-  // deduction has picked the function that has none.
-  template <class... Arguments,
-            class = char[sizeof...(Arguments) != sizeof...(Parameters) ? 1 : -1]>
-  void operator()(Arguments... arguments) const {
-    named.pick(arguments...);
-  }
-};
-
-template <class Named> struct Resolve {
-  Named named;
-
-  template <class... Parameters>
-  TypedLaunch<Named, Parameters...> operator()(void (*kernel)(Parameters...)) const {
-    return {named, kernel};
-  }
-};
-
-template <class Named> auto choose(Named named, int) -> decltype(named.offer(Resolve<Named>{named})) {
-  return named.offer(Resolve<Named>{named});
-}
-template <class Named> Named choose(Named named, long) { return named; }
-
-// `offer(f)` is `f(kernel)`. The next two call the kernel's twin, and are null if it has none.
-template <class Offer, class TypeOf, class DefaultOf>
-auto launch(Offer offer, TypeOf type_of, DefaultOf default_of, dim3 grid, dim3 block,
-            size_t shared_bytes = 0, hipStream_t stream = nullptr) {
+// C++ does not tell a library which function a call picks, or its default arguments, so the
+// rewrite gives each kernel a twin that does. `offer(f)` is `f(kernel)`; the next two call the twin.
+template <bool has_template_arguments, class Offer, class TypeOf, class DefaultOf>
+auto launch_by_name(Offer offer, [[maybe_unused]] TypeOf type_of, DefaultOf default_of, dim3 grid,
+                    dim3 block, size_t shared_bytes = 0, hipStream_t stream = nullptr) {
   Shape shape{grid, block, shared_bytes, stream};
-  return hip_host::choose(NamedLaunch<Offer, TypeOf, DefaultOf>{shape, offer, type_of, default_of}, 0);
+  if constexpr (!has_template_arguments && is_only_one<Offer>)
+    return hip_host::with_defaults(shape, offer(OnlyOne()), default_of);
+  else
+    return hip_host::with_defaults(shape, offer(Pick<decltype(type_of())>()), default_of);
 }
 
 struct DynamicShared {
