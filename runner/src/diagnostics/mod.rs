@@ -68,17 +68,23 @@ pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) ->
     (distance <= name.len().div_ceil(3)).then(|| format!("did you mean `{nearest}`?"))
 }
 
-/// For a name that does not exist: the nearest, and those that do. Very many are cut short.
+/// For a name that does not exist: the nearest, and those that do.
 pub fn names_here<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
+    let known: Vec<S> = known.into_iter().collect();
+    let list = list_names(&known);
+    suggest(name, &known).map_or(list.clone(), |nearest| format!("{nearest} {list}"))
+}
+
+/// Very many are cut short.
+pub fn list_names<S: AsRef<str>>(known: impl IntoIterator<Item = S>) -> String {
     const MOST_LISTED: usize = 40;
     let known: std::collections::BTreeSet<String> = known.into_iter().map(|it| it.as_ref().to_string()).collect();
     let listed: Vec<_> = known.iter().take(MOST_LISTED).map(String::as_str).collect();
-    let list = match known.len() {
+    match known.len() {
         0 => "no name is defined here".to_string(),
         1..=MOST_LISTED => format!("the names here are {}", listed.join(", ")),
         count => format!("the names here are {} and {} more", listed.join(", "), count - MOST_LISTED),
-    };
-    suggest(name, &known).map_or(list.clone(), |nearest| format!("{nearest} {list}"))
+    }
 }
 
 /// A message with its suggestion on one line, for errors found at run time.

@@ -6,7 +6,7 @@ use super::parts;
 use super::syntax::parser::parse;
 use super::syntax::tree::Node;
 use super::uses::{self, Use};
-use crate::diagnostics::names_here;
+use crate::diagnostics::list_names;
 use minijinja::Value;
 use std::sync::Arc;
 
@@ -45,8 +45,9 @@ impl Expr {
         }
         evaluate(&self.tree, &self.text, vars).map_err(|error| {
             let mut message = describe(&error);
-            if let Some((name, _)) = self.variables().find(|(name, _)| message == not_defined(name)) {
-                message += &format!("; {}", names_here(name, vars.keys()));
+            // A misspelt name is found when the file loads.
+            if self.variables().any(|(name, _)| message == not_defined(name)) {
+                message += &format!("; {}. The step that sets it failed or did not run", list_names(vars.keys()));
             }
             ExprError(format!("in `{}`: {message}", self.text))
         })

@@ -123,7 +123,7 @@ pub fn main_log(kind: TestKind) -> &'static str {
 pub fn steps(attempt: &Attempt) -> String {
     let mut text: String = attempt.failures().take(MAX_SHOWN).map(|failing| step(failing) + "\n").collect();
     if let Some(more @ 1..) = attempt.failures().count().checked_sub(MAX_SHOWN) {
-        text += &format!("... and {}\n\n", counted(more, "more failed step"));
+        text += &format!("... and {}; gdb.sum and report.html list them all\n\n", counted(more, "more failed step"));
     }
     text
 }

@@ -43,7 +43,7 @@ fn an_undefined_name_lists_the_names_that_exist() {
     suite.run(&[]).exits(2).says("unknown variable `pears`").says("the names here are apples, ").omits(", later");
     let steps = "[{ let = { pears = 2 }, when = 'apples == 0' }, { assert = 'pears == 2' }]";
     suite.scenario("t", &format!("vars = {{ apples = 1 }}\nsteps = {steps}"));
-    suite.run(&[]).exits(1).says("`pears` is not defined; the names here are apples, ");
+    suite.run(&[]).exits(1).says("`pears` is not defined; the names here are apples, ").says("failed or did not run");
 }
 
 #[test]
