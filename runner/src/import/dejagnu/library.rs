@@ -2,10 +2,12 @@
 
 use std::mem::replace;
 
+use super::arm::has_command;
 use super::context::{Commands, Interp, LOADED_LIBRARIES};
 use crate::import::eval::holes::is_mark;
 use crate::import::eval::{Outcome, Stop, done, optional, todo};
 use crate::import::steps::Place;
+use crate::import::tcl::script::{self, Command};
 use crate::plan::script_or_scenario::TOP_LEVEL;
 
 pub const COMMANDS: Commands = &[
@@ -22,7 +24,7 @@ pub const COMMANDS: Commands = &[
 ];
 
 impl Interp {
-    /// Takes a library's procs and constants. Its other statements set DejaGnu itself up.
+    /// Runs a library. Of `gdb.exp` it takes only the procs and constants; the rest sets DejaGnu itself up.
     /// A missing library is no loss until the script calls something from it.
     pub(super) fn load_library(&mut self, name: &str) -> Outcome {
         let file = format!("lib/{name}");
@@ -56,19 +58,38 @@ impl Interp {
             {
                 value = value.and(todo(format!("a library replaces `{name}`")));
             }
-            if !matches!(
-                command.name(),
-                "proc" | "proc_with_prefix" | "gdb_caching_proc" | "set" | "load_lib" | "namespace"
-            ) {
-                continue;
-            }
-            match self.command(command, false) {
-                Err(Stop::Exhausted) => value = Err(Stop::Exhausted),
-                Err(stop) if command.name() == "load_lib" && self.suite.has_begun => value = value.and(Err(stop)),
-                _ => {}
-            }
+            value = match self.library_statement(command) {
+                Err(Stop::Exhausted) => Err(Stop::Exhausted),
+                own => value.and(own),
+            };
         }
         (self.place, self.in_library, self.state.level) = (place, outer.0, outer.1);
+        value
+    }
+
+    fn library_statement(&mut self, command: &Command) -> Outcome {
+        let defines = matches!(command.name(), "proc" | "proc_with_prefix" | "gdb_caching_proc" | "set" | "namespace");
+        if defines || (command.name() == "load_lib" && !self.suite.has_begun) {
+            // What could not be defined is missed only if the script uses it.
+            return self
+                .command(command, false)
+                .or_else(|stop| if let Stop::Exhausted = stop { Err(stop) } else { done() });
+        } else if !self.suite.has_begun {
+            return done();
+        }
+        // Finding tools and wrapping DejaGnu's procs checks nothing. An answer about `ROCM_PATH` would tie
+        // every scenario to it.
+        let is_set_up = fixed!(r"\benv\(|\brename\b").is_match(&command.source);
+        let is_check = |inner: &Command| {
+            let name = inner.name();
+            name.starts_with("gdb_test") || matches!(name, "fail" | "gdb_assert" | "perror" | "unresolved" | "error")
+        };
+        if is_set_up && !script::parse(&command.source, 1).is_ok_and(|own| has_command(&own, &is_check)) {
+            return self.forget_what_it_sets(command, "uses a value that a library takes from the environment");
+        }
+        let strict = replace(&mut self.all_or_nothing, true);
+        let value = self.command(command, false);
+        self.all_or_nothing = strict;
         value
     }
 }

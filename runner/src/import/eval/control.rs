@@ -8,7 +8,7 @@ impl<A: Application> Interp<A> {
     pub(super) const CONTROL: Commands<A> = &[
         ("if", Self::conditional),
         ("switch", Self::switch),
-        ("expr", |interp, args| interp.expression(&interp.concatenate(args))),
+        ("expr", |interp, args| interp.expression(&interp.concatenate(args)).and_then(|it| interp.in_decimal(it))),
         ("eval", |interp, args| interp.body_for_value(&interp.concatenate(args), interp.wanted)),
         ("subst", Self::subst),
     ];

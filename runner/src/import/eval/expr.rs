@@ -16,6 +16,14 @@ impl<A: Application> Interp<A> {
         self.computed(&mut |interp| interp.evaluate(&parsed))
     }
 
+    /// `expr` gives an integer in decimal, however its operand spelt it.
+    pub(super) fn in_decimal(&mut self, value: String) -> Outcome {
+        match self.holes.whole(&value) {
+            Some(Hole::Reply { kind: Kind::Digits, .. }) => self.holes.reply(self.as_integer(&value)?, Kind::Integer),
+            _ => Ok(integer(&value).map_or(value, |number| number.to_string())),
+        }
+    }
+
     pub fn condition(&mut self, text: &Arg) -> Outcome<Truth> {
         let value = self.expression(text)?;
         self.truth(&value)

@@ -20,12 +20,18 @@ impl<A: Application> Interp<A> {
     pub(super) fn give_up(&mut self, command: &Command, place: &Place, reason: String) -> Outcome {
         // An endless recursion leaves a todo at every call, and deep ones are costly to fold.
         self.spend(self.depth * self.depth / 10)?;
-        let unknown = self.holes.unknown("uses a value from an earlier todo").or(Err(Stop::Exhausted))?;
+        let unknown = self.forget_what_it_sets(command, "uses a value from an earlier todo")?;
+        self.comment(&excerpt(&command.source));
+        self.leave_todo(place, reason);
+        Ok(unknown)
+    }
+
+    /// Gives the value that they now have. Using it is a `todo`, with this reason.
+    pub fn forget_what_it_sets(&mut self, command: &Command, reason: &str) -> Outcome {
+        let unknown = self.holes.unknown(reason).or(Err(Stop::Exhausted))?;
         for name in self.may_set(&command.source) {
             self.state.set(&name, unknown.clone());
         }
-        self.comment(&excerpt(&command.source));
-        self.leave_todo(place, reason);
         Ok(unknown)
     }
 

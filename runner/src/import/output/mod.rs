@@ -1,6 +1,7 @@
-//! From steps to files: relieved of what nothing reads (`unread`), made plain (`tidy`), given their procs and
+//! From steps to files: relieved of what nothing reads (`unread`), made plain (`tidy`, `excuses`), given their procs and
 //! loops back (`fold`), turned into the format's types (`text`), and put in the suite (`suite`).
 
+mod excuses;
 mod fold;
 pub mod suite;
 pub mod text;
@@ -19,6 +20,7 @@ pub fn polish(scenario: &mut Scenario) {
     tidy::join_steps(&mut scenario.steps);
     fold::fold(scenario);
     tidy::drop_first_restart(scenario);
+    excuses::name_conditions(scenario);
     for steps in scenario.procs.values_mut().map(|proc| &mut proc.steps).chain([&mut scenario.steps]) {
         tidy::regroup(steps);
     }

@@ -5,6 +5,9 @@ use std::mem::take;
 
 use crate::import::steps::{Action, CaseResult, Draft, Load, Restart, Scenario, flatten};
 
+/// Saying a longer one twice takes more than a group does.
+const LONG_CONDITION: usize = 50;
+
 /// A scenario starts with a debugger anyway.
 pub fn drop_first_restart(scenario: &mut Scenario) {
     let restart_of =
@@ -82,7 +85,8 @@ fn share_conditions(steps: Vec<Draft>) -> Vec<Draft> {
             let is_own_call = matches!(&step.action, Action::Call { proc, .. } if !super::fold::is_shared(proc));
             is_own_call || step.sets().iter().any(|name| run[0].when[0].mentions(name))
         };
-        if run.len() < 3 || flatten(&run[..run.len() - 1]).into_iter().any(changes) {
+        let is_worth_a_group = run.len() > 2 || (run.len() == 2 && run[0].when[0].size() > LONG_CONDITION);
+        if !is_worth_a_group || flatten(&run[..run.len() - 1]).into_iter().any(changes) {
             shared.extend_from_slice(run);
             continue;
         }

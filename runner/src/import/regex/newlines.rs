@@ -64,6 +64,7 @@ struct Translator {
 
 impl Translator {
     fn forms_of_each(&mut self, nodes: &[Node]) -> Result<Vec<Forms>> {
+        let nodes = &with_dots_joined(nodes);
         let mut all = nodes.iter().map(|node| self.forms(node)).collect::<Result<Vec<_>>>()?;
         for at in 1..nodes.len() {
             if nodes[at - 1..=at] == [Node::Any, Node::Any] && !may_be_crlf(nodes, at - 1) {
@@ -169,6 +170,20 @@ impl Translator {
             },
         }
     }
+}
+
+/// `..*` is `.+`, which has plainer forms.
+fn with_dots_joined(nodes: &[Node]) -> Vec<Node> {
+    let mut joined = Vec::new();
+    for node in nodes {
+        match node {
+            Node::Repeat(star) if node.is_anything() && joined.pop_if(|last| *last == Node::Any).is_some() => {
+                joined.push(Node::Repeat(Box::new(Repeat { min: 1, ..*star.clone() })));
+            }
+            other => joined.push(other.clone()),
+        }
+    }
+    joined
 }
 
 /// Whether the two dots at `at` may be meant for a CRLF. After a space, or in a longer run, they are wildcards.

@@ -45,7 +45,7 @@ impl Regex {
     /// The same regex for text that was captured from a reply.
     pub fn for_lf_text(&self) -> Result<String> {
         let mut nodes = to_lf(&self.nodes, Text::Unknown)?;
-        nodes.iter_mut().for_each(spell_out_dots);
+        spell_out_dots(&mut nodes);
         // The script finds its groups by their numbers.
         if capture_numbers(&nodes) == capture_numbers(&self.nodes) {
             Ok(self.spell(&nodes))
@@ -194,7 +194,7 @@ impl Regex {
         let mut nodes = flatten(&self.nodes, &context.names);
         while nodes.pop_if(|node| matches!(node, Node::End | Node::Char(' ')) || node.is_anything()).is_some() {}
         let pattern = self.translate(nodes, context, true)?.pattern;
-        Ok(pattern.strip_suffix("..*?").map_or(pattern.clone(), |rest| format!("{rest}.")))
+        Ok(fixed!(r"(?:\.|\[\^\\n\])\.\*\?\z").replace(&pattern, ".").into())
     }
 
     /// The value, if this pattern only asks that `print` shows one literal value.
@@ -245,7 +245,7 @@ impl Regex {
             return Ok(Translation { pattern: ".*".into(), used_echo });
         }
         if crosses_lines(&nodes) {
-            nodes.iter_mut().for_each(spell_out_dots);
+            spell_out_dots(&mut nodes);
         }
         let mut flags = String::from(if crosses_lines(&nodes) { "s" } else { "" });
         flags += if self.ignore_case { "i" } else { "" };
@@ -469,13 +469,17 @@ fn crosses_lines(nodes: &[Node]) -> bool {
     crosses
 }
 
-/// Under `(?s)`, a dot would match a newline too.
-fn spell_out_dots(node: &mut Node) {
-    match node {
-        Node::Dot => *node = Node::Set { negated: true, items: vec![LF] },
-        Node::Repeat(repeat) => spell_out_dots(&mut repeat.node),
-        Node::Group { branches, .. } => branches.iter_mut().flatten().for_each(spell_out_dots),
-        _ => {}
+/// Under `(?s)` a dot matches a newline too. That does no harm in `.?\n+`.
+fn spell_out_dots(nodes: &mut [Node]) {
+    let harmless = [Node::Dot.repeat(0, Some(1)), Node::Char('\n').repeat(1, None)];
+    for at in 0..nodes.len() {
+        let is_harmless = nodes[at..].starts_with(&harmless);
+        match &mut nodes[at] {
+            Node::Dot => nodes[at] = Node::Set { negated: true, items: vec![LF] },
+            Node::Repeat(repeat) if !is_harmless => spell_out_dots(std::slice::from_mut(&mut repeat.node)),
+            Node::Group { branches, .. } => branches.iter_mut().for_each(|branch| spell_out_dots(branch)),
+            _ => {}
+        }
     }
 }
 

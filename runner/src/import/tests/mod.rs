@@ -40,6 +40,7 @@ fn tcl_computes_what_tclsh_does() {
     for (code, value) in [
         ("expr {-7 / 2}", "-4"),
         ("expr {-7 % 2}", "1"),
+        ("set a 0x10; expr {$a}", "16"),
         ("expr {2 + 3 * 4 - 1 << 1}", "26"),
         ("expr {2 ** 3 ** 2}", "512"),
         ("expr {0x10 == 16 && \"a\" ne \"b\" ? \"yes\" : \"no\"}", "yes"),
@@ -120,6 +121,25 @@ fn a_proc_is_written_once() {
         gdb_start; look first 1; look second 2; look third 3"#;
     assert_eq!(values(script, "call"), ["look"; 3]);
     assert_eq!(values(script, "command"), ["frame 1", "output ${name}", "frame 0"]);
+}
+
+#[test]
+fn a_text_that_a_proc_makes_of_its_parameters_is_no_parameter() {
+    let script = r#"proc look {kind} { set test "look at a $kind"; gdb_test "ptype $kind" . $test; gdb_test bt; gdb_test up }
+        gdb_start; look struct; look union"#;
+    assert_eq!(values(script, "with"), [r#"{ kind = "struct" }"#, r#"{ kind = "union" }"#]);
+    assert_eq!(values(script, "name"), ["look at a ${kind}"]);
+}
+
+#[test]
+fn a_long_condition_for_expected_failures_stands_once_until_its_answer_may_change() {
+    let check =
+        "if {$size == 4 && [test_compiler_info gcc-*-*] && ![test_compiler_info gcc-9-*]} { setup_xfail *-*-* }";
+    let script = format!("set size [get_sizeof a 0]; {}", format!("{check}; gdb_test b;").repeat(5));
+    assert_eq!(values(&script, "let").len(), 1);
+    assert!(values(&script, "xfail").iter().all(|excuse| excuse.contains("is_excused")));
+    let script = format!("set size [get_sizeof a 0]; {check}; gdb_test b;").repeat(5);
+    assert!(values(&script, "xfail").iter().all(|excuse| excuse.contains("size")));
 }
 
 #[test]

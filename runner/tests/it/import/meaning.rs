@@ -344,3 +344,15 @@ fn a_warning_fails_a_build_whose_output_the_script_keeps() {
     let warned = script.replace("VALUE", "debug additional_flags=-Wmissing-declarations");
     suite_for(&warned).run(&[]).exits(1).says("no previous declaration");
 }
+
+#[test]
+fn a_librarys_own_statements_run_or_are_a_todo() {
+    let suite = Suite::new();
+    let script = "gdb_start; load_lib own.exp; gdb_test {print 2} \" = $wanted\" later";
+    suite.write("../old tests/lib/own.exp", "set wanted 2; if {1} { set wanted 3; gdb_test {print 1} { = 0} loaded }");
+    import(&suite, script, &[]).exits(0);
+    suite.run(&[]).exits(1);
+    assert_eq!(not_passed(&suite), ["FAIL: loaded", "FAIL: later"]);
+    suite.write("../old tests/lib/own.exp", "set wanted 2; if {[info exists env(WANTED)]} { set wanted 3 }");
+    import(&suite, script, &[]).exits(1).says("takes from the environment");
+}

@@ -109,11 +109,32 @@ impl Tables {
             }
         }
         for ((name, ..), texts) in values {
+            if self.can_spell(&texts) {
+                continue;
+            }
             let values = typed(texts);
             if values.iter().any(|(_, value)| *value != values[0].1) && self.find(&values).is_none() {
                 self.add(self.tables.len() - 1, name, values);
             }
         }
+    }
+
+    /// Whether the texts are made of columns and of text that they all have, as after `set name "look at $type"`.
+    fn can_spell(&self, texts: &[(usize, String)]) -> bool {
+        let mut rests: Vec<&str> = texts.iter().map(|(_, text)| text.as_str()).collect();
+        while rests.iter().any(|rest| !rest.is_empty()) {
+            let after = |column: &Column| -> Option<Vec<&str>> {
+                let piece = |row: usize| column.cells[row].as_ref()?.text.as_deref();
+                texts.iter().zip(&rests).map(|((row, _), rest)| rest.strip_prefix(piece(*row)?)).collect()
+            };
+            let after_columns = self.columns().iter().filter_map(after).filter(|after| *after != rests);
+            let after_common = || rests.iter().map(|rest| rest.strip_prefix(rests[0].chars().next()?)).collect();
+            match after_columns.min_by_key(|after| after.concat().len()).or_else(after_common) {
+                Some(after) => rests = after,
+                None => return false,
+            }
+        }
+        true
     }
 
     /// Closes the innermost table, and gives its own columns.
