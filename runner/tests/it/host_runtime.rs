@@ -45,7 +45,7 @@ fn every_launch_converts_its_arguments_and_takes_its_defaults_once_on_the_host()
     let suite = Suite::with(
         r#"program = "p.cpp"
         flags = ["-Wall", "-Wextra", "-Werror"]
-        steps = [{ shell = ["${binary}"], expect = '\A32 launches, 0 wrong$' }]"#,
+        steps = [{ shell = ["${binary}"], expect = '\A33 launches, 0 wrong$' }]"#,
     );
     suite.write("programs/p.cpp", include_str!("../fixtures/host_runtime/named_launches.cpp"));
     suite.run(&[]).exits(0);

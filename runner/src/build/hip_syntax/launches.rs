@@ -55,11 +55,18 @@ impl Unit<'_> {
             &format!(" ::hip_host::launch_by_name<{}>(", twin.ends_with(b">")).into_bytes(),
             GENERATED_FILE,
             &[capture, b"(auto __use) -> decltype(__use(", &kernel, b")) { return __use(", &kernel, b"); }, "].concat(),
-            // The empty pack puts off the call until it is known to be needed.
-            &[capture, b"(auto... __none) -> decltype(", twin, b"(", arguments, comma, b"__none...)) { return {}; }, "]
-                .concat(),
-            &[capture, b"(auto __which, auto __kernel) -> decltype(auto) { return ", twin, b"(__which, __kernel); },"]
-                .concat(),
+            // The empty pack puts off the call until it is needed. As in HIP, no argument adds a namespace to look in.
+            &[
+                capture,
+                b"(auto... __none) -> decltype((",
+                twin,
+                b")(",
+                arguments,
+                comma,
+                b"__none...)) { return {}; }, ",
+            ]
+            .concat(),
+            &[capture, b"(auto... __question) { ", twin, b"(__question...); },"].concat(),
             &self.resume_at(launch.shape.start - 1),
         ];
         parts.concat()

@@ -43,7 +43,7 @@ fn nested_templates_in_the_shape_do_not_close_the_launch() {
 fn the_twin_gets_the_arguments_as_written_but_for_lambdas() {
     assert_eq!(
         twin_call("k<<<1, 1>>>(f<1, 0>(0), [] { return 1, 2; }, {1, 2});").unwrap(),
-        "__hip_twin_k(f<1,0>(0),static_cast<decltype(__argument1)>(__argument1),{1,2},__none...)"
+        "(__hip_twin_k)(f<1,0>(0),static_cast<decltype(__argument1)>(__argument1),{1,2},__none...)"
     );
 }
 
@@ -61,7 +61,7 @@ fn only_a_kernels_name_has_a_twin() {
         ("k[0]", None),
         ("()", None),
     ] {
-        assert_eq!(twin_call(&format!("{kernel}<<<1, 1>>>(a);")), twin.map(|twin| format!("{twin}(a,__none...)")));
+        assert_eq!(twin_call(&format!("{kernel}<<<1, 1>>>(a);")), twin.map(|twin| format!("({twin})(a,__none...)")));
     }
 }
 

@@ -4,7 +4,7 @@
 //! ```cpp
 //! template <class T> __global__ void k(T a, int b = f());
 //! template <class T> void (*__hip_twin_k(T a, int b = f()))(T a, int b);
-//! template <class T> auto __hip_twin_k(DefaultArgument<1>, void (*)(T a, int b)) -> int { return f(); }
+//! template <class T> void __hip_twin_k(DefaultArgument<1>, void (*)(T a, int b), Receiver<int> r) { r(f()); }
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -145,10 +145,10 @@ impl<'a> Unit<'a> {
         for (index, parameter) in parameters.iter().enumerate() {
             let Some(default) = parameter.default.clone() else { continue };
             let which = format!("(::hip_host::DefaultArgument<{index}>, ");
-            let its_type = format!(") -> typename ::hip_host::ParameterOf<{index}, decltype(__kernel)>::Type ");
-            twin.extend([&template, b" static inline auto ".as_slice(), &name, which.as_bytes()].concat());
-            twin.extend([&pointer(b"__kernel"), its_type.as_bytes(), &constraint].concat());
-            twin.extend([b" { return ", &*self.join(default), b"; }"].concat());
+            let receiver = format!(", ::hip_host::ReceiverOf<{index}, decltype(__kernel)> __receiver) ");
+            twin.extend([&template, b" static inline void ".as_slice(), &name, which.as_bytes()].concat());
+            twin.extend([&pointer(b"__kernel"), receiver.as_bytes(), &constraint].concat());
+            twin.extend([b" { __receiver(", &*self.join(default), b"); }"].concat());
         }
         // Twins are overloads, which C linkage does not allow.
         Some(if kernel.is_at_namespace_scope { [b"extern \"C++\" { ", &*twin, b" }"].concat() } else { twin })

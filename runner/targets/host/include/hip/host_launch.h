@@ -47,6 +47,19 @@ template <class First, class... Rest> struct ParameterOf<0, void (*)(First, Rest
   using Type = First;
 };
 
+// The twin hands the value on and does not return it, so that its temporaries outlive the launch.
+template <class T> struct Receiver {
+  void *next;
+  void (*call)(void *next, T &value);
+
+  template <class Next>
+  explicit Receiver(Next *next)
+      : next(next), call([](void *erased, T &value) { (*static_cast<Next *>(erased))(value); }) {}
+  void operator()(T value) const { call(next, value); }
+};
+template <size_t index, class Pointer>
+using ReceiverOf = Receiver<typename ParameterOf<index, Pointer>::Type>;
+
 template <class DefaultOf, class... Parameters> struct Launch {
   Shape shape;
   void (*kernel)(Parameters...);
@@ -54,8 +67,9 @@ template <class DefaultOf, class... Parameters> struct Launch {
 
   template <class... Given> void complete(Given &...given) const {
     if constexpr (sizeof...(Given) < sizeof...(Parameters)) {
-      auto &&omitted = default_of(DefaultArgument<sizeof...(Given)>(), kernel);
-      complete(given..., omitted);
+      constexpr size_t index = sizeof...(Given);
+      auto next = [&](auto &omitted) { this->complete(given..., omitted); };
+      default_of(DefaultArgument<index>(), kernel, ReceiverOf<index, decltype(kernel)>(&next));
     } else {
       submit(shape, hip_host::bind_parameters(kernel, Argument<Parameters>(given)...));
     }
