@@ -191,7 +191,8 @@ fn waits_past_prompt(interp: &Interp, sent: &Sent, arms: &[Arm]) -> bool {
 }
 
 fn may_do_on_buffer(reason: &str, expect: &Expect, sent: &Sent) -> bool {
-    let is_about_arms = fixed!("exp_continue|expect_out|an arm|a question|anchored|without a|wildcards|`send_gdb`");
+    let is_about_arms =
+        fixed!("exp_continue|expect_out|an arm|a question|anchored|without a|line end|without the other|`send_gdb`");
     is_about_arms.is_match(reason) && !waits::leaves_running(&expect.arms, sent)
 }
 

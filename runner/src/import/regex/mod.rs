@@ -159,5 +159,17 @@ impl Node {
     }
 }
 
+fn capture_numbers(nodes: &[Node]) -> Vec<usize> {
+    let mut numbers = Vec::new();
+    for node in nodes {
+        node.visit(&mut |node| {
+            if let Node::Group { capture, .. } = node {
+                numbers.extend(capture);
+            }
+        });
+    }
+    numbers
+}
+
 #[cfg(test)]
 mod tests;

@@ -7,10 +7,11 @@
 
 use super::inclusion::includes;
 use super::union::{Pattern, as_one, common_start, or, then};
-use super::{CR, Item, LF, Node, Repeat};
+use super::{CR, Item, LF, Node, Repeat, capture_numbers};
 
 /// The work allowed for one pattern, in nodes written.
 const BUDGET: usize = 2_000_000;
+pub const SHARED: &str = "a group that the script reads may take half of a line end";
 const EMPTY: Pattern = Some(Vec::new());
 
 type Result<T> = std::result::Result<T, String>;
@@ -37,8 +38,22 @@ struct Forms {
     inside: Ends,
 }
 
-pub fn to_lf(nodes: &[Node], text: Text) -> Result<Vec<Node>> {
-    let mut translator = Translator { text, budget: BUDGET };
+/// Each of the capture groups in `wanted` stands at most once in the result.
+pub fn to_lf(nodes: &[Node], text: Text, wanted: &[usize]) -> Result<Vec<Node>> {
+    let mut whole_groups = Vec::new();
+    loop {
+        let translated = translate(nodes, Translator { text, whole_groups: &whole_groups, budget: BUDGET })?;
+        let numbers = capture_numbers(&translated);
+        let is_repeated = |number: &&usize| numbers.iter().filter(|own| own == number).count() > 1;
+        match wanted.iter().filter(is_repeated).find(|number| !whole_groups.contains(number)) {
+            Some(number) => whole_groups.push(*number),
+            None if wanted.iter().any(|number| is_repeated(&number)) => return Err(SHARED.into()),
+            None => return Ok(translated),
+        }
+    }
+}
+
+fn translate(nodes: &[Node], mut translator: Translator) -> Result<Vec<Node>> {
     let forms = translator.forms_of_each(nodes)?;
     // A search may start anywhere.
     let Ends { outside, inside } = translator.chain(Ends { outside: EMPTY, inside: EMPTY }, &forms)?;
@@ -57,12 +72,14 @@ fn ends_in_cr(nodes: &[Node]) -> bool {
     }
 }
 
-struct Translator {
+struct Translator<'g> {
     text: Text,
+    /// The capture groups that may neither start nor stop inside a line end.
+    whole_groups: &'g [usize],
     budget: usize,
 }
 
-impl Translator {
+impl Translator<'_> {
     fn forms_of_each(&mut self, nodes: &[Node]) -> Result<Vec<Forms>> {
         let nodes = &with_dots_joined(nodes);
         let mut all = nodes.iter().map(|node| self.forms(node)).collect::<Result<Vec<_>>>()?;
@@ -141,7 +158,11 @@ impl Translator {
             let (outside, inside) = all.into_iter().map(|ends| (ends.outside, ends.inside)).unzip();
             Ends { outside: group(outside), inside: group(inside) }
         };
-        Ok(Forms { outside: ends(from_outside), inside: ends(from_inside) })
+        let mut forms = Forms { outside: ends(from_outside), inside: ends(from_inside) };
+        if capture.is_some_and(|number| self.whole_groups.contains(&number)) {
+            (forms.outside.inside, forms.inside) = (None, Ends::default());
+        }
+        Ok(forms)
     }
 
     fn repeated_atom(&self, repeat: &Repeat) -> Forms {

@@ -1,13 +1,12 @@
 //! Fits a parsed pattern to the text that a scenario's check sees.
 
-use super::newlines::{Text, to_lf};
+use super::newlines::{SHARED, Text, to_lf};
 use super::render::{Names, render};
-use super::{Item, LF, Node, Regex, echo, is_word};
+use super::{Item, LF, Node, Regex, capture_numbers, echo, is_word};
 
 const PROMPT: &str = "(gdb)";
 /// Fewer characters at the start of a pattern may be like the command by chance.
 const SHORTEST_COMMAND: usize = 4;
-const SHARED: &str = "a group that the script reads may take half of a line end";
 
 /// What came before the reply in Expect's buffer.
 #[derive(Default)]
@@ -44,7 +43,7 @@ impl Regex {
 
     /// The same regex for text that was captured from a reply.
     pub fn for_lf_text(&self) -> Result<String> {
-        let mut nodes = to_lf(&self.nodes, Text::Unknown)?;
+        let mut nodes = to_lf(&self.nodes, Text::Unknown, &capture_numbers(&self.nodes))?;
         spell_out_dots(&mut nodes);
         // The script finds its groups by their numbers.
         if capture_numbers(&nodes) == capture_numbers(&self.nodes) {
@@ -62,7 +61,7 @@ impl Regex {
 
     /// What it most likely becomes inside a larger pattern.
     pub fn as_part(&self) -> Option<String> {
-        Some(render(&to_lf(&self.nodes, Text::Terminal).ok()?, &Names::new()))
+        Some(render(&to_lf(&self.nodes, Text::Terminal, &[]).ok()?, &Names::new()))
     }
 
     /// The regex as Tcl's `-line` takes it.
@@ -199,7 +198,7 @@ impl Regex {
 
     /// The value, if this pattern only asks that `print` shows one literal value.
     pub fn printed_value(&self) -> Option<String> {
-        let nodes = to_lf(&flatten(&cut_prompt(&self.nodes)?, &Names::new()), Text::Terminal).ok()?;
+        let nodes = to_lf(&flatten(&cut_prompt(&self.nodes)?, &Names::new()), Text::Terminal, &[]).ok()?;
         let [body @ .., newline, Node::End] = &nodes[..] else { return None };
         let equals = body.windows(2).position(|pair| pair == [Node::Char('='), Node::Char(' ')])?;
         let lead = render(&body[..equals], &Names::new());
@@ -221,11 +220,7 @@ impl Regex {
 
     fn translate(&self, nodes: Vec<Node>, context: &Context, fragment: bool) -> Result<Translation> {
         let names = &context.names;
-        let mut nodes = to_lf(&flatten(&nodes, names), Text::Terminal)?;
-        let captured = capture_numbers(&nodes);
-        if names.keys().any(|number| captured.iter().filter(|own| *own == number).count() > 1) {
-            return Err(SHARED.into());
-        }
+        let mut nodes = to_lf(&flatten(&nodes, names), Text::Terminal, &Vec::from_iter(names.keys().copied()))?;
         if render(&nodes, names).contains(r"\(gdb\) ") {
             return Err("a pattern spans more than one prompt".into());
         }
@@ -402,18 +397,6 @@ fn absorb_echoed_newline(nodes: &mut [Node], remainders: &mut Vec<Vec<Node>>) {
 fn is_number(node: &Node) -> bool {
     matches!(node, Node::Hole { .. })
         || (matches!(node.atom(), Node::Set { .. }) && node.atom().accepts('1') && !node.atom().accepts('a'))
-}
-
-fn capture_numbers(nodes: &[Node]) -> Vec<usize> {
-    let mut numbers = Vec::new();
-    for node in nodes {
-        node.visit(&mut |node| {
-            if let Node::Group { capture, .. } = node {
-                numbers.extend(capture);
-            }
-        });
-    }
-    numbers
 }
 
 fn captures(nodes: &[Node], context: &Context) -> usize {

@@ -77,6 +77,13 @@ fn patterns_keep_their_meaning() {
 }
 
 #[test]
+fn a_group_that_is_read_stands_once() {
+    let context = Context { names: [(1, "said".to_owned())].into(), ..Context::default() };
+    let translated = parse(r"(done.).*x\r\n\(gdb\) $", &|_| None).unwrap().whole_reply(&context).unwrap();
+    assert_eq!(translated.pattern, r"(?s).*?(?<said>done[^\n]).*x\n\z");
+}
+
+#[test]
 fn what_rust_cannot_say_is_refused() {
     for (pattern, reason) in [
         ("a(?!b)", "look-ahead"),

@@ -1,6 +1,5 @@
 //! The parsers against the real Tcl, on seeded random input.
-//! `PROPTEST_CASES=100000 cargo test --lib against_tclsh -- --ignored` is a longer search. That
-//! still finds patterns in which several wildcards compete for the two characters of one CRLF.
+//! `PROPTEST_CASES=100000 cargo test --lib against_tclsh -- --ignored` is a longer search.
 
 use std::io::Write;
 use std::process::Command;
