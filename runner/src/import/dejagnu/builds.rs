@@ -179,7 +179,10 @@ impl Interp {
         }
         let option = &self.holes.spelt(option);
         let flags = match option.split_once('=') {
-            // DejaGnu hands these to Tcl's `eval`, which splits them as a list.
+            // DejaGnu hands these to Tcl's `eval`, which splits them as a list and fills in its own variables.
+            Some(("additional_flags", flags)) if fixed!(r"(\A|[^\\])\$[a-z]").is_match(flags) => {
+                return todo("a compiler flag names a variable that only DejaGnu has");
+            }
             Some(("additional_flags" | "early_flags" | "optimize", flags)) => self.options_of(flags)?,
             Some(("ldflags" | "libs" | "shlib", _)) if kind == "object" => Vec::new(),
             Some(("ldflags" | "libs", flags)) => self.options_of(flags)?,
@@ -246,6 +249,12 @@ impl Interp {
         }
         for option in &options {
             flags.extend(self.flags(option, kind)?);
+        }
+        // The linker is that of the first source's language, and not gfortran.
+        let is_fortran = fixed!(r"(?i)\.f\d*\z").is_match(&build.sources[0]);
+        if kind != "object" && !is_fortran && options.iter().any(|option| option == "f90") {
+            self.scenario.answers.fortran = Some("gfortran".into());
+            flags.push("-lgfortran".into());
         }
         // The script goes on as if the compiler had said nothing, and one that keeps its words may check them.
         if self.target.is_some() && !self.in_library {

@@ -172,7 +172,11 @@ impl Choice<'_> {
             whens.iter().map(|when| bodies.iter().position(|other| other.when == *when && is_verdict(other))).collect();
         let passes = |other: &&Draft| other.is_verdict(CaseResult::Pass);
         let first_pass = verdicts.iter().flatten().map(|&at| &bodies[at]).find(passes);
-        let name = first_pass.and_then(|other| other.name.clone()).or(step.name.clone()).unwrap_or(text.clone());
+        let own_name = step.name.clone().unwrap_or(text.clone());
+        // A step gets its name before its reply, so a remark cannot show a capture.
+        let has_late_remark = |name: &String| is_same_test(name, &own_name) && name[own_name.len()..].contains("${");
+        let passed = first_pass.and_then(|other| other.name.clone()).filter(|name| !has_late_remark(name));
+        let name = passed.unwrap_or(own_name);
 
         let is_same = |other: &Draft| other.name.as_deref().is_some_and(|other| is_same_test(other, &name));
         let reports = |other: &Draft| matches!(other.action, Action::Verdict { .. } | Action::Assert(_));

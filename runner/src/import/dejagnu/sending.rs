@@ -10,6 +10,9 @@ use crate::import::steps::{ANYTHING, Action, Answer, Case, CaseResult, Check, Co
 /// The Tcl variable for the product of the factors that have made `timeout` what it is.
 pub const TIMEOUT_FACTOR: &str = "::timeout factor";
 
+/// A step's timeout is a constant. This one is for a script that computes its own from a reply.
+const COMPUTED_TIMEOUT_FACTOR: i128 = 30;
+
 #[derive(Default)]
 pub struct Options {
     pub no_newline: bool,
@@ -187,6 +190,10 @@ impl Interp {
     /// `own` is the seconds that one match was given. Otherwise the larger of the proc's and the script's counts.
     pub(super) fn timeout(&self, own: Option<i128>) -> Option<Timeout> {
         let number = |name: &str| self.integer(self.state.get(name)?).ok();
+        let mut values = ["timeout", "::timeout"].into_iter().filter_map(|name| self.state.get(name));
+        if own.is_none() && values.any(|value| !self.holes.is_known(value)) {
+            return Some(Timeout::Factor(COMPUTED_TIMEOUT_FACTOR));
+        }
         let seconds = own.or(number("timeout").max(number("::timeout"))).filter(|seconds| *seconds > 0)?.min(1_000_000);
         match number(TIMEOUT_FACTOR)
             .filter(|factor| own.is_none() && factor.checked_mul(DEFAULT_TIMEOUT) == Some(seconds))

@@ -113,7 +113,7 @@ impl Interp {
             }
             let text = self.suite_text(&file).unwrap_or_default();
             // Assembly with debug information names the source that it was made from.
-            for found in fixed!(r#"(?m)^\s*\.file\s+\d+\s+"([^"]+)""#).captures_iter(&text) {
+            for found in fixed!(r#"(?m)^\s*\.file\s+(?:\d+\s+)?"([^"]+)""#).captures_iter(&text) {
                 if let Ok(source) = self.suite_file(&self.source_path(tail(&found[1]))) {
                     self.suite.needed.searches_folder = true;
                     self.scenario.files.insert(source.into());

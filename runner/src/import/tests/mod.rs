@@ -143,6 +143,17 @@ fn a_long_condition_for_expected_failures_stands_once_until_its_answer_may_chang
 }
 
 #[test]
+fn a_remark_that_shows_a_capture_stays_out_of_the_name() {
+    let script = r#"gdb_test_multiple a look { -re -wrap {= (.*)} { pass "look ($expect_out(1,string))" } }"#;
+    assert_eq!(values(script, "name"), ["look"]);
+}
+
+#[test]
+fn a_timeout_that_a_reply_gives_is_a_long_one() {
+    assert_eq!(values("set timeout [get_sizeof a 0]; gdb_test b", "timeout-factor"), ["30"]);
+}
+
+#[test]
 fn the_run_answers_questions_about_the_compiler() {
     let script = "gdb_start; if {[test_compiler_info clang-*]} { gdb_test a } else { gdb_test b }";
     assert_eq!(values(script, "command"), ["a", "b"]);

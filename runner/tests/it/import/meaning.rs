@@ -356,3 +356,15 @@ fn a_librarys_own_statements_run_or_are_a_todo() {
     suite.write("../old tests/lib/own.exp", "set wanted 2; if {[info exists env(WANTED)]} { set wanted 3 }");
     import(&suite, script, &[]).exits(1).says("takes from the environment");
 }
+
+#[test]
+fn a_build_gets_fortrans_library_and_no_variable_of_dejagnus() {
+    let suite = Suite::new();
+    suite.write("../old tests/gdb.x/m.c", "void say_(void); int main() { say_(); }");
+    suite.write("../old tests/gdb.x/s.f90", "subroutine say\nprint *, 42\nend\n");
+    let script = "prepare_for_testing_full build {t {debug f90} m.c {debug} s.f90 {debug f90}}; gdb_test run {42.*}";
+    import(&suite, script, &[]).exits(0);
+    suite.run(&[]).exits(0);
+    let script = "prepare_for_testing build t m.c {additional_flags=-DT=$timeout}; gdb_test run";
+    import(&suite, script, &[]).exits(1).says("a variable that only DejaGnu has");
+}
