@@ -21,7 +21,7 @@ Examples:
   wavetest run && wavetest audit target/wavetest
   wavetest audit last-night/ finish     The tests with `finish` in their names
 
-Exit codes: 0 no step is weak; 1 some are; 2 a test could not be audited, or there was nothing to audit.";
+Exit codes: 0 no step is weak; 1 some are; 2 a recorded test could not be audited, or none was recorded.";
 
 /// Replay a run with its replies damaged, and list the steps that do not notice
 #[derive(clap::Args)]

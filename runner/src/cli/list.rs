@@ -4,7 +4,7 @@ use crate::exit_code;
 use crate::plan::select::Selection;
 use crate::plan::suite::Suite;
 use crate::plan::{self, On, Plan};
-use crate::report::console::say;
+use crate::report::console::{say, warn};
 use crate::results::TestKind;
 use crate::run::options::{Places, for_each_target, target_names};
 use crate::scenario::model::Gpu;
@@ -53,8 +53,10 @@ pub fn main(Arguments { places, format, selection, overrides }: Arguments) -> Re
     };
     let plans = plan::make(&suite, &selection, &targets, false)?;
     plans.refuse_broken()?;
-    if let Some(cause) = plans.unmatched.error.as_ref().filter(|_| selection.tests_from.is_some()) {
-        bail!("{cause}");
+    match &plans.unmatched.error {
+        Some(cause) if selection.tests_from.is_some() => bail!("{cause}"),
+        Some(cause) => warn(cause),
+        None => {}
     }
     match format {
         Format::Json => {

@@ -31,7 +31,7 @@ Exit codes: 0 saved; 1 saved, but the session was cut short or the scenario fail
 
 /// Use the debugger by hand, or pipe commands in, and get a scenario
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("dejagnu", |option| option.hide(true)))]
 pub struct Arguments {
     /// The program's sources, in programs/
     #[arg(value_name = "PROGRAM", required = true)]

@@ -21,14 +21,15 @@ Examples:
   wavetest verify --dejagnu gdb/testsuite --debugger build/gdb/gdb
   wavetest verify --dejagnu gdb/testsuite gdb.rocm/finish
 
-Exit codes: 0 all agree; 1 some differ; 2 bad usage or an unusable target; 4 nothing was checked.";
+Exit codes: 0 none differs; 1 some do; 2 bad usage or an unusable target; 4 nothing was checked.";
 
 /// With these the two runs would not be whole, or not show what happened.
-const REFUSED: [&str; 10] = [
+const REFUSED: [&str; 11] = [
     "baseline",
     "bisect",
     "bless",
     "build-only",
+    "debug",
     "fail-fast",
     "known-failures",
     "max-run-time",

@@ -22,7 +22,7 @@ pub struct Overrides {
     /// Run each whole attempt at a test inside this command, such as an emulator's session
     #[arg(long, value_name = "COMMAND", env = "WAVETEST_TEST_WRAPPER", value_parser = command_line)]
     pub test_wrapper: Option<CommandLine>,
-    /// Use this compiler for HIP; on host, for every language
+    /// Use this compiler for HIP; on host, for C and C++ too
     #[arg(long, value_name = "PATH", env = "WAVETEST_COMPILER")]
     pub compiler: Option<String>,
     /// Use this compiler for C and assembly

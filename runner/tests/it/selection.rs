@@ -123,3 +123,9 @@ fn a_file_with_errors_blocks_only_a_run_that_may_select_it() {
     suite.run(&["good"]).exits(0);
     suite.run(&["good[n=1]"]).exits(0);
 }
+
+#[test]
+fn list_warns_of_a_filter_that_takes_nothing() {
+    let suite = suite();
+    assert_eq!(list(&suite, &["top", "nosuch"]).exits(0).says("warning").says("nosuch").stdout.trim(), "top");
+}

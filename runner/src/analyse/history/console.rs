@@ -38,7 +38,8 @@ impl History {
             }
         }
         let others = self.tests.iter().filter(|test| test.findings.in_words().is_empty()).count();
-        lines.push(format!("\nNothing to report on {others} of {}.", counted(self.tests.len(), "test")));
+        let all = counted(self.tests.len(), "test");
+        lines.push(if others == 0 { String::new() } else { format!("\nNothing to report on {others} of {all}.") });
         lines.extend((!topics.is_empty()).then(|| LEGEND.to_string()));
         lines.join("\n")
     }
