@@ -37,7 +37,7 @@ pub const COMMANDS: Commands = &[
     }),
     ("gdb_test_lines", |interp, args| {
         let [command, name, pattern] = args else { return interp.invoke_in_library("gdb_test_lines", args) };
-        let sent = interp.send(command)?;
+        let sent = Sent { seconds: interp.time_for_pieces(), ..interp.send(command)? };
         let pattern = interp.regex(pattern)?.fragment(&Context::default());
         let pattern = interp.pattern(pattern)?;
         interp.check(&sent, name, Check::Expect(vec![pattern]))

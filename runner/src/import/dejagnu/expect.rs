@@ -144,6 +144,9 @@ fn send_and_match(interp: &mut Interp, command: &str, mut expect: Expect, list: 
     let mut sent = if has_command { interp.send(command)? } else { Sent::new(if is_answer { command } else { "" }) };
     parse_arms(interp, list, &sent, &mut expect)?;
     (interp.wanted, interp.place.line, sent.seconds) = (wanted, place.line, expect.seconds);
+    if expect.line_by_line || expect.arms.iter().any(|arm| arm.continues() && !arm.asks()) {
+        sent.seconds = sent.seconds.or(interp.time_for_pieces());
+    }
     if !has_command {
         if buffer::has_unread(interp) {
             return buffer::search(interp, expect);

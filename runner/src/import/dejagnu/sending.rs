@@ -204,6 +204,11 @@ impl Interp {
         }
     }
 
+    /// The seconds for a reply that the script takes piece by piece. Expect starts its timer again for each.
+    pub(super) fn time_for_pieces(&self) -> Option<i128> {
+        self.timeout(None).is_none().then_some(6 * DEFAULT_TIMEOUT)
+    }
+
     pub(super) fn command_step(&mut self, sent: &Sent, name: &str, check: Check) -> Outcome<Draft> {
         let text = self.template(&sent.command)?;
         let name = Some(self.template(name.trim())?).filter(|name| !name.is_empty() && !is_default_name(name, &text));

@@ -154,6 +154,12 @@ fn a_timeout_that_a_reply_gives_is_a_long_one() {
 }
 
 #[test]
+fn a_reply_that_is_taken_piece_by_piece_gets_more_time() {
+    let arms = r#"gdb_test_multiple a b { -re "x\r\n" { exp_continue } -re "$gdb_prompt $" { pass b } }"#;
+    assert_eq!(values(&format!("gdb_test_lines a b c; {arms}; gdb_test d"), "timeout"), ["60", "60"]);
+}
+
+#[test]
 fn the_run_answers_questions_about_the_compiler() {
     let script = "gdb_start; if {[test_compiler_info clang-*]} { gdb_test a } else { gdb_test b }";
     assert_eq!(values(script, "command"), ["a", "b"]);
