@@ -79,19 +79,14 @@ template <class DefaultOf, class... Parameters> struct Launch {
 // Takes the parameters in `Given`, and then any number of `Optional`.
 template <class Launch, class Given, class... Optional> struct Stub;
 
-template <class Launch, class... Given> struct Stub<Launch, void(Given...)> {
-  Launch launch;
-
-  void operator()(Given... given) const { launch.complete(given...); }
+template <class Launch, class... Given> struct Stub<Launch, void(Given...)> : Launch {
+  void operator()(Given... given) const { this->complete(given...); }
 };
 
 template <class Launch, class... Given, class Next, class... Later>
 struct Stub<Launch, void(Given...), Next, Later...> : Stub<Launch, void(Given..., Next), Later...> {
-  using Longer = Stub<Launch, void(Given..., Next), Later...>;
-  explicit Stub(Launch launch) : Longer{launch} {}
-
-  using Longer::operator();
-  void operator()(Given... given) const { this->launch.complete(given...); }
+  using Stub<Launch, void(Given..., Next), Later...>::operator();
+  void operator()(Given... given) const { this->complete(given...); }
 };
 
 template <class... Parameters>
