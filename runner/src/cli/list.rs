@@ -53,10 +53,10 @@ pub fn main(Arguments { places, format, selection, overrides }: Arguments) -> Re
     };
     let plans = plan::make(&suite, &selection, &targets, false)?;
     plans.refuse_broken()?;
-    match &plans.unmatched.error {
-        Some(cause) if selection.tests_from.is_some() => bail!("{cause}"),
-        Some(cause) => warn(cause),
-        None => {}
+    if let Some(cause) = plans.unmatched.error.as_ref().filter(|_| selection.tests_from.is_some()) {
+        bail!("{cause}");
+    } else if let Some(cause) = plans.unmatched_name() {
+        warn(cause);
     }
     match format {
         Format::Json => {

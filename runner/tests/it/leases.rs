@@ -49,8 +49,14 @@ fn each_exclusive_test_has_a_device_to_itself_and_all_devices_work_at_once() {
 
 #[test]
 fn shared_tests_share_a_device_but_not_with_an_exclusive_one() {
-    let suite = Suite::with(&on_gpu("shared", 3, &format!("{}; test ! -e busy-0", meet(3))));
-    suite.scenario("u", &on_gpu("exclusive", 3, ALONE));
+    Suite::with(&on_gpu("shared", 3, &meet(3))).run(&["--devices", "0", "-j", "6"]).exits(0);
+
+    // An exclusive test may get in line between two shared ones, so these cannot wait for each other.
+    let suite = Suite::with(&on_gpu("shared", 3, "touch used-$n; test ! -e busy-0; sleep 0.03; rm used-$n"));
+    suite.scenario(
+        "u",
+        &on_gpu("exclusive", 3, "mkdir busy-0; sleep 0.03; test -z \"$(ls | grep used-)\"; rmdir busy-0"),
+    );
     suite.run(&["--devices", "0", "-j", "6"]).exits(0);
 
     let suite = Suite::with(&on_gpu("shared", 4, ALONE));
