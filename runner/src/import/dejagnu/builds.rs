@@ -2,6 +2,7 @@
 
 use super::context::{Commands, Interp};
 use super::paths::{output_file, split_extension, tail};
+use super::sources::is_fortran;
 use crate::import::eval::holes::{Hole, Kind, SCRATCH};
 use crate::import::eval::{Arg, Outcome, done, flag, optional, todo, wrong_arguments};
 use crate::import::steps::Build;
@@ -251,8 +252,7 @@ impl Interp {
             flags.extend(self.flags(option, kind)?);
         }
         // The linker is that of the first source's language, and not gfortran.
-        let is_fortran = fixed!(r"(?i)\.f\d*\z").is_match(&build.sources[0]);
-        if kind != "object" && !is_fortran && options.iter().any(|option| option == "f90") {
+        if kind != "object" && !is_fortran(&build.sources[0]) && options.iter().any(|option| option == "f90") {
             self.scenario.answers.fortran = Some("gfortran".into());
             flags.push("-lgfortran".into());
         }

@@ -12,6 +12,10 @@ use crate::import::eval::holes::{PROGRAMS, is_mark};
 use crate::import::eval::{Outcome, todo};
 use crate::import::steps::Build;
 
+pub fn is_fortran(source: &str) -> bool {
+    fixed!(r"(?i)\.f\d*\z").is_match(source)
+}
+
 impl Interp {
     /// The path of a source, which a bare name puts beside the script.
     pub(super) fn source_path(&self, source: &str) -> String {
@@ -89,7 +93,7 @@ impl Interp {
     /// Each build has a folder of its own for the modules that its Fortran sources define.
     pub(super) fn uses_module_of_another_build(&self, build: &Build) -> bool {
         let names = |build: &Build, statement: &Regex| -> Vec<String> {
-            let fortran = build.sources.iter().filter(|source| fixed!(r"(?i)\.f\d*\z").is_match(source));
+            let fortran = build.sources.iter().filter(|source| is_fortran(source));
             let text: String = fortran.filter_map(|source| self.suite_text(source).ok()).collect();
             statement.captures_iter(&text.to_lowercase()).map(|found| found[1].to_owned()).collect()
         };

@@ -1,7 +1,7 @@
 //! Tcl takes the longest alternative that matches, and Rust the first. Whether a pattern matches is the same in
 //! both, but what it captures is not.
 
-use super::{Node, Regex};
+use super::{Node, Regex, any_part};
 
 impl Regex {
     /// Refuses a pattern whose match, or one of whose groups up to `last_group`, may be other text in Tcl.
@@ -30,12 +30,6 @@ impl Regex {
         }
         Ok(())
     }
-}
-
-fn any_part(node: &Node, is_it: &dyn Fn(&Node) -> bool) -> bool {
-    let mut found = false;
-    node.visit(&mut |part| found |= is_it(part));
-    found
 }
 
 /// Whether an alternative in `node` may win over a longer one. `after` has what follows it, from the inside out.

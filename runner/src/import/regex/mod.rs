@@ -159,6 +159,12 @@ impl Node {
     }
 }
 
+fn any_part(node: &Node, is_it: &dyn Fn(&Node) -> bool) -> bool {
+    let mut found = false;
+    node.visit(&mut |part| found |= is_it(part));
+    found
+}
+
 fn capture_numbers(nodes: &[Node]) -> Vec<usize> {
     let mut numbers = Vec::new();
     for node in nodes {

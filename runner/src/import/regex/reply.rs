@@ -2,7 +2,7 @@
 
 use super::newlines::{SHARED, Text, to_lf};
 use super::render::{Names, render};
-use super::{Item, LF, Node, Regex, capture_numbers, echo, is_word};
+use super::{Item, LF, Node, Regex, any_part, capture_numbers, echo, is_word};
 
 const PROMPT: &str = "(gdb)";
 /// Fewer characters at the start of a pattern may be like the command by chance.
@@ -447,9 +447,7 @@ fn start_after_instructions(node: &mut Node) {
 
 /// Whether some dot may have to match a newline.
 fn crosses_lines(nodes: &[Node]) -> bool {
-    let mut crosses = false;
-    nodes.iter().for_each(|node| node.visit(&mut |node| crosses |= *node == Node::Any));
-    crosses
+    nodes.iter().any(|node| any_part(node, &|part| *part == Node::Any))
 }
 
 /// Under `(?s)` a dot matches a newline too. That does no harm in `.?\n+`.

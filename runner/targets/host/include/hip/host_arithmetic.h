@@ -53,24 +53,20 @@ HIP_HOST_BIT_CAST(__longlong_as_double, long long, double)
 #define HIP_HOST_MIN_MAX(T)                                                                        \
   HIP_HOST_BUILTIN T min(T a, T b) { return b < a ? b : a; }                                       \
   HIP_HOST_BUILTIN T max(T a, T b) { return a < b ? b : a; }
-HIP_HOST_MIN_MAX(int)
-HIP_HOST_MIN_MAX(unsigned)
-HIP_HOST_MIN_MAX(long)
-HIP_HOST_MIN_MAX(unsigned long)
-HIP_HOST_MIN_MAX(long long)
-HIP_HOST_MIN_MAX(unsigned long long)
-#undef HIP_HOST_MIN_MAX
 // Beside an int, HIP makes the other number an int too.
-#define HIP_HOST_MIN_MAX(T)                                                                        \
+#define HIP_HOST_MIN_MAX_AND_MIXED(T)                                                              \
+  HIP_HOST_MIN_MAX(T)                                                                              \
   HIP_HOST_BUILTIN int min(T a, int b) { return min(int(a), b); }                                  \
   HIP_HOST_BUILTIN int min(int a, T b) { return min(a, int(b)); }                                  \
   HIP_HOST_BUILTIN int max(T a, int b) { return max(int(a), b); }                                  \
   HIP_HOST_BUILTIN int max(int a, T b) { return max(a, int(b)); }
-HIP_HOST_MIN_MAX(unsigned)
-HIP_HOST_MIN_MAX(long)
-HIP_HOST_MIN_MAX(unsigned long)
-HIP_HOST_MIN_MAX(long long)
-HIP_HOST_MIN_MAX(unsigned long long)
+HIP_HOST_MIN_MAX(int)
+HIP_HOST_MIN_MAX_AND_MIXED(unsigned)
+HIP_HOST_MIN_MAX_AND_MIXED(long)
+HIP_HOST_MIN_MAX_AND_MIXED(unsigned long)
+HIP_HOST_MIN_MAX_AND_MIXED(long long)
+HIP_HOST_MIN_MAX_AND_MIXED(unsigned long long)
+#undef HIP_HOST_MIN_MAX_AND_MIXED
 #undef HIP_HOST_MIN_MAX
 // These prefer a number to a NaN.
 HIP_HOST_BUILTIN float min(float a, float b) { return __builtin_fminf(a, b); }
