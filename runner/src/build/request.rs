@@ -32,7 +32,7 @@ impl Request {
             let not_an_option = if source.starts_with(['-', '@']) { "./" } else { "" };
             sources.push((format!("{not_an_option}{source}"), language));
         }
-        let (first, _) = sources.first().ok_or_else(|| ExprError("there is no `program`".to_string()))?;
+        let (first, language) = sources.first().ok_or_else(|| ExprError("there is no `program`".to_string()))?;
         let stem = text_of(Path::new(Path::new(first).file_stem().unwrap_or_default()));
         let mut flags = Vec::new();
         for (name, data) in &build.defines {
@@ -42,6 +42,7 @@ impl Request {
                 _ => format!("-D{name}={}", show(&value)),
             });
         }
+        flags.extend(test.scenario.included_flags(language).cloned());
         flags.extend(template::words(&build.flags, vars)?.into_iter().filter(|flag| !flag.is_empty()));
         let target_arch = vars.get("target").and_then(|target| target.get_attr("arch").ok());
         Ok(Self {

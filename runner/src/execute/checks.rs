@@ -204,7 +204,10 @@ impl Executor<'_> {
         names.extend(step.outline().stores_in.filter(|_| !matches!(step.action, Action::Spawn(_))).map(String::from));
         for name in names {
             if self.names.is_volatile(&name) && !is_reserved(&name) {
-                self.set(&name, None, true);
+                // Tcl's procs give their default after a failure, and the import has made that the starting value.
+                let mut starts = self.test.scenario.vars.iter().filter(|_| self.test.scenario.is_imported());
+                let start = starts.find(|(own, _)| *own == name).and_then(|(_, start)| start.eval(&self.vars).ok());
+                self.set(&name, start, true);
             }
         }
     }

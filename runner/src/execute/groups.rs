@@ -84,6 +84,9 @@ impl<'a> Executor<'a> {
         for (name, data) in &call.with {
             arguments.push(Local { name, value: Some(data.eval(&self.vars)?), is_volatile: self.is_volatile(data) });
         }
+        for (name, value) in proc.defaults.iter().filter(|(name, _)| call.with.iter().all(|(given, _)| given != name)) {
+            arguments.push(Local { name, value: Some(value.clone()), is_volatile: false });
+        }
         self.callers.push(&step.span);
         let flow = self
             .nested(step, outer, |this, inner| Ok(this.with_locals(arguments, |this| this.steps(&proc.steps, inner))));

@@ -2,14 +2,13 @@
 
 use crate::diagnostics::source::Source;
 use crate::files::{self, text_of};
+use crate::plan::import_lock::{self, CHECKSUM, ImportLock};
 use crate::plan::script_or_scenario::{self, version_of, version_of_text};
 use crate::scenario::{load, model::Scenario};
 use anyhow::{Result, bail};
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-
-const CHECKSUM: &str = "# `wavetest import` replaces this file only if it is unedited. Checksum: ";
 
 /// Ends a scenario with a line by which a later import can tell whether it was edited.
 pub fn with_checksum(toml: &str) -> String {
@@ -44,6 +43,7 @@ impl<'a> Earlier<'a> {
             }
             let cause = match path.strip_prefix("programs") {
                 Ok(source) => (!self.is_as_copied(source)).then_some("was edited, or is not from an import"),
+                Err(_) if path.starts_with(import_lock::FOLDER) => None,
                 Err(_) => edit_to_scenario(&files::read_text(&in_suite).unwrap_or_default()),
             };
             Some(format!("{} {}", path.display(), cause?))
@@ -52,9 +52,9 @@ impl<'a> Earlier<'a> {
 
     fn is_as_copied(&self, source: &Path) -> bool {
         let copied = self.copied.get_or_init(|| {
-            let folder = self.suite.join("scenarios");
-            let scenarios = files::files_below(&folder).filter_map(|path| read(&path).ok());
-            scenarios.flat_map(|scenario| scenario.imported_from).collect()
+            let folder = self.suite.join(import_lock::FOLDER);
+            let locks = files::files_below(&folder).filter_map(|file| ImportLock::read(&file).ok());
+            locks.flat_map(|lock| lock.inputs.into_iter().chain(lock.generated)).collect()
         });
         let name = text_of(source);
         version_of(&self.suite.join("programs"), &name).is_some_and(|version| copied.contains(&(name, version)))
@@ -70,7 +70,7 @@ impl<'a> Earlier<'a> {
         if !script_or_scenario::is_imported(&scenario, name) {
             return Ok(Standing::NotImported);
         }
-        Ok(script_or_scenario::change_since_import(testsuite, name, &scenario)
+        Ok(script_or_scenario::change_since_import(self.suite, testsuite, name, &scenario)
             .map_or(Standing::Unchanged, Standing::Changed))
     }
 }

@@ -72,8 +72,16 @@ fn connect(form: Form, conditions: impl IntoIterator<Item = Formula>) -> Formula
             other => vec![other],
         };
         for part in parts {
-            if !terms.contains(&part) {
-                terms.push(part);
+            // A term is computed only where those before it leave the answer open.
+            let open = |term: &Formula| if neutral { term.clone() } else { term.negated() };
+            match terms.iter().find_map(|term| open(term).decides(&part)) {
+                Some(value) if value == neutral => {}
+                Some(value) => return Bool(value),
+                None => {
+                    // As `n == 2` makes `n != 1` idle.
+                    terms.pop_if(|last| part.compared().is_some() && open(&part).decides(last) == Some(neutral));
+                    terms.push(part);
+                }
             }
         }
     }
@@ -146,24 +154,62 @@ impl Formula {
                 Some(opposite) => Apply(Form::Operator(opposite), operands.clone()),
                 None => Apply(Form::Not, vec![self.clone()]),
             },
+            Apply(form @ (Form::And | Form::Or), terms) if terms.iter().all(|term| term.compared().is_some()) => {
+                Apply(if *form == Form::And { Form::Or } else { Form::And }, terms.iter().map(Formula::negated).collect())
+            }
             _ => Apply(Form::Not, vec![self.clone()]),
+        }
+    }
+
+    /// The three parts of a comparison with a constant.
+    fn compared(&self) -> Option<(&Formula, &'static str, &Formula)> {
+        let Apply(Form::Operator(operator), operands) = self else { return None };
+        match (*operator, &operands[1]) {
+            ("==" | "!=", Text(_)) | ("==" | "!=" | "<" | "<=" | ">" | ">=", Integer(_)) => {
+                Some((&operands[0], operator, &operands[1]))
+            }
+            _ => None,
         }
     }
 
     /// What `other` must be where this condition holds, if that is plain to see.
     pub fn decides(&self, other: &Formula) -> Option<bool> {
-        match (self, other) {
-            _ if self == other => Some(true),
-            (Apply(Form::And, terms), _) if terms.iter().any(|term| term.decides(other).is_some()) => {
-                terms.iter().find_map(|term| term.decides(other))
-            }
-            (Apply(Form::Operator("=="), a), Apply(Form::Operator(operator @ ("==" | "!=")), b))
-                if a[0] == b[0] && matches!((&a[1], &b[1]), (Integer(_), Integer(_)) | (Text(_), Text(_))) =>
-            {
-                Some((a[1] == b[1]) == (*operator == "=="))
-            }
-            _ => (self.negated() == *other).then_some(false),
+        if let (Some(known), Some(asked)) = (self.compared(), other.compared()) {
+            return if known.0 == asked.0 { comparison_decides((known.1, known.2), (asked.1, asked.2)) } else { None };
         }
+        let by_own_terms = match self {
+            _ if self == other => Some(true),
+            Apply(Form::And, terms) => terms.iter().find_map(|term| term.decides(other)),
+            Apply(Form::Not, inner) if inner[0] == *other => Some(false),
+            Apply(Form::Operator(_), _) if self.negated() == *other => Some(false),
+            _ => None,
+        };
+        by_own_terms.or_else(|| match other {
+            Apply(Form::Not, inner) => self.decides(&inner[0]).map(|value| !value),
+            Apply(form @ (Form::And | Form::Or), terms) => {
+                let (answers, neutral) = (Vec::from_iter(terms.iter().map(|it| self.decides(it))), *form == Form::And);
+                let by_terms = answers.contains(&Some(!neutral)).then_some(!neutral);
+                let is_opposite = || (self.negated() == *other).then_some(false);
+                by_terms.or_else(|| answers.iter().all(Option::is_some).then_some(neutral)).or_else(is_opposite)
+            }
+            _ => None,
+        })
+    }
+
+    /// Its variables, each with the conditions under which it is read.
+    pub fn reads(&self) -> Vec<(&str, Vec<Formula>)> {
+        let Apply(form, operands) = self else { return self.variables().into_iter().map(|it| (it, vec![])).collect() };
+        let conditions_for = |at: usize| match (form, at) {
+            (Form::And, _) | (Form::Conditional, 1) => operands[..at].to_vec(),
+            (Form::Or, _) => operands[..at].iter().map(Formula::negated).collect(),
+            (Form::Conditional, 2) => vec![operands[0].negated()],
+            _ => Vec::new(),
+        };
+        let mut reads = Vec::new();
+        for (at, operand) in operands.iter().enumerate() {
+            reads.extend(operand.reads().into_iter().map(|(name, own)| (name, [conditions_for(at), own].concat())));
+        }
+        reads
     }
 
     pub fn variables(&self) -> Vec<&str> {
@@ -227,6 +273,24 @@ impl Formula {
     fn operand(&self, least: u8) -> String {
         if self.strength() < least { format!("({self})") } else { self.to_string() }
     }
+}
+
+/// What one comparison of a value with a constant says about another.
+fn comparison_decides(known: (&str, &Formula), asked: (&str, &Formula)) -> Option<bool> {
+    let (a, b) = match (known.1, asked.1) {
+        (Integer(a), Integer(b)) => (a.checked_mul(2)?, b.checked_mul(2)?),
+        (Text(a), Text(b)) => (0, if a == b { 0 } else { 2 }),
+        _ => return None,
+    };
+    let holds = |operator: &str, order: std::cmp::Ordering| match operator {
+        "==" | "!=" => order.is_eq() == (operator == "=="),
+        "<" | ">=" => order.is_lt() == (operator == "<"),
+        _ => order.is_gt() == (operator == ">"),
+    };
+    // The constants are doubled, so these are the two of them and a value on each side of each.
+    let samples = [a, b].into_iter().flat_map(|constant| [constant.saturating_sub(1), constant, constant + 1]);
+    let mut answers = samples.filter(|value| holds(known.0, value.cmp(&a))).map(|value| holds(asked.0, value.cmp(&b)));
+    answers.next().filter(|first| answers.all(|answer| answer == *first))
 }
 
 impl Display for Formula {
@@ -313,6 +377,11 @@ pub fn stem(name: &str) -> String {
     if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem.into() } else { "value".into() }
 }
 
+/// `arm` for `arm_2`.
+pub fn without_number(name: &str) -> &str {
+    name.rsplit_once('_').filter(|(stem, number)| is_name(stem) && integer(number).is_some()).map_or(name, |it| it.0)
+}
+
 /// The first of `stem`, `stem_2`, `stem_3` and so on that is free.
 pub fn free_name(stem: &str, is_free: impl Fn(&str) -> bool) -> String {
     let mut names = std::iter::once(stem.to_owned()).chain((2..).map(|n| format!("{stem}_{n}")));
@@ -327,17 +396,22 @@ mod tests {
     fn formulas_are_simplified_and_get_the_parentheses_that_they_need() {
         let [a, b] = ["a", "b"].map(variable);
         let less = a.clone().op("<", Integer(2));
+        let is = |number| a.clone().op("==", Integer(number));
         for (formula, written) in [
             (less.negated(), "a >= 2"),
             (
                 all([Bool(true), less.clone(), any([b.clone(), less.negated()]), less.clone()]),
                 "a < 2 and (b or a >= 2)",
             ),
+            (all([is(1).negated(), is(2), less.negated()]), "a == 2"),
+            (all([is(1).negated(), is(2).negated()]).negated(), "a == 1 or a == 2"),
+            (any([less.clone(), is(1), b.clone()]), "a < 2 or b"),
+            (all([less.clone(), b.clone(), is(3)]), "false"),
             (a.clone().op("-", b.clone().op("-", Integer(1))).filter("string", []), "(a - (b - 1)) | string"),
             (a.clone().filter("string", []).filter("int", []).op("+", Integer(-1)), "a - 1"),
             (a.clone().filter("index", [b.clone()]).op("==", Integer(-1)), "b not in a"),
             (a.clone().test("matching", text("' or ${x}")).negated(), r"not (a is matching('\' or $\u007bx}'))"),
-            (less.choose(a, b).item(Integer(0)), "(a if a < 2 else b)[0]"),
+            (less.choose(a.clone(), b).item(Integer(0)), "(a if a < 2 else b)[0]"),
         ] {
             assert_eq!(formula.to_string(), written);
         }

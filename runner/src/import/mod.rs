@@ -3,7 +3,7 @@
 //! A script is parsed (`tcl`) and evaluated as far as it can be without a debugger (`eval`). Its
 //! DejaGnu commands write steps (`dejagnu`), with their patterns translated (`regex`), and the steps
 //! become files (`output`) that must pass `check` (`trial`).
-//! `steps`, `formula` and `template` are what all of these pass along.
+//! `steps`, `formula`, `template` and `tokens` are what all of these pass along.
 
 /// A regex that is compiled once.
 macro_rules! fixed {
@@ -25,6 +25,7 @@ mod tcl;
 mod template;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod trial;
 
 use std::fs;
@@ -33,7 +34,8 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::files::{Cannot, text_of};
-use crate::plan::script_or_scenario::ABSENT;
+use crate::plan::import_lock::ImportLock;
+use crate::plan::script_or_scenario::{ABSENT, version_of_text};
 use anyhow::{Result, anyhow, bail};
 pub use dejagnu::Platform;
 use dejagnu::{Library, Origin, read_script};
@@ -94,7 +96,7 @@ fn evaluators() -> Result<rayon::ThreadPool> {
 fn import_one(path: &Path, platform: &Platform, library: &Library) -> Result<Imported> {
     let (text, origin) = (read_script(path)?, origin(path)?);
     let (mut scenario, toml) = convert(&text, &origin, platform, library)?;
-    let mut files = files_of(&scenario, &toml, &origin)?;
+    let mut files = files_of(&scenario, &toml, &origin, library)?;
     let error =
         if toml.len() > MAX_FILE_BYTES { Some("it is larger than 8 MiB".into()) } else { trial::first_error(&files)? };
     let mut todos = todos_of(&scenario);
@@ -103,15 +105,18 @@ fn import_one(path: &Path, platform: &Platform, library: &Library) -> Result<Imp
         todos.push(Todo { place: format!("{}:1", origin.script()), reason });
         let steps = todos.iter().map(|todo| Action::Todo(todo.clone()).into()).collect();
         scenario = Scenario { header: scenario.header, steps, ..Scenario::default() };
-        files = files_of(&scenario, &to_toml(&scenario, &origin, library)?, &origin)?;
+        files = files_of(&scenario, &output::text::to_toml(&scenario, &origin.script())?, &origin, library)?;
     }
     Ok(Imported { name: origin.script(), todos, kept: None, files })
 }
 
 /// The scenario and all that it needs, by path in the suite.
-fn files_of(scenario: &Scenario, toml: &str, origin: &Origin) -> Result<Vec<(PathBuf, Vec<u8>)>> {
-    let scenario_path = Path::new("scenarios").join(&origin.folder).join(format!("{}.toml", origin.name));
-    let mut files = vec![(scenario_path, earlier::with_checksum(toml).into_bytes())];
+fn files_of(scenario: &Scenario, toml: &str, origin: &Origin, library: &Library) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let id = format!("{}/{}", origin.folder, origin.name);
+    let mut files = vec![
+        (crate::plan::suite::file_of(&id), earlier::with_checksum(toml).into_bytes()),
+        (ImportLock::file_of(&id), lock_of(scenario, toml, origin, library).to_toml()?.into_bytes()),
+    ];
     for file in &scenario.files {
         let from = origin.root.join(file);
         files.push((Path::new("programs").join(file), fs::read(&from).cannot("read", &from)?));
@@ -139,16 +144,17 @@ fn todos_of(scenario: &Scenario) -> Vec<Todo> {
 fn convert(text: &str, origin: &Origin, platform: &Platform, library: &Library) -> Result<(Scenario, String)> {
     let mut scenario = dejagnu::convert(text, origin, platform, library);
     output::polish(&mut scenario);
-    let toml = to_toml(&scenario, origin, library)?;
+    let toml = output::text::to_toml(&scenario, &origin.script())?;
     Ok((scenario, toml))
 }
 
-fn to_toml(scenario: &Scenario, origin: &Origin, library: &Library) -> Result<String> {
+fn lock_of(scenario: &Scenario, toml: &str, origin: &Origin, library: &Library) -> ImportLock {
     let others = scenario.sourced.union(&scenario.files).map(|file| text_of(file));
     let inputs = std::iter::once(origin.script()).chain(others);
     let versions = inputs.filter_map(|input| Some((input.clone(), library.version_of(&origin.root, &input)?)));
     let absent = scenario.absent.iter().map(|file| (file.clone(), ABSENT.to_owned()));
-    output::text::to_toml(scenario, versions.chain(absent).collect())
+    let generated = scenario.generated.iter().map(|(file, text)| (text_of(file), version_of_text(text))).collect();
+    ImportLock { scenario: version_of_text(toml), inputs: versions.chain(absent).collect(), generated }
 }
 
 /// The test suite's root is the nearest folder above with `lib/gdb.exp`, else the folder's parent.

@@ -13,6 +13,8 @@ use crate::scenario::format::file::{Gpu, ImportedFor};
 pub use crate::scenario::format::tables::CaseResult;
 
 pub const ANYTHING: &str = ".*";
+/// The file under `programs/` that runs a command as Tcl's `exec` does.
+pub const EXEC_SCRIPT: &str = "tcl-exec.sh";
 
 #[derive(Default)]
 pub struct Scenario {
@@ -41,6 +43,7 @@ pub struct Scenario {
 
 pub struct Proc {
     pub params: Vec<String>,
+    pub defaults: Vec<(String, Value)>,
     pub steps: Vec<Draft>,
 }
 
@@ -71,6 +74,11 @@ pub struct Scope {
     pub conditions: usize,
     /// Its arguments or loop variables, and what it went on to set.
     pub variables: Vec<Assignment>,
+}
+
+/// `innermost` and the scopes around it, from the inside out.
+pub fn enclosing(scopes: &[Scope], innermost: Option<usize>) -> impl Iterator<Item = usize> {
+    std::iter::successors(innermost, |&scope| scopes[scope].origin.scope)
 }
 
 #[derive(Clone, PartialEq)]
@@ -454,8 +462,8 @@ impl Draft {
         let mut names = Vec::new();
         for part in self.parts() {
             match part {
-                Part::Text(text) | Part::Pattern(text) => names.extend(template::words(text)),
-                Part::Value(value) => names.extend(value.texts().into_iter().flat_map(|text| template::words(text))),
+                Part::Text(text) | Part::Pattern(text) => names.extend(template::variables(text)),
+                Part::Value(value) => names.extend(value.texts().into_iter().flat_map(|text| template::variables(text))),
                 Part::Formula(formula) => names.extend(formula.variables()),
             }
         }
@@ -486,6 +494,45 @@ impl Draft {
             _ => {}
         }
         names
+    }
+
+    /// Uses the variable `new` wherever the step itself reads or sets `old`.
+    pub fn rename(&mut self, old: &str, new: &str) {
+        for part in self.parts_mut() {
+            match part {
+                Part::Text(text) => template::rename(text, old, new),
+                Part::Pattern(pattern) => {
+                    template::rename(pattern, old, new);
+                    *pattern = pattern.replace(&format!("(?<{old}>"), &format!("(?<{new}>"));
+                }
+                Part::Value(value) => value.texts_mut().into_iter().for_each(|text| template::rename(text, old, new)),
+                Part::Formula(formula) => *formula = formula.renamed(old, new),
+            }
+        }
+        let mut set: Vec<&mut String> = Vec::new();
+        match &mut self.action {
+            Action::Command(Command { collect, check, .. }) => {
+                set.extend(collect.iter_mut().map(|collect| &mut collect.list));
+                if let Check::Cases(cases) = check {
+                    set.extend(cases.iter_mut().flat_map(|case| &mut case.set).map(|(name, _)| name));
+                }
+            }
+            Action::Wait(Wait { collect: name, .. }) | Action::Shell { keep: name, .. } => set.extend(name),
+            Action::Let(bindings) => set.extend(bindings.iter_mut().map(|(name, _)| name)),
+            _ => {}
+        }
+        set.into_iter().filter(|name| *name == old).for_each(|name| *name = new.into());
+    }
+
+    /// About as many bytes as the step's own keys take.
+    pub fn size(&self) -> usize {
+        const KEY: usize = 13;
+        let sizes = self.parts().into_iter().map(|part| match part {
+            Part::Text(text) | Part::Pattern(text) => KEY + text.len(),
+            Part::Formula(formula) => KEY + formula.size(),
+            Part::Value(value) => KEY + value.texts().iter().map(|text| text.len() + 4).sum::<usize>(),
+        });
+        KEY + sizes.sum::<usize>()
     }
 
     /// Whether a case of this step can give the result of `verdict`, expected failures included.

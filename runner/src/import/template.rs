@@ -1,5 +1,7 @@
 //! The strings of a scenario, which may hold `${...}`.
 
+use std::ops::Range;
+
 use super::formula::{self, Formula};
 
 /// Text in which `${` opens no hole.
@@ -33,17 +35,44 @@ pub fn hole_length(text: &str) -> Option<usize> {
 }
 
 /// The expression in each hole.
-pub fn holes(mut text: &str) -> Vec<&str> {
-    let mut holes = Vec::new();
-    while let Some(at) = text.find("${") {
-        let length = hole_length(&text[at..]).filter(|_| !text[..at].ends_with('$'));
-        holes.extend(length.map(|length| &text[at + 2..at + length - 1]));
-        text = &text[at + length.unwrap_or(2)..];
-    }
-    holes
+pub fn holes(text: &str) -> Vec<&str> {
+    places_of_holes(text).into_iter().map(|place| &text[place]).collect()
 }
 
-/// Every word in the holes, and so at least every variable that they read.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    holes(text).into_iter().flat_map(|hole| hole.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
+fn places_of_holes(text: &str) -> Vec<Range<usize>> {
+    let (mut places, mut from) = (Vec::new(), 0);
+    while let Some(at) = text[from..].find("${").map(|at| from + at) {
+        let length = hole_length(&text[at..]).filter(|_| !text[from..at].ends_with('$'));
+        places.extend(length.map(|length| at + 2..at + length - 1));
+        from = at + length.unwrap_or(2);
+    }
+    places
+}
+
+/// The names in the holes, other than those of fields, filters and tests, and what stands in quotes.
+fn places_of_variables(text: &str) -> impl Iterator<Item = Range<usize>> {
+    places_of_holes(text).into_iter().flat_map(move |hole| {
+        let words = fixed!(r"(?-u)'(?u:\\.|[^'\\])*'|(?:\.|\| |\bis )\w+|(\w+)").captures_iter(&text[hole.clone()]);
+        words.filter_map(move |word| word.get(1).map(|name| hole.start + name.start()..hole.start + name.end()))
+    })
+}
+
+/// At least every variable that the holes read.
+pub fn variables(text: &str) -> impl Iterator<Item = &str> {
+    places_of_variables(text).map(|place| &text[place])
+}
+
+pub fn rename(text: &mut String, old: &str, new: &str) {
+    let places: Vec<_> = places_of_variables(text).filter(|place| text[place.clone()] == *old).collect();
+    places.into_iter().rev().for_each(|place| text.replace_range(place, new));
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_variable_is_renamed() {
+        let mut text = r"list $${list} ${list | list ~ 'list\' list' ~ a.list ~ list_2 ~ list[0]}".to_owned();
+        super::rename(&mut text, "list", "new");
+        assert_eq!(text, r"list $${list} ${new | list ~ 'list\' list' ~ a.list ~ list_2 ~ new[0]}");
+    }
 }

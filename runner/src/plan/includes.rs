@@ -5,7 +5,7 @@ use crate::diagnostics::source::{Located, Source, Span};
 use crate::diagnostics::{Diagnostic, suggest};
 use crate::files::{self, text_of};
 use crate::scenario::load;
-use crate::scenario::model::{Library, Scenario};
+use crate::scenario::model::{Language, Library, Scenario};
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Component, Path, PathBuf};
 
@@ -29,6 +29,7 @@ pub fn read(suite: &Suite, scenario: &mut Scenario) -> Vec<Diagnostic> {
         }
     }
     errors.extend(clashes(&scenario.included));
+    errors.extend(unknown_languages(suite, &scenario.included));
     errors
 }
 
@@ -63,4 +64,14 @@ fn clashes(libraries: &[Library]) -> Vec<Diagnostic> {
         }
     }
     errors
+}
+
+fn unknown_languages(suite: &Suite, libraries: &[Library]) -> Vec<Diagnostic> {
+    let known = || suite.config.targets.values().flat_map(|target| target.spec.languages.keys());
+    let named = libraries.iter().flat_map(|library| &library.flags).map(|(language, _)| language);
+    let error = |Located { value, span }: &Located<Language>| {
+        let hint = suggest(&value.to_string(), known().map(Language::to_string));
+        Diagnostic::error(span, format!("no target has the language `{value}`")).hint(hint)
+    };
+    named.filter(|language| known().all(|own| *own != language.value)).map(error).collect()
 }

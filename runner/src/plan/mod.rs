@@ -3,6 +3,7 @@
 pub mod define;
 pub mod filters;
 mod glob;
+pub mod import_lock;
 mod includes;
 pub mod lint;
 pub mod load;

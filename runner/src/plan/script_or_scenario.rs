@@ -1,5 +1,6 @@
 //! Which of the two runs, where a script and a scenario have one name.
 
+use super::import_lock::ImportLock;
 use super::load::Loaded;
 use super::plans::On;
 use super::suite::Suite;
@@ -110,7 +111,7 @@ pub fn choose(
             continue;
         };
         // A scenario that does not load is an error of its own, and one written by hand always runs.
-        let Some(scenario) = scenarios[index].scenario.as_mut().filter(|it| is_imported(it, name)) else { continue };
+        let Some(scenario) = scenarios[index].scenario.as_mut().filter(|it| it.is_imported()) else { continue };
         if let Some(objection) = objection(suite, testsuite, on, name, scenario) {
             let why = format!("the script ran, not the scenario: {objection}");
             chosen.push(ScriptTest { name: name.clone(), tags: scenario.tags.clone(), why_not_scenario: Some(why) });
@@ -149,9 +150,9 @@ fn give_scripts_device(testsuite: &Testsuite, name: &str, scenario: &mut Arc<Sce
     }
 }
 
-/// Version 0.1 left only a comment.
+/// Whether it was imported from the script of this name.
 pub fn is_imported(scenario: &Scenario, name: &str) -> bool {
-    !scenario.imported_from.is_empty() || scenario.span.source.text.contains(&format!("# Imported from {name}.exp"))
+    scenario.imported_from() == Some(name)
 }
 
 /// Why an imported scenario cannot stand for its script.
@@ -160,19 +161,21 @@ fn objection(suite: &Suite, testsuite: &Testsuite, on: &On, name: &str, scenario
     if procs.any(&scenario.steps, |_| true, |step| matches!(step.action, Action::Todo(_))) {
         return Some("the scenario has a todo".to_string());
     }
-    let On::Target(definition, facts) = on else { return change_since_import(&testsuite.root, name, scenario) };
-    change_since_import(&testsuite.root, name, scenario)
-        .or_else(|| wrong_answer(&scenario.imported_for, definition, facts))
+    let change = change_since_import(&suite.root, &testsuite.root, name, scenario);
+    let On::Target(definition, facts) = on else { return change };
+    change.or_else(|| wrong_answer(&scenario.imported_for, definition, facts))
 }
 
 /// In words: what in the test suite is no longer as `import` read it.
-pub fn change_since_import(testsuite: &Path, name: &str, scenario: &Scenario) -> Option<String> {
-    if !scenario.imported_from.iter().any(|(file, _)| *file == format!("{name}.exp")) {
-        return Some("the scenario does not say which version of the script it is from; import it again".to_string());
-    }
-    let has_changed =
-        |(input, version): &&(String, String)| version_of(testsuite, input).as_deref().unwrap_or(ABSENT) != version;
-    let (input, _) = scenario.imported_from.iter().find(has_changed)?;
+pub fn change_since_import(suite: &Path, testsuite: &Path, name: &str, scenario: &Scenario) -> Option<String> {
+    let (file, script) = (ImportLock::file_of(name), format!("{name}.exp"));
+    let is_its_own = |lock: &ImportLock| lock.belongs_to(&scenario.span.source.text) && lock.inputs.contains_key(&script);
+    let Some(lock) = ImportLock::read(&suite.join(&file)).ok().filter(is_its_own) else {
+        let file = file.display();
+        return Some(format!("{file} does not say which version of the script this scenario is from; import it again"));
+    };
+    let has_changed = |input: &&String| version_of(testsuite, input).as_deref().unwrap_or(ABSENT) != lock.inputs[*input];
+    let input = std::iter::once(&script).chain(lock.inputs.keys()).find(has_changed)?;
     Some(format!("{input} has changed since the import"))
 }
 

@@ -20,6 +20,9 @@ use std::sync::Arc;
 pub const MAX_NESTING: usize = 32;
 pub const MAX_STEPS: usize = 1_000_000;
 
+/// How the comment that marks an imported scenario begins.
+pub const IMPORTED_FROM: &str = "# Imported from ";
+
 pub type Procs = BTreeMap<String, Proc>;
 
 #[derive(Debug)]
@@ -28,8 +31,6 @@ pub struct Scenario {
     pub span: Span,
     pub description: String,
     pub tags: Vec<String>,
-    /// Each file of the DejaGnu test suite that it was made from, with its hash at the time.
-    pub imported_from: Vec<(String, String)>,
     pub imported_for: super::format::file::ImportedFor,
     /// Has no sources when the debugger starts empty.
     pub program: Build,
@@ -54,6 +55,8 @@ pub struct Library {
     pub source: Arc<Source>,
     pub include: Vec<Located<String>>,
     pub exact_replies: bool,
+    /// Compiler flags. Only a file under `procs/` has them.
+    pub flags: Vec<(Located<Language>, Vec<String>)>,
     pub forbid: Vec<Pattern>,
     pub patterns: Vec<(String, Pattern)>,
     pub procs: Procs,
@@ -82,7 +85,19 @@ impl Matrix {
 impl Scenario {
     /// Whether `import` wrote it. It then means what its script means in Tcl.
     pub fn is_imported(&self) -> bool {
-        !self.imported_from.is_empty() || self.span.source.text.lines().any(|line| line.starts_with("# Imported from "))
+        self.imported_from().is_some()
+    }
+
+    /// The script's name, without `.exp`.
+    pub fn imported_from(&self) -> Option<&str> {
+        let mut lines = self.span.source.text.lines();
+        lines.find_map(|line| Some(line.strip_prefix(IMPORTED_FROM)?.rsplit_once(".exp")?.0))
+    }
+
+    /// What the files that it includes give every build in this language.
+    pub fn included_flags<'s>(&'s self, language: &'s Language) -> impl Iterator<Item = &'s String> {
+        let all = self.included.iter().flat_map(|library| &library.flags);
+        all.filter(move |(own, _)| own.value == *language).flat_map(|(_, flags)| flags)
     }
 
     pub fn has_exact_replies(&self) -> bool {
@@ -150,7 +165,15 @@ pub struct Proc {
     /// Its name, where it is defined.
     pub span: Span,
     pub params: Vec<String>,
+    /// Further parameters, which a call may leave out.
+    pub defaults: Vec<(String, Value)>,
     pub steps: Vec<Step>,
+}
+
+impl Proc {
+    pub fn all_params(&self) -> impl Iterator<Item = &String> {
+        self.params.iter().chain(self.defaults.iter().map(|(name, _)| name))
+    }
 }
 
 #[derive(Debug)]

@@ -46,12 +46,10 @@ pub fn to_toml(file: &ScenarioFile, comments: FileComments) -> Result<String> {
         }
     }
     lay_out_with_steps(root, &file.steps);
-    // Only wavetest reads these, so they go last.
-    for key in ["imported-from", "imported-for"] {
-        if let Some(table) = root.remove(key) {
-            root.insert(key, table);
-            make_section(root, key);
-        }
+    // Only wavetest reads it, so it goes last.
+    if let Some(table) = root.remove("imported-for") {
+        root.insert("imported-for", table);
+        make_section(root, "imported-for");
     }
 
     let mut text = comment_lines(comments.header, "") + &document.to_string();

@@ -243,11 +243,6 @@ impl Interp {
         };
         let mut build = self.gather(inputs, kind, &options)?;
         let mut flags = Vec::new();
-        // GDB's suite turns this off, and some distributions' gcc turns it on.
-        if !options.iter().any(|option| option == "hip") && !build.sources.iter().any(|source| source.ends_with(".hip"))
-        {
-            flags.push("-fno-stack-protector".into());
-        }
         for option in &options {
             flags.extend(self.flags(option, kind)?);
         }

@@ -2,17 +2,13 @@
 
 use super::context::{Commands, Interp};
 use super::paths::tail;
-use crate::import::eval::holes::{Hole, Kind, SCRATCH, is_mark};
+use crate::import::eval::holes::{Hole, Kind, PROGRAMS, SCRATCH, is_mark};
 use crate::import::eval::{Arg, Outcome, Truth, done, optional, todo, wrong_arguments};
 use crate::import::formula::{self, Formula, variable};
-use crate::import::steps::{Action, Draft, Timeout};
+use crate::import::steps::{Action, Draft, EXEC_SCRIPT, Timeout};
 
 /// How long GDB's suite gives a program to start before it attaches.
 const START_MILLISECONDS: u64 = 2000;
-
-/// Runs its arguments, and fails if they fail or write to the standard error.
-const FAIL_ON_STDERR: &str =
-    r#"exec 3>&1; ! { (exec "$@") 2>&1 >&3 3>&- || echo child process exited abnormally; } | grep -a ''"#;
 
 pub const COMMANDS: Commands = &[
     ("spawn_wait_for_attach", |interp, args| {
@@ -124,7 +120,7 @@ fn exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
         words = through_shell(&words)?;
     }
     interp.keep_harmless(&words)?;
-    words.splice(..0, ["sh", "-c", FAIL_ON_STDERR, "exec"].map(String::from));
+    words.splice(..0, ["sh".into(), format!("{PROGRAMS}/{EXEC_SCRIPT}")]);
     let result = interp.run_on_host(&words, !is_caught)?;
     let output = result.clone().field("output").filter("sub", [r"\n\z", ""].map(formula::text));
     let output = interp.holes.reply(output, Kind::Text)?;

@@ -223,6 +223,7 @@ impl Uses {
     fn has_name(&self, name: &str) -> bool {
         let hole = build_expression(name).to_string();
         let mut texts = self.texts.iter().filter(|text| text.contains(name)).map(|text| text.replace(&hole, ""));
-        texts.any(|text| text.match_indices(name).any(|(at, _)| !text[at + name.len()..].starts_with(".c")))
+        let is_source = |rest: &str| fixed!(r"\A[0-9]*(\[\^r?n\]|\.)c").is_match(rest);
+        texts.any(|text| text.match_indices(name).any(|(at, _)| !is_source(&text[at + name.len()..])))
     }
 }

@@ -6,6 +6,7 @@ use crate::import::eval::holes::Hole;
 use crate::import::eval::{Arg, Outcome, done, flag, optional, todo};
 use crate::import::formula::variable;
 use crate::import::steps::{ANYTHING, Action, Answer, Case, CaseResult, Check, Draft, Load, Restart, Value, Wait};
+use crate::import::tokens;
 
 pub const COMMANDS: Commands = &[
     ("gdb_exit", |interp, _| {
@@ -38,27 +39,46 @@ pub const COMMANDS: Commands = &[
     ("gdb_run_cmd", |interp, args| start(interp, "run", optional(args, 0))),
     ("gdb_start_cmd", |interp, args| start(interp, "start", optional(args, 0))),
     ("gdb_starti_cmd", |interp, args| start(interp, "starti", optional(args, 0))),
-    ("gdb_continue_to_breakpoint", |interp, args| {
-        let place = args.get(1).map_or(ANYTHING, |place| place);
-        let is_excused = interp.state.session.xfail.is_some() || interp.state.session.kfail.is_some();
-        if place == ANYTHING && !interp.wanted && !is_excused {
-            return call(interp, "gdb_continue_to_breakpoint", &[("name", optional(args, 0))]).and_then(|()| done());
-        }
-        let sent = interp.send("continue")?;
-        let regex = interp.regex(&format!("(?:Breakpoint|Temporary breakpoint) .* (at|in) {place}\r\n{PROMPT}"))?;
-        let pattern = interp.pattern(regex.whole_reply(&interp.context(&sent)))?;
-        interp.check(&sent, &format!("continue to breakpoint: {}", optional(args, 0)), Check::Expect(vec![pattern]))
-    }),
-    ("gdb_continue_to_end", |interp, args| {
-        let name = match optional(args, 0) {
-            "" => "continue until exit".into(),
-            place => format!("continue until exit at {place}"),
-        };
-        let extra = if matches!(optional(args, 2), "" | "0" | "false") { "" } else { ANYTHING };
-        let pattern = format!(r"Continuing\.[\r\n0-9]+{extra}{} normally.*", interp.read("::inferior_exited_re")?);
-        interp.invoke_with("gdb_test", &[args.get(1).map_or("continue", |command| command), &pattern, &name])
-    }),
+    ("gdb_continue_to_breakpoint", continue_to_breakpoint),
+    ("gdb_continue_to_end", continue_to_end),
 ];
+
+/// How the pattern of the shared `gdb_continue_to_breakpoint` begins.
+const AT_BREAKPOINT: &str = "(?:Breakpoint|Temporary breakpoint) .* (at|in) ";
+
+/// Whether a shared proc can stand for the next check: its result is neither used nor excused.
+fn is_plain_check(interp: &Interp) -> bool {
+    let session = &interp.state.session;
+    !interp.wanted && session.xfail.is_none() && session.kfail.is_none()
+}
+
+fn continue_to_breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let (name, place) = (optional(args, 0), args.get(1).map_or(ANYTHING, |place| place));
+    let sent = interp.send("continue")?;
+    let regex = interp.regex(&format!("{AT_BREAKPOINT}{place}\r\n{PROMPT}"))?;
+    let pattern = interp.pattern(regex.whole_reply(&interp.context(&sent)))?;
+    let place = pattern.strip_prefix("(?s)").and_then(|rest| rest.strip_prefix(AT_BREAKPOINT));
+    match place.filter(|place| is_plain_check(interp) && tokens::is_regex(place, false)) {
+        Some(place) => {
+            let mut with = vec![("name".into(), Value::Text(interp.template(name)?))];
+            with.extend((!place.is_empty()).then(|| ("place".into(), Value::Text(place.into()))));
+            call_with(interp, "gdb_continue_to_breakpoint", with).and_then(|()| done())
+        }
+        None => interp.check(&sent, &format!("continue to breakpoint: {name}"), Check::Expect(vec![pattern])),
+    }
+}
+
+fn continue_to_end(interp: &mut Interp, args: &[Arg]) -> Outcome {
+    let (place, command) = (optional(args, 0), args.get(1).map_or("continue", |command| command));
+    let name = if place.is_empty() { "continue until exit".into() } else { format!("continue until exit at {place}") };
+    let extra = if matches!(optional(args, 2), "" | "0" | "false") { "" } else { ANYTHING };
+    if command == "continue" && extra.is_empty() && is_plain_check(interp) {
+        let arguments = Vec::from_iter((!place.is_empty()).then_some(("name", name.as_str())));
+        return call(interp, "gdb_continue_to_end", &arguments).and_then(|()| done());
+    }
+    let pattern = format!(r"Continuing\.[\r\n0-9]+{extra}{} normally.*", interp.read("::inferior_exited_re")?);
+    interp.invoke_with("gdb_test", &[command, &pattern, &name])
+}
 
 fn yes_if_asked() -> Option<Answer> {
     Some(Answer::if_asked("y"))
@@ -173,8 +193,9 @@ fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let has = |option| has_option(args, option);
     let location = format!("{}{}", if has("qualified") { "-qualified " } else { "" }, optional(args, 0));
     let name = format!("gdb_breakpoint: set breakpoint at {}", optional(args, 0));
-    if args.len() == 1 && !interp.wanted {
-        return call(interp, "gdb_breakpoint", &[("location", &location)]).and_then(|()| done());
+    if !["qualified", "allow-pending", "no-message"].into_iter().any(has) && !interp.wanted {
+        let proc = if has("temporary") { "gdb_tbreak" } else { "gdb_breakpoint" };
+        return call(interp, proc, &[("location", &location)]).and_then(|()| done());
     }
     let (verb, reply) = if has("temporary") { ("tbreak", "Temporary breakpoint") } else { ("break", "Breakpoint") };
     let mut sent = interp.send(&format!("{verb} {location}"))?;
@@ -204,6 +225,10 @@ pub fn call(interp: &mut Interp, proc: &str, arguments: &[(&str, &str)]) -> Outc
     for (name, value) in arguments {
         with.push(((*name).to_owned(), Value::Text(interp.template(value)?)));
     }
+    call_with(interp, proc, with)
+}
+
+fn call_with(interp: &mut Interp, proc: &str, with: Vec<(String, Value)>) -> Outcome<()> {
     interp.emit(Draft { timeout: interp.timeout(None), ..Action::Call { proc: proc.into(), with }.into() })
 }
 

@@ -393,6 +393,11 @@ impl<A: Application> Interp<A> {
         self.out.held.push(formula);
     }
 
+    /// The same for the variables that a Tcl value needs.
+    pub(super) fn hold_value(&mut self, value: &str) {
+        self.out.held.extend(self.holes.formulas_in(value));
+    }
+
     /// Gives a scenario variable the value that it has until a reply sets it.
     pub fn declare(&mut self, name: &str, value: Value) {
         self.scenario.vars.entry(name.to_owned()).or_insert(value);

@@ -124,7 +124,6 @@ pub struct Interp<A: Application> {
     may_raise: bool,
     fuel: usize,
     depth: usize,
-    substituting: usize,
 }
 
 /// A point that evaluation can go back to, to try another way.
@@ -168,7 +167,6 @@ impl<A: Application> Interp<A> {
             may_raise: false,
             fuel: MAX_COMMANDS,
             depth: 0,
-            substituting: 0,
         }
     }
 
@@ -253,10 +251,10 @@ impl<A: Application> Interp<A> {
                 }
                 (other, _) => other?,
             };
-            if self.substituting == 0 {
-                self.out.release_names(mark);
-            }
-            if !is_last || !wanted {
+            self.out.release_names(mark);
+            if is_last && wanted {
+                self.hold_value(&value);
+            } else {
                 self.place.line = command.line;
                 self.store_long_values()?;
             }
@@ -369,11 +367,10 @@ impl<A: Application> Interp<A> {
                     text += &self.read(&format!("{name}({index})"))?;
                 }
                 Piece::Script(script) => {
-                    self.substituting += 1;
                     let value =
-                        script.commands.iter().try_fold(String::new(), |_, command| self.command(command, true));
-                    self.substituting -= 1;
-                    text += &value?;
+                        script.commands.iter().try_fold(String::new(), |_, command| self.command(command, true))?;
+                    self.hold_value(&value);
+                    text += &value;
                 }
             }
             check_size(text.len())?;

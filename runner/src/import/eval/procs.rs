@@ -149,6 +149,7 @@ impl<A: Application> Interp<A> {
                 Err(Stop::Break | Stop::Continue) => return todo("`break` or `continue` outside a loop"),
                 other => other?,
             };
+        self.hold_value(&value);
         cache.iter().for_each(|cache| self.state.set(cache, value.clone()));
         let Some(returns) = self.state.get(CALLER_RETURNS).filter(|flag| *flag != "0").cloned() else {
             return Ok(value);

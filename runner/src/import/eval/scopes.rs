@@ -5,7 +5,7 @@ use std::mem::{replace, take};
 
 use super::{Application, Body, Interp, Outcome};
 use crate::import::regex;
-use crate::import::steps::{Assignment, Keep, Origin, Scope, ScopeKind, flatten};
+use crate::import::steps::{Assignment, Keep, Origin, Scope, ScopeKind, enclosing, flatten};
 
 /// A scope's later assignments rarely name anything that its steps show.
 const MOST_VARIABLES: usize = 32;
@@ -60,8 +60,7 @@ impl<A: Application> Interp<A> {
     pub fn finish(&mut self) {
         let mut is_used = vec![false; self.scenario.scopes.len()];
         for step in flatten(&self.out.steps) {
-            let scopes = std::iter::successors(step.origin.0.scope, |&scope| self.scenario.scopes[scope].origin.scope);
-            scopes.for_each(|scope| is_used[scope] = true);
+            enclosing(&self.scenario.scopes, step.origin.0.scope).for_each(|scope| is_used[scope] = true);
         }
         let mut spelt = HashMap::new();
         let used = self.scenario.scopes.iter_mut().zip(is_used).filter(|(_, is_used)| *is_used);

@@ -1,14 +1,16 @@
-//! From steps to files: relieved of what nothing reads (`unread`), made plain (`tidy`, `excuses`), given their procs and
-//! loops back (`fold`), turned into the format's types (`text`), and put in the suite (`suite`).
+//! From steps to files: relieved of what nothing reads (`liveness`, `unread`), made plain (`tidy`, `excuses`), given
+//! their procs and loops back (`locals`, `fold`), turned into the format's types (`text`), and put in the suite (`suite`).
 
 mod excuses;
 mod fold;
+mod liveness;
+mod locals;
 pub mod suite;
 pub mod text;
 mod tidy;
 mod unread;
 
-use super::steps::Scenario;
+use super::steps::{Action, EXEC_SCRIPT, Scenario};
 
 /// The procs that imported scenarios share, and the file's name under `procs/`.
 pub const SHARED: &str = include_str!("dejagnu.toml");
@@ -16,12 +18,22 @@ pub const SHARED_NAME: &str = "dejagnu.toml";
 
 /// Makes the scenario short and plain. Its results stay as they are.
 pub fn polish(scenario: &mut Scenario) {
+    tidy::drop_decided(&mut scenario.steps);
     unread::drop_unread(scenario);
+    locals::share_variables(scenario);
     tidy::join_steps(&mut scenario.steps);
     fold::fold(scenario);
+    unread::drop_unread_vars(scenario);
     tidy::drop_first_restart(scenario);
     excuses::name_conditions(scenario);
+    let is_exec = |word: &String| *word == format!("${{programs}}/{EXEC_SCRIPT}");
+    if scenario.all_steps().iter().any(|step| matches!(&step.action, Action::Shell { words, .. } if words.iter().any(is_exec))) {
+        scenario.generated.insert(EXEC_SCRIPT.into(), include_str!("exec.sh").into());
+    }
     for steps in scenario.procs.values_mut().map(|proc| &mut proc.steps).chain([&mut scenario.steps]) {
+        if !scenario.is_mi {
+            tidy::join_restart_and_load(steps);
+        }
         tidy::regroup(steps);
     }
 }

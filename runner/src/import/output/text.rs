@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::SHARED_NAME;
-use super::fold::is_shared;
+use super::fold::is_shared_call;
 use crate::import::formula::{self, Formula};
 use crate::import::steps::{
     self, ANYTHING, Action, Answer, Build, Case, CaseResult, Check, Collect, Command, Draft, Excuse, Input, Load, Proc,
@@ -16,22 +16,21 @@ use crate::scenario::format::file::{BuildTable, ImportedFor, ProcTable, Scenario
 use crate::scenario::format::start::{EnvTable, Interpreter, RestartTable};
 use crate::scenario::format::tables::{AnswerTable, CaseTable, CountTable, ExcuseTable};
 use crate::scenario::format::values::{Text, Word};
+use crate::scenario::model::IMPORTED_FROM;
 use crate::scenario::write::{self, FileComments, KEY_WIDTH};
 use crate::toml_file::{Field, List, OneOrMore, OrTable, Value};
 
 /// A scenario has no endless loop, so one that waits for something fails after this many turns.
 const MOST_TURNS: i64 = 10_000;
 
-/// `versions` has each input of the import, so that a run can tell whether the scenario still stands for its
-/// script. The first is the script.
-pub fn to_toml(scenario: &Scenario, versions: Vec<(String, String)>) -> Result<String> {
+/// `script` is its path in the test suite.
+pub fn to_toml(scenario: &Scenario, script: &str) -> Result<String> {
     let mut header = scenario.header.clone();
     header.pop_if(|last| last.is_empty());
     header.extend((!header.is_empty()).then(String::new));
-    header.extend(versions.first().map(|(script, _)| format!("# Imported from {script}.")));
+    header.push(format!("{IMPORTED_FROM}{script}."));
     let answers = Some(scenario.answers.clone()).filter(|answers| *answers != ImportedFor::default());
     let file = ScenarioFile {
-        imported_from: versions.into_iter().collect(),
         imported_for: Field::optional(answers),
         ..file(scenario)?
     };
@@ -40,8 +39,7 @@ pub fn to_toml(scenario: &Scenario, versions: Vec<(String, String)>) -> Result<S
 
 /// The shared file also has what no program's run may print.
 pub fn includes_shared(scenario: &Scenario) -> bool {
-    let calls_shared = |step: &Draft| matches!(&step.action, Action::Call { proc, .. } if is_shared(proc));
-    scenario.program.is_some() || !scenario.builds.is_empty() || scenario.all_steps().into_iter().any(calls_shared)
+    scenario.program.is_some() || !scenario.builds.is_empty() || scenario.all_steps().into_iter().any(is_shared_call)
 }
 
 fn file(scenario: &Scenario) -> Result<ScenarioFile> {
@@ -85,8 +83,13 @@ fn build(build: &Build) -> Result<BuildTable> {
     Ok(table)
 }
 
-fn proc(Proc { params, steps: drafts }: &Proc, is_mi: bool) -> ProcTable {
-    ProcTable { params: Field::optional((!params.is_empty()).then(|| params.clone())), steps: steps(drafts, is_mi) }
+fn proc(Proc { params, defaults, steps: drafts }: &Proc, is_mi: bool) -> ProcTable {
+    let params = Field::optional((!params.is_empty()).then(|| params.clone()));
+    let mut table = ProcTable { params, steps: steps(drafts, is_mi), ..ProcTable::default() };
+    if !defaults.is_empty() {
+        table.defaults = defaults.iter().map(|(name, own)| (name, value(own))).collect();
+    }
+    table
 }
 
 /// `is_mi` is the scenario's interpreter, which a `restart` need not repeat.

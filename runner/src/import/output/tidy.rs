@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::mem::take;
 
+use crate::import::formula::Formula;
 use crate::import::steps::{Action, CaseResult, Draft, Load, Restart, Scenario, flatten};
 
 /// Saying a longer one twice takes more than a group does.
@@ -18,6 +19,46 @@ pub fn drop_first_restart(scenario: &mut Scenario) {
     if scenario.steps.first().is_some_and(|first| first.action == usual && first.when.is_empty()) {
         let own = scenario.steps.remove(0).comments.0;
         scenario.header.extend((!own.is_empty()).then(String::new).into_iter().chain(own));
+    }
+}
+
+/// After an `end`, its condition is known to be false. Drops the conditions and steps that this decides.
+pub fn drop_decided(steps: &mut Vec<Draft>) {
+    // A fact from another call or turn would make their steps differ.
+    let (mut facts, mut scope) = (Vec::<Formula>::new(), None);
+    for mut step in take(steps) {
+        facts.retain(|_| scope == step.origin.0.scope);
+        scope = step.origin.0.scope;
+        let decided = |condition: &Formula| facts.iter().find_map(|fact| fact.decides(condition));
+        if step.comments.0.is_empty() && step.when.iter().any(|condition| decided(condition) == Some(false)) {
+            continue;
+        }
+        step.when.retain(|condition| decided(condition) != Some(true));
+        step.children_mut().into_iter().for_each(drop_decided);
+        if !facts.is_empty() {
+            let set = Vec::from_iter(flatten(std::slice::from_ref(&step)).into_iter().flat_map(Draft::sets));
+            facts.retain(|fact| !set.iter().any(|name| fact.mentions(name)));
+        }
+        if let (Action::End, [only]) = (&step.action, &step.when[..]) {
+            facts.push(only.negated());
+        }
+        steps.push(step);
+    }
+}
+
+/// An empty debugger that goes on to load a file is one call of `clean_restart`.
+pub fn join_restart_and_load(steps: &mut Vec<Draft>) {
+    for mut step in take(steps) {
+        step.children_mut().into_iter().for_each(join_restart_and_load);
+        let is_bare_start = |earlier: &mut Draft| earlier.action == Action::Restart(Restart::default());
+        if let Action::Call { proc, .. } = &mut step.action
+            && proc == "gdb_file_cmd"
+            && let Some(earlier) = steps.pop_if(|earlier| is_bare_start(earlier) && earlier.when == step.when)
+        {
+            *proc = "clean_restart".into();
+            step.comments.0.splice(..0, earlier.comments.0);
+        }
+        steps.push(step);
     }
 }
 
@@ -82,7 +123,7 @@ fn share_conditions(steps: Vec<Draft>) -> Vec<Draft> {
     for run in steps.chunk_by(|a, b| !a.when.is_empty() && a.when.first() == b.when.first()) {
         // A group tests its condition once, so nothing in it may change the answer. A proc may set anything.
         let changes = |step: &Draft| {
-            let is_own_call = matches!(&step.action, Action::Call { proc, .. } if !super::fold::is_shared(proc));
+            let is_own_call = matches!(step.action, Action::Call { .. }) && !super::fold::is_shared_call(step);
             is_own_call || step.sets().iter().any(|name| run[0].when[0].mentions(name))
         };
         let is_worth_a_group = run.len() > 2 || (run.len() == 2 && run[0].when[0].size() > LONG_CONDITION);

@@ -1,50 +1,39 @@
-//! Drops the variables that nothing reads. Evaluation cannot know which values a script will go on to use.
+//! Drops the values that nothing reads. Evaluation cannot know which of them a script will go on to use.
 
 use std::collections::HashSet;
 use std::mem::take;
 
-use crate::import::formula::EVALUATED;
-use crate::import::steps::{Action, Check, Command, Draft, Scenario, flatten};
-use crate::import::template;
+use super::liveness::Liveness;
+use crate::import::steps::{Action, Check, Command, Draft, Scenario};
 
 pub fn drop_unread(scenario: &mut Scenario) {
-    loop {
-        let flags = scenario.builds.values().flat_map(|build| &build.flags);
-        let read =
-            read_variables(&scenario.steps, flags.flat_map(|flag| template::words(flag)).chain([EVALUATED]).collect());
-        // A group that is gone no longer reads its list or its conditions.
-        if !prune(&mut scenario.steps, &read) {
-            return scenario.vars.retain(|name, _| read.contains(name));
-        }
-    }
+    // A group that is gone no longer reads its list or its conditions.
+    while prune(&Liveness::of(scenario), &mut scenario.steps) {}
 }
 
-/// What a `let` reads counts only if something reads what it sets.
-fn read_variables<'a>(steps: &'a [Draft], mut read: HashSet<&'a str>) -> HashSet<String> {
-    let (mut lets, others): (Vec<_>, Vec<_>) =
-        flatten(steps).into_iter().partition(|step| matches!(step.action, Action::Let(_)));
-    read.extend(others.into_iter().flat_map(Draft::reads));
-    loop {
-        let needed: Vec<_> = lets.extract_if(.., |step| step.sets().iter().any(|name| read.contains(name))).collect();
-        if needed.is_empty() {
-            return read.into_iter().map(String::from).collect();
-        }
-        read.extend(needed.into_iter().flat_map(Draft::reads));
-    }
+/// The same for starting values, once the steps are final.
+pub fn drop_unread_vars(scenario: &mut Scenario) {
+    let flags = scenario.builds.values().flat_map(|build| &build.flags);
+    let in_steps = scenario.all_steps().into_iter().flat_map(Draft::reads);
+    let in_flags = flags.flat_map(|flag| crate::import::template::variables(flag));
+    let read: HashSet<String> = in_steps.chain(in_flags).map(String::from).collect();
+    scenario.vars.retain(|name, _| read.contains(name));
 }
 
 /// Says whether a group was dropped.
-fn prune(steps: &mut Vec<Draft>, read: &HashSet<String>) -> bool {
+fn prune(liveness: &Liveness, steps: &mut Vec<Draft>) -> bool {
     let (mut comments, mut dropped_group) = (Vec::new(), false);
     steps.retain_mut(|step| {
+        let used = step.sets().into_iter().filter(|name| liveness.is_used(step, name));
+        let read: HashSet<String> = used.map(String::from).collect();
         let is_gone = match &mut step.action {
             Action::Group { steps, .. } => {
-                dropped_group |= prune(steps, read) || steps.is_empty();
+                dropped_group |= prune(liveness, steps) || steps.is_empty();
                 steps.is_empty()
             }
-            Action::Let(bindings) => !bindings.iter().any(|(name, _)| read.contains(name)),
+            Action::Let(_) => read.is_empty(),
             Action::Command(command) => {
-                prune_check(command, read);
+                prune_check(command, &read);
                 false
             }
             Action::Shell { keep, must_succeed: true, .. } => {

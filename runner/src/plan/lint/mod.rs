@@ -311,9 +311,9 @@ impl<'a> Pass<'a> {
             let hint = suggest(&name.value, self.procs.names());
             return self.error(&name.span, format!("there is no proc `{}`", name.value), hint);
         };
-        for (given, _) in arguments.iter().filter(|(given, _)| !proc.params.contains(given)) {
+        for (given, _) in arguments.iter().filter(|(given, _)| proc.all_params().all(|param| param != given)) {
             let message = format!("the proc `{}` has no parameter `{given}`", name.value);
-            self.error(&name.span, message, suggest(given, &proc.params));
+            self.error(&name.span, message, suggest(given, proc.all_params()));
         }
         for param in proc.params.iter().filter(|param| arguments.iter().all(|(given, _)| given != *param)) {
             self.error(&name.span, format!("the proc `{}` needs `with = {{ {param} = ... }}`", name.value), None);
@@ -327,7 +327,7 @@ impl<'a> Pass<'a> {
         if depth <= MAX_NESTING && self.linted_procs.insert((name, runs.to_vec())) {
             let before = self.known.clone();
             self.learn_all(&self.scenario.steps, true);
-            self.known.extend(proc.params.iter().map(String::as_str));
+            self.known.extend(proc.all_params().map(String::as_str));
             self.open_procs += 1;
             self.steps(&proc.steps, runs, depth + 1);
             self.open_procs -= 1;

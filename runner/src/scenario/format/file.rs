@@ -16,8 +16,6 @@ pub struct ScenarioFile {
     pub description: Field<String>,
     /// Words that select the test, as in `--tag non-stop`.
     pub tags: Field<List<String>>,
-    /// Written by `import`: a hash of each file of the DejaGnu test suite that the scenario was made from.
-    pub imported_from: Field<Map<String>>,
     /// Written by `import`: the answers that it gave to the script's questions about the machine.
     pub imported_for: Field<ImportedFor>,
     /// A source under programs/, or a list. `.cpp` and `.hip` are HIP, `.c` is C, `.cc` is C++ and `.f90`
@@ -95,8 +93,15 @@ pub struct LibraryFile {
     pub include: Field<List<Name>>,
     pub exact_replies: Field<bool>,
     pub forbid: Field<OneOrMore<SharedPattern>>,
+    pub languages: Field<Map<LanguageFlags>>,
     pub patterns: Field<Map<SharedPattern>>,
     pub procs: Field<Map<ProcTable>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LanguageFlags {
+    pub flags: Field<List<String>>,
 }
 
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -123,6 +128,8 @@ pub struct BuildTable {
 pub struct ProcTable {
     /// The variables that a caller must give in `with`.
     pub params: Field<List<NewVariable>>,
+    /// Further parameters, with the values that they have where a caller gives none.
+    pub defaults: Field<Map<Constant>>,
     /// What the proc does.
     #[schemars(length(min = 1))]
     pub steps: Field<List<StepTable>>,

@@ -4,7 +4,7 @@ use super::matrix::matrix;
 use super::steps::steps;
 use crate::diagnostics::source::Located;
 use crate::scenario::format::file::{BuildTable, LibraryFile, ProcTable, ScenarioFile};
-use crate::scenario::format::values::{Name, SharedPattern};
+use crate::scenario::format::values::{Constant, Name, SharedPattern, check_variable_name};
 use crate::scenario::model::{Build, BuildKind, Language, Library, Load, Proc, Procs, Scenario, Start};
 use crate::toml_file::{Errors, Field, Item, List, Map, OneOrMore, Parse, Place};
 
@@ -27,12 +27,10 @@ impl Parse for ScenarioFile {
             Some(builds) => builds.parse_each(|name, build| named_build(name, build, errors)),
             None => Vec::new(),
         };
-        let imported_from = self.imported_from.get().map(|files| files.parse_each(|_, hash| hash.value.clone()));
         Some(Scenario {
             span: errors.span(&place.value),
             description: self.description.get().cloned().unwrap_or_default(),
             tags: self.tags.get().map(|tags| tags.values().cloned().collect()).unwrap_or_default(),
-            imported_from: imported_from.unwrap_or_default(),
             imported_for: self.imported_for.get().cloned().unwrap_or_default(),
             program,
             builds,
@@ -63,7 +61,14 @@ impl Parse for LibraryFile {
 
     fn parse(&self, _: &Place, errors: &mut Errors) -> Option<Library> {
         let exact_replies = self.exact_replies.get() == Some(&true);
-        Some(Library { exact_replies, ..library(&self.include, &self.forbid, &self.patterns, &self.procs, errors) })
+        let mut flags = Vec::new();
+        for (name, table) in self.languages.get().into_iter().flat_map(|languages| &languages.0) {
+            let language = Located { value: Language::from(name.clone()), span: errors.span(&table.place.key) };
+            let own = table.value.as_ref().and_then(|table| table.flags.get());
+            flags.push((language, own.into_iter().flat_map(List::values).cloned().collect()));
+        }
+        let common = library(&self.include, &self.forbid, &self.patterns, &self.procs, errors);
+        Some(Library { exact_replies, flags, ..common })
     }
 }
 
@@ -78,6 +83,7 @@ fn library(
         source: errors.span(&(0..0)).source,
         include: include.parse(errors).unwrap_or_default(),
         exact_replies: false,
+        flags: Default::default(),
         forbid: forbid.parse(errors).unwrap_or_default(),
         patterns: patterns.parse(errors).unwrap_or_default(),
         procs: procs(proc_tables, errors),
@@ -118,11 +124,16 @@ pub fn procs(field: &Field<Map<ProcTable>>, errors: &mut Errors) -> Procs {
         if !table.steps.is_given() {
             errors.add(&item.place.key, format!("the proc `{name}` has no `steps`"));
         }
-        Some(Proc {
-            span: errors.span(&item.place.key),
-            params: table.params.parse(errors).unwrap_or_default(),
-            steps: steps(&table.steps, 0, errors),
-        })
+        let params: Vec<String> = table.params.parse(errors).unwrap_or_default();
+        let default = |name: &str, item: &Item<Constant>| {
+            check_variable_name(name, &item.place.key, errors);
+            if params.iter().any(|param| param == name) {
+                errors.add(&item.place.key, format!("`{name}` has a default, so leave it out of `params`"));
+            }
+            item.parse(errors)
+        };
+        let defaults = table.defaults.get().map(|defaults| defaults.parse_each(default)).unwrap_or_default();
+        Some(Proc { span: errors.span(&item.place.key), params, defaults, steps: steps(&table.steps, 0, errors) })
     });
     procs.into_iter().collect()
 }

@@ -6,10 +6,10 @@
 //! only some of them have gets a `when` (`conditions`). So every call runs just the steps that it ran before.
 
 mod conditions;
+mod defaults;
 mod steps;
 mod strings;
 mod table;
-mod tokens;
 mod tree;
 
 use std::collections::{HashMap, HashSet};
@@ -17,13 +17,14 @@ use std::mem::take;
 
 use indexmap::IndexMap;
 
-use crate::import::formula::{free_name, stem};
-use crate::import::steps::{Action, Draft, Keep, Part, Proc, Scenario, Scope, ScopeKind, flatten};
+use crate::import::formula::{free_name, is_name, stem};
+use crate::import::template;
+use crate::import::steps::{Action, Draft, Keep, Part, Proc, Scenario, Scope, ScopeKind, Value, flatten};
 use steps::Folder;
 use tree::{Kind, Node, Tree};
 
 /// Whether `dejagnu.toml` has a proc of this name.
-pub fn is_shared(proc: &str) -> bool {
+fn is_shared(proc: &str) -> bool {
     super::SHARED.contains(&format!("[procs.{proc}]"))
 }
 
@@ -41,8 +42,21 @@ pub fn fold(scenario: &mut Scenario) {
         kept: IndexMap::new(),
     };
     let nodes = procs.resolve(nodes);
-    scenario.steps = Folder::new(&scopes, &variables).scenario(&nodes);
+    scenario.steps = Folder::new(&scopes, &variables, &procs.kept).scenario(&nodes);
     scenario.procs = procs.kept;
+
+    // A value is computed before its call or its loop, also where the step that reads it would not run.
+    let parts = scenario.all_steps().into_iter().filter(|step| !is_shared_call(step)).flat_map(Draft::parts);
+    let values = parts.filter_map(|part| if let Part::Value(value) = part { Some(value) } else { None });
+    let passed = values.flat_map(Value::texts).flat_map(|text| template::variables(text));
+    let passed = Vec::from_iter(passed.filter(|name| variables.contains(*name) && is_name(name)).map(String::from));
+    for name in passed {
+        scenario.vars.entry(name).or_insert(Value::Text(String::new()));
+    }
+}
+
+pub fn is_shared_call(step: &Draft) -> bool {
+    matches!(&step.action, Action::Call { proc, .. } if is_shared(proc))
 }
 
 /// What a call becomes.
@@ -123,13 +137,14 @@ impl<'a> Procs<'a> {
         if calls.is_empty() || matches!(calls, [(_, only)] if keep != Keep::Always && !is_worth_a_name(only)) {
             return false;
         }
-        let (proc, arguments) = Folder::new(self.scopes, self.variables).proc(calls);
+        let (mut proc, mut arguments) = Folder::new(self.scopes, self.variables, &self.kept).proc(calls);
+        defaults::take_defaults(&mut proc, &mut arguments);
         let name = free_name(&stem(name), |name| !self.kept.contains_key(name) && !is_shared(name));
         let actions: Vec<_> = arguments.into_iter().map(|with| Action::Call { proc: name.clone(), with }).collect();
 
-        let in_calls: usize = actions.iter().map(|action| size(&action.clone().into()) + name.len()).sum();
-        let folded = in_calls + flatten(&proc.steps).into_iter().map(size).sum::<usize>();
-        let inline: usize = calls.iter().flat_map(|(_, body)| tree::all(body)).map(|node| size(&node.step)).sum();
+        let in_calls: usize = actions.iter().map(|action| Draft::from(action.clone()).size() + name.len()).sum();
+        let folded = in_calls + flatten(&proc.steps).into_iter().map(Draft::size).sum::<usize>();
+        let inline: usize = calls.iter().flat_map(|(_, body)| tree::all(body)).map(|node| node.step.size()).sum();
         let is_kept = match keep {
             Keep::Never => false,
             Keep::IfShorter => folded + 50 < inline,
@@ -142,15 +157,4 @@ impl<'a> Procs<'a> {
         }
         is_kept
     }
-}
-
-/// About as many bytes as the step's own keys take.
-fn size(step: &Draft) -> usize {
-    const KEY: usize = 13;
-    let sizes = step.parts().into_iter().map(|part| match part {
-        Part::Text(text) | Part::Pattern(text) => KEY + text.len(),
-        Part::Formula(formula) => KEY + formula.size(),
-        Part::Value(value) => KEY + value.texts().iter().map(|text| text.len() + 4).sum::<usize>(),
-    });
-    KEY + sizes.sum::<usize>()
 }

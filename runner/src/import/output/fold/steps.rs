@@ -8,9 +8,9 @@ use indexmap::{IndexMap, IndexSet};
 use super::conditions::separating;
 use super::strings::Strings;
 use super::table::{Column, Tables, placeholder, placeholders};
-use super::tokens::{Syntax, split_at_fixed};
-use super::tree::{Kind, Node};
-use crate::import::formula::{Formula, free_name, is_name};
+use crate::import::tokens::{Steady, Syntax, split_at_fixed};
+use super::tree::{self, Kind, Node};
+use crate::import::formula::{Formula, free_name, is_name, without_number};
 use crate::import::steps::{Action, Command, Draft, Input, Part, Place, Proc, Repeat, Scope, Value, edit_all, flatten};
 use crate::import::template;
 
@@ -21,13 +21,16 @@ pub struct Folder<'a> {
     scopes: &'a [Scope],
     /// The scenario's variables, which no parameter or loop variable may hide.
     variables: &'a HashSet<String>,
+    procs: &'a IndexMap<String, Proc>,
+    /// What an argument may hold. A loop's rows hold no variable, which would keep all of them out of the results' names.
+    steady: Steady,
     tables: Tables,
     strings: Strings,
 }
 
 impl<'a> Folder<'a> {
-    pub fn new(scopes: &'a [Scope], variables: &'a HashSet<String>) -> Self {
-        Folder { scopes, variables, tables: Tables::default(), strings: Strings::default() }
+    pub fn new(scopes: &'a [Scope], variables: &'a HashSet<String>, procs: &'a IndexMap<String, Proc>) -> Self {
+        Folder { scopes, variables, procs, steady: Steady::new(), tables: Tables::default(), strings: Strings::default() }
     }
 
     pub fn scenario(mut self, nodes: &[Node]) -> Vec<Draft> {
@@ -36,7 +39,8 @@ impl<'a> Folder<'a> {
 
     /// The proc for these calls, and the arguments of each.
     pub fn proc(mut self, calls: &[(usize, Vec<Node>)]) -> (Proc, Vec<Vec<(String, Value)>>) {
-        self.tables.open(&Vec::from_iter(calls.iter().map(|(scope, _)| (0, &self.scopes[*scope]))));
+        self.steady = self.steady_in(calls.iter().flat_map(|(_, body)| tree::all(body)));
+        self.tables.open(&Vec::from_iter(calls.iter().map(|(scope, _)| (0, &self.scopes[*scope]))), &self.steady);
         let mut steps = self.steps(&Vec::from_iter(calls.iter().map(|(_, body)| &body[..]).enumerate()));
         let columns = self.close_table(&mut steps);
         let mut params = Vec::new();
@@ -48,7 +52,23 @@ impl<'a> Folder<'a> {
         name_columns(&mut steps, &columns, &params);
         let arguments = |row| params.iter().cloned().zip(columns.iter().map(|column| column.value(row))).collect();
         let arguments = (0..calls.len()).map(arguments).collect();
-        (Proc { params, steps }, arguments)
+        (Proc { params, defaults: Vec::new(), steps }, arguments)
+    }
+
+    /// The variables that neither the nodes nor the procs that they call set.
+    fn steady_in<'n>(&self, nodes: impl Iterator<Item = &'n Node>) -> Steady {
+        let mut steady = self.variables.clone();
+        steady.extend(["scratch", "programs"].map(String::from));
+        let (mut steps, mut called) = (Vec::from_iter(nodes.map(|node| &node.step)), HashSet::new());
+        while let Some(step) = steps.pop() {
+            step.sets().into_iter().for_each(|name| _ = steady.remove(name));
+            if let Action::Call { proc, .. } = &step.action
+                && called.insert(proc)
+            {
+                steps.extend(self.procs.get(proc).into_iter().flat_map(|proc| flatten(&proc.steps)));
+            }
+        }
+        steady
     }
 
     fn is_free(&self, name: &str, bound: &HashSet<String>) -> bool {
@@ -66,7 +86,7 @@ impl<'a> Folder<'a> {
 
     fn steps(&mut self, lists: &[(usize, &[Node])]) -> Vec<Draft> {
         let mut steps = Vec::new();
-        for alike in align(lists) {
+        for alike in align(lists, &self.steady) {
             let folded = match self.step(&alike) {
                 Some(step) => vec![(alike, step)],
                 None => self.each_by_itself(alike),
@@ -119,6 +139,7 @@ impl<'a> Folder<'a> {
     fn unify(&mut self, steps: Vec<(usize, Draft)>) -> Option<Draft> {
         let mut unified = steps[0].1.clone();
         let names = column_names(&unified);
+        let name_part = unified.name.as_ref().map(|_| names.len() - 1);
         let parts: Vec<_> = steps.iter().map(|(row, step)| (*row, step.parts())).collect();
         for (at, (part, name)) in unified.parts_mut().into_iter().zip(&names).enumerate() {
             let (mut texts, mut formulas, mut values) = (Vec::new(), Vec::new(), Vec::new());
@@ -129,9 +150,11 @@ impl<'a> Folder<'a> {
                     Part::Value(value) => values.push((*row, value)),
                 }
             }
+            // A result's name would not show an argument that holds a path or an address.
+            let (tables, steady) = (&mut self.tables, if Some(at) == name_part { &Steady::new() } else { &self.steady });
             match part {
-                Part::Text(text) => *text = self.strings.unify(&mut self.tables, &texts, Syntax::Text, name)?,
-                Part::Pattern(text) => *text = self.strings.unify(&mut self.tables, &texts, Syntax::Pattern, name)?,
+                Part::Text(text) => *text = self.strings.unify(tables, &texts, Syntax::Text, steady, name)?,
+                Part::Pattern(text) => *text = self.strings.unify(tables, &texts, Syntax::Pattern, steady, name)?,
                 Part::Formula(formula) => self.unify_formulas(formula, formulas)?,
                 Part::Value(value) => *value = self.unify_values(&values, name)?,
             }
@@ -148,9 +171,11 @@ impl<'a> Folder<'a> {
             let value = |(row, own): &(usize, Vec<&mut Formula>)| match &*own[at] {
                 Formula::Integer(number) => Some((*row, Value::Integer((*number).try_into().ok()?))),
                 Formula::Text(text) => Some((*row, Value::Text(template::literal(text)))),
+                Formula::Variable(name) => Some((*row, Value::Text(format!("${{{name}}}")))),
                 _ => None,
             };
-            *leaf = placeholder(self.tables.column_for("wanted", leaves.iter().map(value).collect::<Option<_>>()?));
+            let name = if let Formula::Variable(name) = leaf { without_number(name) } else { "wanted" };
+            *leaf = placeholder(self.tables.column_for(name, leaves.iter().map(value).collect::<Option<_>>()?));
         }
         Some(())
     }
@@ -163,7 +188,7 @@ impl<'a> Folder<'a> {
             .iter()
             .map(|(row, value)| if let Value::Text(text) = value { Some((*row, text.as_str())) } else { None });
         if let Some(texts) = texts.collect::<Option<Vec<_>>>() {
-            let text = self.strings.unify(&mut self.tables, &texts, Syntax::Text, name)?;
+            let text = self.strings.unify(&mut self.tables, &texts, Syntax::Text, &self.steady, name)?;
             // A string that is one hole has the type of that column, which must then be text.
             if template::hole_length(&text) != Some(text.len()) {
                 return Some(Value::Text(text));
@@ -182,8 +207,11 @@ impl<'a> Folder<'a> {
         let turns: Vec<(usize, &Node)> =
             runs.iter().flat_map(|(row, run)| run.children.iter().map(|turn| (*row, turn))).collect();
         let scope_of = |turn: &Node| if let Kind::Turn(scope) = turn.kind { scope } else { 0 };
-        self.tables.open(&Vec::from_iter(turns.iter().map(|(row, turn)| (*row, &self.scopes[scope_of(turn)]))));
+        let steady = take(&mut self.steady);
+        let rows = Vec::from_iter(turns.iter().map(|(row, turn)| (*row, &self.scopes[scope_of(turn)])));
+        self.tables.open(&rows, &self.steady);
         let mut steps = self.steps(&Vec::from_iter(turns.iter().map(|(_, turn)| &turn.children[..]).enumerate()));
+        self.steady = steady;
         let columns = self.close_table(&mut steps);
 
         let mut fields: Vec<String> = Vec::new();
@@ -262,7 +290,7 @@ fn row_of(fields: &[String], columns: &[Column], turn: usize) -> Value {
 }
 
 /// Finds the steps that correspond: those that one statement wrote, and that have one outline.
-fn align<'n>(lists: &[(usize, &'n [Node])]) -> Vec<Alike<'n>> {
+fn align<'n>(lists: &[(usize, &'n [Node])], steady: &Steady) -> Vec<Alike<'n>> {
     if let [(row, only)] = lists {
         return only.iter().map(|node| vec![(*row, node)]).collect();
     }
@@ -271,7 +299,7 @@ fn align<'n>(lists: &[(usize, &'n [Node])]) -> Vec<Alike<'n>> {
     for (row, nodes) in lists {
         let mut at = 0;
         for node in *nodes {
-            let key = (&node.step.origin.0.place, node.kind == Kind::Loop, outline(&node.step));
+            let key = (&node.step.origin.0.place, node.kind == Kind::Loop, outline(&node.step, steady));
             let next_number = numbers.len();
             let number = *numbers.entry(key).or_insert(next_number);
             match aligned[at..].iter().position(|(own, _)| *own == number) {
@@ -286,26 +314,29 @@ fn align<'n>(lists: &[(usize, &'n [Node])]) -> Vec<Alike<'n>> {
 }
 
 /// The step without all that a column could stand for.
-fn outline(step: &Draft) -> Draft {
+fn outline(step: &Draft, steady: &Steady) -> Draft {
     let mut outline = with_name(step);
-    let keep_fixed = |text: &mut String, syntax| *text = split_at_fixed(text, syntax).0.concat();
+    let keep_fixed = |text: &mut String, syntax, steady: &Steady| *text = split_at_fixed(text, syntax, steady).0.concat();
+    let mut name = outline.name.take();
     for part in outline.parts_mut() {
         match part {
-            Part::Text(text) | Part::Value(Value::Text(text)) => keep_fixed(text, Syntax::Text),
-            Part::Pattern(pattern) => keep_fixed(pattern, Syntax::Pattern),
+            Part::Text(text) | Part::Value(Value::Text(text)) => keep_fixed(text, Syntax::Text, steady),
+            Part::Pattern(pattern) => keep_fixed(pattern, Syntax::Pattern, steady),
             Part::Value(value) => *value = Value::Integer(0),
             Part::Formula(formula) => {
                 for leaf in formula.leaves() {
                     match leaf {
                         Formula::Integer(number) => *number = 0,
                         Formula::Text(text) => text.clear(),
+                        Formula::Variable(name) if steady.contains(name) && is_name(name) => name.clear(),
                         _ => {}
                     }
                 }
             }
         }
     }
-    outline
+    name.iter_mut().for_each(|name| keep_fixed(name, Syntax::Text, &Steady::new()));
+    Draft { name, ..outline }
 }
 
 /// A command that is its own name gets it spelt out, so that it corresponds to one with another name.

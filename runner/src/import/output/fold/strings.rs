@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::table::{Column, Tables, placeholder, typed};
-use super::tokens::{self, Syntax, token_length};
+use crate::import::tokens::{self, Steady, Syntax, token_length};
 use crate::import::formula::{Form, Formula};
 use crate::import::template;
 
@@ -42,12 +42,13 @@ impl Strings {
         tables: &mut Tables,
         texts: &[(usize, &str)],
         syntax: Syntax,
+        steady: &Steady,
         name: &str,
     ) -> Option<String> {
         if texts.iter().all(|(_, text)| *text == texts[0].1) {
             return Some(texts[0].1.into());
         }
-        let splits: Vec<_> = texts.iter().map(|(_, text)| tokens::split_at_fixed(text, syntax)).collect();
+        let splits: Vec<_> = texts.iter().map(|(_, text)| tokens::split_at_fixed(text, syntax, steady)).collect();
         let fixed = &splits[0].0;
         let mut unified = String::new();
         for at in 0..=fixed.len() {

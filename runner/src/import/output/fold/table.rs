@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::tokens::{self, Syntax};
+use crate::import::tokens::{self, Steady, Syntax};
 use crate::import::formula::{self, Formula};
 use crate::import::steps::{Scope, Value};
 
@@ -90,7 +90,7 @@ impl Tables {
     }
 
     /// Opens a table with a row for each scope, which lies in the given row of the table around it.
-    pub fn open(&mut self, rows: &[(usize, &Scope)]) {
+    pub fn open(&mut self, rows: &[(usize, &Scope)], steady: &Steady) {
         let outer_rows: Vec<usize> = rows.iter().map(|(outer, _)| *outer).collect();
         let columns = self.columns().iter().map(|column| seen_from(column, &outer_rows)).collect();
         self.tables.push(Table { outer_rows, columns });
@@ -101,7 +101,7 @@ impl Tables {
             for (at, variable) in scope.variables.iter().enumerate() {
                 let earlier = scope.variables[..at].iter().filter(|other| other.name == variable.name).count();
                 for (is_regex, text) in [(false, &variable.text), (true, &variable.regex)] {
-                    if let Some(text) = text.as_ref().filter(|it| tokens::split_at_fixed(it, Syntax::Text).0.is_empty())
+                    if let Some(text) = text.as_ref().filter(|it| tokens::split_at_fixed(it, Syntax::Text, steady).0.is_empty())
                     {
                         values.entry((&variable.name, earlier, is_regex)).or_default().push((row, text.clone()));
                     }

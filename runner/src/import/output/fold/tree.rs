@@ -6,7 +6,7 @@ use std::mem::take;
 use indexmap::IndexMap;
 
 use crate::import::formula::Formula;
-use crate::import::steps::{Aside, Draft, Place, Scope, ScopeKind, flatten};
+use crate::import::steps::{Aside, Draft, Place, Scope, ScopeKind, enclosing, flatten};
 
 #[derive(Clone)]
 pub struct Node {
@@ -44,7 +44,7 @@ impl<'a> Tree<'a> {
 
     /// The scope right inside `outer` that the step belongs to.
     fn scope_below(&self, outer: Option<usize>, step: &Draft) -> Option<usize> {
-        let mut scopes = std::iter::successors(step.origin.0.scope, |&scope| self.scopes[scope].origin.scope);
+        let mut scopes = enclosing(self.scopes, step.origin.0.scope);
         scopes.find(|&scope| self.scopes[scope].origin.scope == outer)
     }
 

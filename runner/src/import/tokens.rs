@@ -1,5 +1,7 @@
 //! Where a string or a pattern may be cut, and which pieces of it a variable can stand for.
 
+use std::collections::HashSet;
+
 use crate::expr::fragment::Fragment;
 use crate::import::template::{hole_length, holes};
 
@@ -72,19 +74,23 @@ fn is_constant(hole: &str) -> bool {
         || hole.strip_prefix("at").is_some_and(|rest| is_line(&format!("line{rest}")))
 }
 
-/// Whether a token must stay in its step, because it reads or sets a variable.
-pub fn is_fixed(token: &str) -> bool {
-    token.len() > 3 && (token.starts_with("(?<") || !holes(token).into_iter().all(is_constant))
+/// The variables that keep their values while a proc or a loop runs.
+pub type Steady = HashSet<String>;
+
+/// Whether a token must stay in its step, because it sets a variable or reads one that is not `steady`.
+fn is_fixed(token: &str, steady: &Steady) -> bool {
+    let may_move = |hole: &str| is_constant(hole) || steady.contains(hole);
+    token.len() > 3 && (token.starts_with("(?<") || !holes(token).into_iter().all(may_move))
 }
 
 /// The fixed tokens, and the pieces around them.
-pub fn split_at_fixed(text: &str, syntax: Syntax) -> (Vec<&str>, Vec<&str>) {
+pub fn split_at_fixed<'t>(text: &'t str, syntax: Syntax, steady: &Steady) -> (Vec<&'t str>, Vec<&'t str>) {
     if !text.contains("${") && !text.contains("(?<") {
         return (Vec::new(), vec![text]);
     }
     let (mut fixed, mut pieces, mut start, mut at) = (Vec::new(), Vec::new(), 0, 0);
     for token in tokens(text, syntax) {
-        if is_fixed(token) {
+        if is_fixed(token, steady) {
             fixed.push(token);
             pieces.push(&text[start..at]);
             start = at + token.len();
@@ -99,12 +105,13 @@ const SPECIAL: &str = r"\.+*?()|[]{}^$";
 
 /// The piece of a pattern that `${...}` makes of this string's value.
 pub fn escaped(text: &str) -> Option<String> {
+    let is_plain = |hole: &str| is_line(hole) || fixed!(r"\A\w+\z").is_match(hole);
     let mut pattern = String::new();
     for token in tokens(text, Syntax::Text) {
         match token {
             "\n" => pattern += r"\n",
             "\t" => pattern += r"\t",
-            _ if token.contains("${") && !holes(token).first().is_some_and(|hole| is_line(hole)) => return None,
+            _ if token.contains("${") && !holes(token).first().is_some_and(|hole| is_plain(hole)) => return None,
             _ if token.starts_with(char::is_control) => return None,
             _ if token.len() == 1 && SPECIAL.contains(token) => pattern.extend(["\\", token]),
             _ => pattern += token,
@@ -141,7 +148,7 @@ pub fn is_regex(piece: &str, is_whole: bool) -> bool {
     for token in tokens(piece, Syntax::Pattern) {
         depth += depth_change(token);
         let reaches_out = (token == "|" && depth == 0) || (token.starts_with("(?") && depth_change(token) == 0);
-        if depth < 0 || (reaches_out && !is_whole) || is_fixed(token) || token.starts_with("$${") {
+        if depth < 0 || (reaches_out && !is_whole) || is_fixed(token, &Steady::new()) || token.starts_with("$${") {
             return false;
         }
         match holes(token)[..] {
