@@ -58,12 +58,28 @@ pub fn compare<'a>(first: &'a [Check], second: &'a [Check]) -> Vec<FileCompariso
     for (side, checks) in [first, second].into_iter().enumerate() {
         checks.iter().for_each(|check| files.entry(check.file()).or_default()[side].push(check));
     }
-    let compare_file = |(file, [first, second]): (&'a str, [Vec<&'a Check>; 2])| FileComparison {
-        file,
-        is_checked: first.iter().any(|check| !check.status().is_some_and(Status::is_skip)),
-        mismatches: by_name(&first, &second).iter().flat_map(|[first, second]| pair_up(first, second)).collect(),
+    let compare_file = |(file, [mut first, mut second]): (&'a str, [Vec<&'a Check>; 2])| {
+        let is_checked = first.iter().any(|check| !check.status().is_some_and(Status::is_skip));
+        take_common_tcl_error(&mut first, &mut second);
+        let mismatches = by_name(&first, &second).iter().flat_map(|[first, second]| pair_up(first, second)).collect();
+        FileComparison { file, mismatches, is_checked }
     };
     files.into_iter().map(compare_file).collect()
+}
+
+/// DejaGnu ends a script with `ERROR:` lines and an UNRESOLVED, and its scenario with one FAIL of the same message.
+fn take_common_tcl_error(script: &mut Vec<&Check>, scenario: &mut Vec<&Check>) {
+    let Some((abort, earlier)) = script.split_last() else { return };
+    let errors =
+        earlier.iter().rev().map_while(|check| if let Said::Error(text) = &check.said { Some(text) } else { None });
+    let errors: Vec<&String> = errors.collect();
+    let has_message = |check: &mut &Check| {
+        let name = own_name(check);
+        check.status() == Some(Status::Fail) && errors.iter().any(|text| name.ends_with(&format!("error: {text}")))
+    };
+    if abort.name.ends_with("aborted due to Tcl error") && scenario.pop_if(has_message).is_some() {
+        script.truncate(earlier.len() - errors.len());
+    }
 }
 
 /// Each file that differs with its mismatches, and then the counts.
@@ -173,7 +189,7 @@ mod tests {
     fn mismatches(first: &str, second: &str) -> Vec<String> {
         let checks = |text: &str| {
             let lines: String = text.split("; ").map(|line| line.replacen(": ", ": a.exp: ", 1) + "\n").collect();
-            Sum::parse(&lines).checks
+            Sum::parse(&format!("Running a.exp ...\n{lines}")).checks
         };
         let (first, second) = (checks(first), checks(second));
         compare(&first, &second).iter().flat_map(|file| &file.mismatches).map(Mismatch::line).collect()
@@ -212,6 +228,13 @@ mod tests {
             assert!(found.iter().any(|line| line.contains("-> PASS (laxer): p")), "{scenario}: {found:?}");
         }
         assert_eq!(mismatches("FAIL: p (int)", "PASS: p (char); FAIL: p (int)"), [""; 0]);
+    }
+
+    #[test]
+    fn a_tcl_error_agrees_with_the_failure_that_has_its_message() {
+        let script = "PASS: a; ERROR: tcl error sourcing; ERROR: no x; UNRESOLVED: aborted due to Tcl error";
+        assert_eq!(mismatches(script, "PASS: a; FAIL: error: a.exp: no x"), [""; 0]);
+        assert_eq!(mismatches(script, "PASS: a; FAIL: error: a.exp: no y").len(), 4);
     }
 
     #[test]

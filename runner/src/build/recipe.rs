@@ -60,6 +60,8 @@ impl Recipe {
                 (false, true) => (vec!["-E".to_string()], folder.join(format!("unit-{index}.ii"))),
                 (false, false) => (vec!["-c".to_string()], folder.join(format!("unit-{index}.o"))),
             };
+            // Clang warns of a linker's flag that it has no use for.
+            let flags = Vec::from_iter(flags.iter().filter(|flag| in_one_go || !flag.starts_with("-Wl,")).cloned());
             inputs.push(text_of(&output));
             steps.push(CompilerCall {
                 argv: command(toolchain, &source, &[&flags, &rest], &output),

@@ -40,7 +40,7 @@ pub fn compile(checks: &Checks, vars: &Vars) -> Result<Wanted, ExprError> {
         also_contains: positive(&checks.also_contains)?,
         fields: checks.fields.as_ref().map(|fields| fields.compile(vars)).transpose()?,
         forbid: negative(&checks.forbid)?,
-        value: checks.value.as_ref().map(|value| value.render(vars)).transpose()?,
+        value: checks.value.as_ref().map(|value| value.render(vars)).transpose()?.map(|it| it.replace("\r\n", "\n")),
         limited: if count.as_ref().is_some_and(is_limit) { negative(&checks.expect)?.pop() } else { None },
         count,
         collects: checks.collect.is_some(),

@@ -108,9 +108,31 @@ impl Formula {
     pub fn filter(self, name: &'static str, arguments: impl IntoIterator<Item = Formula>) -> Formula {
         match self {
             // Only integers are ever given to `string`.
-            Apply(Form::Filter("string"), mut operands) if name == "int" => operands.remove(0),
+            Apply(Form::Filter("string"), mut operands) if name == "tclint" => operands.remove(0),
             input => Apply(Form::Filter(name), std::iter::once(input).chain(arguments).collect()),
         }
+    }
+
+    /// The number as a signed one of 64 bits.
+    pub fn in_64_bits(self) -> Formula {
+        self.op("+", Integer(1 << 63)).op("%", Integer(1 << 64)).op("-", Integer(1 << 63))
+    }
+
+    /// A reply's text with the line ends that Expect sees.
+    pub fn with_crlf(self) -> Formula {
+        self.filter("crlf", [])
+    }
+
+    /// The same text for a place where either kind of line end will do.
+    pub fn with_any_line_ends(self) -> Formula {
+        match self {
+            Apply(Form::Filter("crlf"), mut operands) => operands.remove(0),
+            other => other,
+        }
+    }
+
+    fn is_crlf_or_one_line(&self) -> bool {
+        matches!(self, Apply(Form::Filter("crlf"), _)) || matches!(self, Text(text) if !text.contains(['\r', '\n']))
     }
 
     pub fn test(self, name: &'static str, argument: Formula) -> Formula {
@@ -130,6 +152,9 @@ impl Formula {
         match (self, operator, right) {
             (left, "==" | "!=", right) if left == right => Bool(operator == "=="),
             (Text(_), "==" | "!=", Text(_)) | (Integer(_), "==" | "!=", Integer(_)) => Bool(operator == "!="),
+            (left, "==" | "!=", right) if left.is_crlf_or_one_line() && right.is_crlf_or_one_line() => {
+                Apply(Form::Operator(operator), vec![left.with_any_line_ends(), right.with_any_line_ends()])
+            }
             (left, "+" | "-", Integer(0)) => left,
             (left, "+", Integer(number)) if number < 0 => left.op("-", Integer(number.saturating_neg())),
             (Text(left), "~", Text(right)) => Text(left + &right),
@@ -154,9 +179,10 @@ impl Formula {
                 Some(opposite) => Apply(Form::Operator(opposite), operands.clone()),
                 None => Apply(Form::Not, vec![self.clone()]),
             },
-            Apply(form @ (Form::And | Form::Or), terms) if terms.iter().all(|term| term.compared().is_some()) => {
-                Apply(if *form == Form::And { Form::Or } else { Form::And }, terms.iter().map(Formula::negated).collect())
-            }
+            Apply(form @ (Form::And | Form::Or), terms) if terms.iter().all(|term| term.compared().is_some()) => Apply(
+                if *form == Form::And { Form::Or } else { Form::And },
+                terms.iter().map(Formula::negated).collect(),
+            ),
             _ => Apply(Form::Not, vec![self.clone()]),
         }
     }
@@ -408,7 +434,7 @@ mod tests {
             (any([less.clone(), is(1), b.clone()]), "a < 2 or b"),
             (all([less.clone(), b.clone(), is(3)]), "false"),
             (a.clone().op("-", b.clone().op("-", Integer(1))).filter("string", []), "(a - (b - 1)) | string"),
-            (a.clone().filter("string", []).filter("int", []).op("+", Integer(-1)), "a - 1"),
+            (a.clone().filter("string", []).filter("tclint", []).op("+", Integer(-1)), "a - 1"),
             (a.clone().filter("index", [b.clone()]).op("==", Integer(-1)), "b not in a"),
             (a.clone().test("matching", text("' or ${x}")).negated(), r"not (a is matching('\' or $\u007bx}'))"),
             (less.choose(a.clone(), b).item(Integer(0)), "(a if a < 2 else b)[0]"),

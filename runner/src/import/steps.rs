@@ -1,6 +1,6 @@
 //! The scenario being written. Its texts are final: they already hold their `${...}`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -463,7 +463,9 @@ impl Draft {
         for part in self.parts() {
             match part {
                 Part::Text(text) | Part::Pattern(text) => names.extend(template::variables(text)),
-                Part::Value(value) => names.extend(value.texts().into_iter().flat_map(|text| template::variables(text))),
+                Part::Value(value) => {
+                    names.extend(value.texts().into_iter().flat_map(|text| template::variables(text)))
+                }
                 Part::Formula(formula) => names.extend(formula.variables()),
             }
         }
@@ -594,6 +596,11 @@ pub fn todos(steps: &[Draft]) -> Vec<Todo> {
 }
 
 impl Scenario {
+    pub fn set_by_procs(&self) -> HashSet<String> {
+        let in_procs = self.procs.values().flat_map(|proc| flatten(&proc.steps));
+        in_procs.flat_map(Draft::sets).map(String::from).collect()
+    }
+
     /// Its own steps and those of its procs.
     pub fn all_steps(&self) -> Vec<&Draft> {
         let in_procs = self.procs.values().flat_map(|proc| flatten(&proc.steps));

@@ -80,7 +80,8 @@ impl Pattern {
             let value = expr.eval(vars)?;
             Ok(match value.downcast_object_ref::<Fragment>() {
                 Some(fragment) => fragment.embedded(&mut taken),
-                None => regex::escape(&show(&value)),
+                // No reply has CRLF line ends.
+                None => regex::escape(&show(&value).replace("\r\n", "\n")),
             })
         })
     }

@@ -169,12 +169,14 @@ fn objection(suite: &Suite, testsuite: &Testsuite, on: &On, name: &str, scenario
 /// In words: what in the test suite is no longer as `import` read it.
 pub fn change_since_import(suite: &Path, testsuite: &Path, name: &str, scenario: &Scenario) -> Option<String> {
     let (file, script) = (ImportLock::file_of(name), format!("{name}.exp"));
-    let is_its_own = |lock: &ImportLock| lock.belongs_to(&scenario.span.source.text) && lock.inputs.contains_key(&script);
+    let is_its_own =
+        |lock: &ImportLock| lock.belongs_to(&scenario.span.source.text) && lock.inputs.contains_key(&script);
     let Some(lock) = ImportLock::read(&suite.join(&file)).ok().filter(is_its_own) else {
         let file = file.display();
         return Some(format!("{file} does not say which version of the script this scenario is from; import it again"));
     };
-    let has_changed = |input: &&String| version_of(testsuite, input).as_deref().unwrap_or(ABSENT) != lock.inputs[*input];
+    let has_changed =
+        |input: &&String| version_of(testsuite, input).as_deref().unwrap_or(ABSENT) != lock.inputs[*input];
     let input = std::iter::once(&script).chain(lock.inputs.keys()).find(has_changed)?;
     Some(format!("{input} has changed since the import"))
 }

@@ -34,6 +34,11 @@ pub fn tcleq(left: Value, right: Value) -> Result<bool> {
     }
 }
 
+/// A reply's text as it came from the terminal.
+pub fn crlf(text: &str) -> String {
+    text.replace('\n', "\r\n")
+}
+
 pub fn hex(value: Value) -> Result<String> {
     int(value).map(|number| format!("{number:#x}"))
 }

@@ -22,6 +22,7 @@ pub static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.add_filter("sub", searching::sub);
     environment.add_filter("index", searching::index);
     environment.add_filter("put", searching::put);
+    environment.add_filter("crlf", conversions::crlf);
     environment.add_filter("tclint", conversions::tclint);
     environment.add_test("matching", matching);
     environment.add_test("tcleq", conversions::tcleq);
@@ -32,7 +33,7 @@ pub static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 const FILTER_NAMES: &str = "abs attr batch bool capitalize chain count default dictsort first float format groupby \
     hex indent int intattr items join last length lines list lower map max min pprint reject rejectattr replace \
     reverse round select selectattr slice sort split string sum title trim unique upper zip \
-    findall index put search sub tclint";
+    crlf findall index put search sub tclint";
 const TEST_NAMES: &str = "boolean defined divisibleby endingwith eq equalto even false float ge greaterthan gt in \
     integer iterable le lessthan lower lt mapping matching ne none number odd sameas sequence startingwith string \
     tcleq true undefined upper";

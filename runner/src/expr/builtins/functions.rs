@@ -71,8 +71,9 @@ fn regex(arguments: &[Value]) -> Result<Value> {
         [named] if named.downcast_object_ref::<Fragment>().is_some() => Ok(named.clone()),
         [text] if text.as_str().is_some() || text.is_number() => {
             // A reply's text may hold a structure, as in `{x = 1}`.
-            let as_structure = |error| Fragment::checked(with_literal_braces(&show(text))).or(Err(error));
-            Ok(Value::from_object(Fragment::checked(show(text)).or_else(as_structure)?))
+            let text = show(text).replace("\r\n", "\n");
+            let as_structure = |error| Fragment::checked(with_literal_braces(&text)).or(Err(error));
+            Ok(Value::from_object(Fragment::checked(text.clone()).or_else(as_structure)?))
         }
         [other] => Err(invalid(format!("`regex` needs text, but got {}", mention(other)))),
         _ => Err(invalid("`regex` takes one argument")),

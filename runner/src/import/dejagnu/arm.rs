@@ -90,11 +90,21 @@ impl Arm {
         if let Some(last) = arm.groups_read().pop() {
             arm.regex.check_captures(Some(last)).or_else(todo)?;
         }
+        // Expect leaves the text of an earlier match there.
+        if arm.groups_read().into_iter().any(|group| !arm.regex.always_captures(group)) {
+            return todo("the script reads a group that may take no part in its match");
+        }
         Ok(arm)
     }
 
     pub fn kind(&self, group: usize) -> Kind {
         if self.regex.captures_integer(group) { Kind::Digits } else { Kind::Text }
+    }
+
+    /// Tcl's value for a group that the scenario has captured from a reply.
+    pub fn captured(&self, interp: &mut Interp, group: usize, text: Formula) -> Outcome {
+        let text = if self.regex.may_capture_line_end(group) { text.with_crlf() } else { text };
+        interp.holes.reply(text, self.kind(group))
     }
 
     fn has_only(&self, names: &[&str]) -> bool {
@@ -208,7 +218,7 @@ impl Arm {
         let mut groups = Vec::new();
         for (number, name) in &self.captures {
             let capture = row.map_or_else(|| variable(name), |row| row.clone().field(name));
-            groups.push((*number, interp.holes.reply(capture, self.kind(*number))?));
+            groups.push((*number, self.captured(interp, *number, capture)?));
         }
         self.run(interp, &groups)
     }

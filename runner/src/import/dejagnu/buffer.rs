@@ -71,8 +71,7 @@ pub fn receive(interp: &mut Interp, sent: &Sent, name: &str, arms: &[Arm]) -> Ou
         _ if interp.state.session.is_mi => "(gdb) \r\n",
         _ => "(gdb) ",
     };
-    let lines =
-        interp.holes.reply(variable(&reply).filter("replace", ["\n", "\r\n"].map(formula::text)), Kind::Text)?;
+    let lines = interp.holes.reply(variable(&reply).with_crlf(), Kind::Text)?;
     let text = format!("{echo}{lines}{prompt}");
     let Some(Answer { text: answer, .. }) = answer else { return append(interp, &text) };
 

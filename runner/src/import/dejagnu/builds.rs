@@ -74,6 +74,22 @@ fn from_specs(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let mut words = interp.options_of(options)?;
     let shared = words.iter().any(|word| word == "shlib" || word == "shlib_pthreads");
     words.retain(|word| word != "shlib");
+    // After a warning the library neither links nor loads the program, so the checks of a script that goes on fail.
+    let outer = interp.decides_failure;
+    interp.decides_failure |= !interp.wanted;
+    let built = compile_and_link(interp, &output, specs, options, &words, shared);
+    interp.decides_failure = outer;
+    built.and_then(|_| flag(false))
+}
+
+fn compile_and_link(
+    interp: &mut Interp,
+    output: &str,
+    specs: &[Arg],
+    options: &Arg,
+    words: &[String],
+    shared: bool,
+) -> Outcome {
     let mut inputs = Vec::new();
     for (at, spec) in specs.chunks(2).enumerate() {
         let source = interp.source_path(&spec[0]);
@@ -84,13 +100,7 @@ fn from_specs(interp: &mut Interp, args: &[Arg]) -> Outcome {
             interp.compile(&[source], &inputs[at], "object", optional(spec, 1))?;
         }
     }
-    interp.compile(
-        &inputs,
-        &output,
-        if shared { "shared-library" } else { "executable" },
-        &interp.holes.list(&words),
-    )?;
-    flag(false)
+    interp.compile(&inputs, output, if shared { "shared-library" } else { "executable" }, &interp.holes.list(words))
 }
 
 /// The flags for an option that takes no value.
@@ -251,9 +261,10 @@ impl Interp {
             self.scenario.answers.fortran = Some("gfortran".into());
             flags.push("-lgfortran".into());
         }
-        // The script goes on as if the compiler had said nothing, and one that keeps its words may check them.
-        if self.target.is_some() && !self.in_library {
+        // To DejaGnu a warning is a failed build. The scenario must not go on where the script may then fail.
+        if self.decides_failure || (self.target.is_some() && !self.in_library) {
             flags.push("-Werror".into());
+            flags.extend((kind != "object").then(|| "-Wl,--fatal-warnings".into()));
         }
         if self.suite.layout.in_scratch && kind != "object" {
             flags.push("-Wl,-rpath,$ORIGIN".into());

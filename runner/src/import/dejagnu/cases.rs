@@ -133,7 +133,7 @@ pub fn name_captures(interp: &mut Interp, arm: &mut Arm, alone: bool) -> Outcome
         let start = interp.template(default.as_deref().unwrap_or(""))?;
         interp.declare(&captured, Value::Text(start));
         if let Some(name) = target.filter(|_| default.is_some()) {
-            let value = interp.holes.reply(variable(&captured), arm.kind(number))?;
+            let value = arm.captured(interp, number, variable(&captured))?;
             interp.state.set(name, value);
         }
         arm.captures.push((number, captured));

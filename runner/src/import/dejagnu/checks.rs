@@ -209,5 +209,6 @@ fn value_of(interp: &mut Interp, command: &str, name: &str, (pattern, kind): (&s
     interp.declare(&captured, Value::Text(default));
     interp.wanted = false;
     interp.check(&sent, name, Check::Expect(vec![pattern.replace("<>", &format!("<{captured}>"))]))?;
-    interp.holes.reply(variable(&captured), kind)
+    let value = variable(&captured);
+    interp.holes.reply(if pattern.starts_with("(?s)") { value.with_crlf() } else { value }, kind)
 }

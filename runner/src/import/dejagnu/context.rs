@@ -32,6 +32,8 @@ pub const UNMATCHED: &str = "the reply to `send_gdb` is not matched at once";
 pub const UNREAD: &str = "::expect unread";
 pub const AFTER_QUESTIONS: &str = "::expect later";
 
+/// The Tcl variable that counts the warnings in loops that the scenario runs.
+pub const WARNINGS_IN_LOOPS: &str = "::loop warnings";
 /// A Tcl array with an element for each file of `lib/` that has been loaded.
 pub const LOADED_LIBRARIES: &str = "::loaded_libraries";
 /// What Expect, `runtest` and `site.exp` define.
@@ -146,6 +148,10 @@ impl Application for Suite {
 
     fn may_check(code: &str) -> bool {
         ["gdb_", "test", "fail "].iter().any(|word| code.contains(word))
+    }
+
+    fn may_fail(code: &str) -> bool {
+        fixed!(r"(?m)(^|[{;])\s*(fail|perror|unresolved|error)\s").is_match(code)
     }
 
     fn with_paths(interp: &Interp, text: &str) -> String {

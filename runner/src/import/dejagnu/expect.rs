@@ -10,7 +10,7 @@ use super::arm::{Arm, Expect, LINE_BY_LINE, NO_COMMAND, PIECEMEAL, QUESTION, has
 use super::context::{Commands, INTERRUPT, Interp, PROMPT, Resending, Sent, TERMINAL, UNREAD};
 use super::sending::{self, opens_block};
 use super::{buffer, cases, waits};
-use crate::import::eval::holes::Kind;
+use crate::import::eval::holes::{Kind, is_about_holes};
 use crate::import::eval::run_time::Style;
 use crate::import::eval::{Arg, Outcome, Stop, done, glob_as_part, optional, todo, wrong_arguments};
 use crate::import::steps::{ANYTHING, Answer, Check};
@@ -193,10 +193,9 @@ fn waits_past_prompt(interp: &Interp, sent: &Sent, arms: &[Arm]) -> bool {
     session.is_asynchronous && !session.is_mi && sent.is_plain() && last.skips_prompt() && others.iter().all(is_loose)
 }
 
+/// A choice between values is split by the caller, which gives plainer steps.
 fn may_do_on_buffer(reason: &str, expect: &Expect, sent: &Sent) -> bool {
-    let is_about_arms =
-        fixed!("exp_continue|expect_out|an arm|a question|anchored|without a|line end|without the other|`send_gdb`");
-    is_about_arms.is_match(reason) && !waits::leaves_running(&expect.arms, sent)
+    !is_about_holes(reason) && !waits::leaves_running(&expect.arms, sent)
 }
 
 /// Arms that come with no command, for output that is not in the buffer.

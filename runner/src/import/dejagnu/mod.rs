@@ -37,7 +37,10 @@ use super::formula::variable;
 use super::steps::{Action, CaseResult, Draft, Scenario, flatten, todos};
 use super::tcl::script::{self, Script, SyntaxError};
 use crate::plan::script_or_scenario::TOP_LEVEL;
-use context::{AFTER_QUESTIONS, DEFAULT_TIMEOUT, INTERNAL_FLAGS, Interp, Layout, MI_PROMPT, Suite, TERMINAL, UNREAD};
+use context::{
+    AFTER_QUESTIONS, DEFAULT_TIMEOUT, INTERNAL_FLAGS, Interp, Layout, MI_PROMPT, Suite, TERMINAL, UNREAD,
+    WARNINGS_IN_LOOPS,
+};
 pub use context::{Origin, Platform};
 pub use files::{Library, read_script};
 
@@ -162,6 +165,7 @@ fn define_globals(interp: &mut Interp) -> Outcome<()> {
         ("enable_libctf", "yes"),
         ("use_gdb_stub", "0"),
         ("verbose", "0"),
+        (WARNINGS_IN_LOOPS, "0"),
         (UNREAD, ""),
         (AFTER_QUESTIONS, ""),
     ] {

@@ -28,7 +28,9 @@ impl Pieces {
             let name = |number| format!("{}_group_{number}", marker(index));
             arm.captures = arm.groups_read().into_iter().map(|number| (number, name(number))).collect();
             let pattern = arm.regex.piece(arm.captures.iter().cloned().collect()).or_else(todo)?;
-            if pattern == ANYTHING && arm.body.trim() != "exp_continue" {
+            // Under Expect the next line then has no line end before it.
+            let misses_next_line = arm.continues() && arm.regex.takes_both_line_ends();
+            if (pattern == ANYTHING || misses_next_line) && arm.body.trim() != "exp_continue" {
                 return todo(PIECEMEAL);
             }
             patterns.push(match several {

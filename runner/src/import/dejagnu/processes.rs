@@ -101,7 +101,8 @@ fn remote_exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
     }
     let result = interp.run_on_host(&words, false)?;
     let status = interp.holes.reply(result.clone().field("status"), Kind::Integer)?;
-    let output = interp.holes.reply(result.field("output"), Kind::Text)?;
+    // DejaGnu runs it on a terminal.
+    let output = interp.holes.reply(result.field("output").with_crlf(), Kind::Text)?;
     Ok(interp.holes.list(&[status, output]))
 }
 

@@ -1,6 +1,6 @@
 //! Results that a script reports by itself, and the failures that it expects.
 
-use super::context::{Commands, Interp};
+use super::context::{Commands, Interp, WARNINGS_IN_LOOPS};
 use crate::import::eval::{Arg, Outcome, Truth, done, optional, todo};
 use crate::import::steps::CaseResult::{self, Fail, Kfail, Pass, Unsupported, Untested, Xfail};
 use crate::import::steps::{Action, Draft, Excuse};
@@ -56,14 +56,7 @@ pub const COMMANDS: Commands = &[
         }
         done()
     }),
-    ("warning", |interp, _| {
-        interp.suite.warnings += 1;
-        if interp.suite.warnings < WARNING_THRESHOLD {
-            done()
-        } else {
-            todo("warnings make the next result UNRESOLVED")
-        }
-    }),
+    ("warning", warning),
     // These only write to the log.
     ("verbose", |_, _| done()),
     ("note", |_, _| done()),
@@ -78,6 +71,19 @@ fn verdict(interp: &mut Interp, result: CaseResult, reason: Option<&str>, name: 
         (step.xfail, step.kfail) = (None, None);
     }
     interp.emit(step).map(|()| String::new())
+}
+
+fn warning(interp: &mut Interp, _: &[Arg]) -> Outcome {
+    const REASON: &str = "warnings make the next result UNRESOLVED";
+    interp.suite.warnings += 1;
+    if !interp.loops.is_in_turn() {
+        return if interp.suite.warnings < WARNING_THRESHOLD { done() } else { todo(REASON) };
+    }
+    // Only the run can tell how often a loop on replies comes here.
+    let count = interp.invoke_with("incr", &[WARNINGS_IN_LOOPS])?;
+    let is_too_many = interp.binary(">=", &count, &WARNING_THRESHOLD.to_string())?;
+    let is_too_many = interp.truth(&is_too_many)?;
+    interp.branch(is_too_many, &mut |interp| unresolved(interp, &[interp.arg(REASON)]), &mut |_| done())
 }
 
 /// No expected failure excuses it.

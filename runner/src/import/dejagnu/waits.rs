@@ -95,6 +95,9 @@ fn once(interp: &mut Interp, arm: &mut Arm, just_sent: Option<&Sent>) -> Outcome
 
 /// An arm that counts its matches up to a number that is known beforehand.
 fn counted(interp: &mut Interp, arm: &Arm) -> Outcome {
+    if arm.regex.takes_both_line_ends() {
+        return Err(Stop::Undecided);
+    }
     let (pattern, at) = (pattern_of(interp, arm, None)?, interp.out.steps.len());
     emit_wait(interp, Wait { pattern, count: 1, collect: None })?;
     let mut turns = |interp: &mut Interp, this: Loop| {

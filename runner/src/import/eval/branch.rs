@@ -2,7 +2,7 @@
 
 use std::mem::{replace, take};
 
-use super::holes::{CHOSEN_PATTERN, Kind, TAKEN_APART};
+use super::holes::{Kind, TAKEN_APART, is_about_holes};
 use super::state::{Location, Session, State};
 use super::{Application, Arg, Builtin, Interp, Outcome, Stop, done};
 use crate::import::formula::{self, Formula, variable};
@@ -254,8 +254,7 @@ impl<A: Application> Interp<A> {
         let saved = self.save();
         self.holes.take_condition_in_the_way();
         let value = builtin(self, args);
-        let is_about_holes =
-            matches!(&value, Err(Stop::Todo(reason)) if reason == TAKEN_APART || reason == CHOSEN_PATTERN);
+        let is_about_holes = matches!(&value, Err(Stop::Todo(reason)) if is_about_holes(reason));
         let is_open = |condition: &Formula| self.out.guards.iter().all(|guard| guard.decides(condition).is_none());
         let may_split = is_about_holes && self.out.nested_splits < MOST_NESTED_SPLITS;
         let in_the_way = self.holes.take_condition_in_the_way();

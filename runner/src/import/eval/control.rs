@@ -42,8 +42,11 @@ impl<A: Application> Interp<A> {
             _ => return wrong_arguments(),
         };
         let (asked, line, wanted) = (self.questions, self.place.line, self.wanted);
-        let truth = self.condition(test)?;
-        self.place.line = line;
+        let outer = self.decides_failure;
+        self.decides_failure |= rest.iter().chain([body]).any(|branch| A::may_fail(branch));
+        let truth = self.condition(test);
+        (self.decides_failure, self.place.line) = (outer, line);
+        let truth = truth?;
         let truth = self.pinned(truth)?;
         if self.questions != asked {
             match truth {

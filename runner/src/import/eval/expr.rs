@@ -20,6 +20,9 @@ impl<A: Application> Interp<A> {
     pub(super) fn in_decimal(&mut self, value: String) -> Outcome {
         match self.holes.whole(&value) {
             Some(Hole::Reply { kind: Kind::Digits, .. }) => self.holes.reply(self.as_integer(&value)?, Kind::Integer),
+            Some(Hole::Reply { .. }) if self.holes.kind_of(&value) == Some(Kind::Text) => {
+                todo("`expr` gives text from a reply, which it would spell anew if it were a number")
+            }
             _ => Ok(integer(&value).map_or(value, |number| number.to_string())),
         }
     }
@@ -103,9 +106,8 @@ impl<A: Application> Interp<A> {
                     {
                         self.needs_number(&value);
                         let number = self.as_integer(&value)?;
-                        return self
-                            .holes
-                            .reply(if name == "abs" { number.filter("abs", []) } else { number }, Kind::Integer);
+                        let number = if name == "abs" { number.filter("abs", []) } else { number.in_64_bits() };
+                        return self.holes.reply(number, Kind::Integer);
                     }
                     numbers.push(self.integer(&value)?);
                 }
@@ -220,7 +222,6 @@ impl<A: Application> Interp<A> {
                 Ok(condition.clone().choose(self.as_integer(yes)?, self.as_integer(no)?))
             }
             _ if self.holes.is_known(value) => Ok(Formula::Integer(self.integer(value)?)),
-            Some(Hole::Reply { formula, kind: Kind::Digits }) => Ok(formula.clone().filter("int", [])),
             _ => Ok(self.holes.as_text(value)?.filter("tclint", [])),
         }
     }

@@ -75,6 +75,10 @@ pub struct Holes {
     in_the_way: RefCell<Option<Formula>>,
 }
 
+pub fn is_about_holes(reason: &str) -> bool {
+    reason == TAKEN_APART || reason == CHOSEN_PATTERN
+}
+
 pub fn is_mark(c: char) -> bool {
     u32::from(c) >= FIRST
 }
@@ -322,7 +326,7 @@ impl Holes {
         for part in text.split_inclusive(is_mark) {
             written += &template::literal(part.trim_end_matches(is_mark));
             let Some(hole) = part.chars().next_back().and_then(|c| self.get(c)) else { continue };
-            let mut formula = self.formula(hole)?;
+            let mut formula = self.formula(hole)?.with_any_line_ends();
             if let Hole::Line { marker, file, offset: 0, .. } = hole
                 && let Some(before) = written.strip_suffix(&format!("{}:", file.rsplit('/').next().unwrap_or(file)))
                 && (before.is_empty() || before.ends_with(' '))
@@ -373,9 +377,9 @@ impl Holes {
         let hole = self.get(c)?;
         let formula = match hole {
             Hole::Pattern { name, .. } => Some(variable("re").field(name)),
-            Hole::Quoted(text) => Some(text.clone()),
+            Hole::Quoted(text) => Some(text.clone().with_any_line_ends()),
             _ if self.may_hold_syntax(hole) => {
-                self.formula(hole).ok().map(|text| Formula::Apply(Form::Call("regex"), vec![text]))
+                self.formula(hole).ok().map(|text| Formula::Apply(Form::Call("regex"), vec![text.with_any_line_ends()]))
             }
             _ => self.formula(hole).ok(),
         };

@@ -233,7 +233,7 @@ fn sort<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
         return wrong_arguments();
     }
     if has("-integer") && !interp.holes.is_known(list) {
-        let mut sorted = interp.holes.as_list(list)?.filter("map", [formula::text("int")]).filter("sort", []);
+        let mut sorted = interp.holes.as_list(list)?.filter("map", [formula::text("tclint")]).filter("sort", []);
         for (option, filter) in [("-unique", "unique"), ("-decreasing", "reverse")] {
             if has(option) {
                 sorted = sorted.filter(filter, []);

@@ -50,6 +50,8 @@ pub trait Application: Sized + 'static {
 
     /// Whether leaving this code out would lose a check.
     fn may_check(code: &str) -> bool;
+    /// Whether this code reports a failure by itself.
+    fn may_fail(code: &str) -> bool;
     /// `text` with each path as the scenario knows it.
     fn with_paths(interp: &Interp<Self>, text: &str) -> String;
     /// Whether the application or its library may give this global a value that the import does not see.
@@ -110,6 +112,8 @@ pub struct Interp<A: Application> {
     pub questions: usize,
     /// The running command's result is used.
     pub wanted: bool,
+    /// A condition is being computed, and a branch of it reports a failure.
+    pub decides_failure: bool,
     /// The variable that the running command's result is about to replace.
     pub target: Option<String>,
     /// Inside the suite's library, whose lines and comments mean nothing to the script's reader.
@@ -158,6 +162,7 @@ impl<A: Application> Interp<A> {
             scope: None,
             questions: 0,
             wanted: false,
+            decides_failure: false,
             target: None,
             in_library: false,
             all_or_nothing: false,

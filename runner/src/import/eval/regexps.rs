@@ -4,8 +4,11 @@ use regex::Regex;
 
 use super::holes::{Kind, is_mark};
 use super::{Application, Arg, Commands, Interp, Outcome, Truth, check_size, flag, todo, wrong_arguments};
-use crate::import::formula::{self, Formula};
+use crate::import::formula::Formula;
 use crate::import::regex as tcl_regex;
+
+/// Tcl and Rust find other empty matches.
+const EMPTY_MATCHES: &str = "`-all` with a pattern that may match no text";
 
 #[derive(Default)]
 struct Options {
@@ -56,12 +59,7 @@ impl<A: Application> Interp<A> {
 
     /// Expressions for a text and a regex, of which only the run knows one.
     pub(super) fn text_and_regex(&self, text: &str, regex: &str) -> Outcome<(Formula, Formula)> {
-        let mut text = self.holes.as_text(&A::with_paths(self, text))?;
-        // Replies have LF line ends, and the script may have put CRLF between them.
-        if regex.contains(r"\n") || regex.contains('$') {
-            text = text.filter("replace", ["\r", ""].map(formula::text));
-        }
-        Ok((text, self.holes.as_regex(&A::with_paths(self, regex))?))
+        Ok((self.holes.as_text(&A::with_paths(self, text))?, self.holes.as_regex(&A::with_paths(self, regex))?))
     }
 
     /// A folder's path is one mark here, so a pattern would miss the slashes in it.
@@ -81,11 +79,14 @@ impl<A: Application> Interp<A> {
         }
         let parsed = self.parse_regex(pattern, &options)?;
         self.refuse_look_into_path(pattern, text)?;
+        if options.all && parsed.may_match_nothing() {
+            return todo(EMPTY_MATCHES);
+        }
         if options.all || options.inline || !names.is_empty() {
             parsed.check_captures(None).or_else(todo)?;
         }
         if !self.holes.is_known(text) || !self.holes.is_known(pattern) {
-            let (text, regex) = self.text_and_regex(text, &parsed.for_lf_text().or_else(todo)?)?;
+            let (text, regex) = self.text_and_regex(text, &parsed.for_raw_text())?;
             return self.regexp_at_run_time(text, regex, parsed.groups, &options, names);
         }
         let (regex, text) = (parsed.compile().or_else(todo)?, self.holes.known(text)?);
@@ -139,6 +140,9 @@ impl<A: Application> Interp<A> {
         let parsed = self.parse_regex(pattern, &options)?;
         self.refuse_look_into_path(pattern, text)?;
         parsed.check_captures(None).or_else(todo)?;
+        if options.all && parsed.may_match_nothing() && !(new.is_empty() && name.is_empty()) {
+            return todo(EMPTY_MATCHES);
+        }
         let (result, count) = if self.holes.is_known(text) && self.holes.is_known(pattern) {
             let (regex, text) = (parsed.compile().or_else(todo)?, self.holes.known(text)?);
             let (mut result, mut copied, mut count, new) = (String::new(), 0, 0, replacement(new));
@@ -150,7 +154,7 @@ impl<A: Application> Interp<A> {
             }
             (result + &text[copied..], count.to_string())
         } else {
-            let (text, regex) = self.text_and_regex(text, &parsed.for_lf_text().or_else(todo)?)?;
+            let (text, regex) = self.text_and_regex(text, &parsed.for_raw_text())?;
             let is_found = self.when(text.clone().test("matching", regex.clone()))?;
             let count =
                 if options.all { self.holes.unknown("Tcl counts what it replaced in a reply")? } else { is_found };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::replace;
 
 use super::holes::Kind;
-use super::state::{Location, Session, State, TABLE, is_flag};
+use super::state::{Location, Session, State, TABLE, flag_of, is_flag};
 use super::{Application, Body, Interp, Outcome, Stop, Truth, done, todo};
 use crate::import::formula::{Formula, variable};
 use crate::import::steps::{Action, Draft, Repeat};
@@ -62,6 +62,7 @@ pub struct Loops {
     /// How many loops are being written out turn by turn.
     pub unrolled: usize,
     open: usize,
+    running: usize,
     /// The Tcl variables that live in scenario variables for now.
     carried: BTreeMap<Location, (String, Kind)>,
     /// What the carried variables have been given.
@@ -73,6 +74,11 @@ pub struct Loops {
 impl Loops {
     pub fn carries(&self, location: &Location) -> bool {
         self.carried.contains_key(location)
+    }
+
+    /// Whether a loop that the scenario runs is open.
+    pub fn is_in_turn(&self) -> bool {
+        self.running > 0
     }
 
     pub fn uses(&self, variable: &str) -> bool {
@@ -169,7 +175,9 @@ impl<A: Application> Interp<A> {
         let mut kinds = Kinds::new();
         for _ in 0..MAX_TRIALS {
             let (saved, outer) = (self.save(), self.loops.carried.clone());
+            self.loops.running += 1;
             let tried = self.try_loop(this, &kinds, body);
+            self.loops.running -= 1;
             self.loops.carried = outer;
             let (turn, mut found) = tried?;
             // An index may be a constant only because its variable is not carried yet.
@@ -266,8 +274,15 @@ impl<A: Application> Interp<A> {
             }
         };
         self.state.put(location, value, before.is_some());
-        // Any turn may set it.
-        self.state.take_doubt(location);
+        // Any turn may set it, so its flag is carried too.
+        let was_set = self.state.take_doubt(location).or(before.is_none().then(|| "0".into()));
+        if let Some(was_set) = was_set.filter(|_| kind.is_some_and(|kind| kind < Kind::Table)) {
+            let name = self.fresh_name(None, &format!("has_{}", location.1));
+            self.emit_let(&name, self.as_integer(&was_set)?)?;
+            let is_set = self.holes.reply(variable(&name), Kind::Integer)?;
+            self.state.put(&flag_of(location), is_set, true);
+            self.loops.carried.insert(flag_of(location), (name, Kind::Integer));
+        }
         Ok(())
     }
 
@@ -288,6 +303,9 @@ impl<A: Application> Interp<A> {
             self.state.edit_symbolic(|text| self.holes.renamed(text, &name, &old))?;
         }
         self.emit_let(&name, self.formula_of(&value, kind)?)?;
+        if let Some((is_set, _)) = self.loops.carried.get(&flag_of(location)).cloned() {
+            self.emit_let(&is_set, Formula::Integer(1))?;
+        }
         // Such a value stays the same for the rest of the turn, so conditions on it need not be pinned.
         let is_item = |formula: &Formula| formula.variables().iter().all(|name| name.starts_with('_'));
         let is_steady = kind < Kind::List && self.holes.formulas_in(&value).iter().all(is_item);

@@ -62,6 +62,10 @@ pub fn is_flag(key: &str) -> bool {
     key.starts_with(IS_SET)
 }
 
+pub fn flag_of((frame, key): &Location) -> Location {
+    (*frame, format!("{IS_SET}{key}"))
+}
+
 impl Frame {
     fn elements(&self, array: &str) -> Vec<(String, String)> {
         let start = format!("{array}(");

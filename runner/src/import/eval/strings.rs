@@ -6,6 +6,10 @@ use super::holes::{Kind, is_mark};
 use super::{Application, Arg, Commands, Interp, Outcome, check_size, flag, todo, within_limit, wrong_arguments};
 use crate::import::formula::{self, Formula};
 
+/// What `string is integer` takes in Tcl 8.
+const INTEGER: &str = r"\A\s*[-+]?(0[xX][[:xdigit:]]+|0[oO]?[0-7]+|0[bB][01]+|0|[1-9][0-9]*)\s*\z";
+const MAX_INTEGER: i128 = 0xFFFF_FFFF;
+
 impl<A: Application> Interp<A> {
     pub(super) const STRINGS: Commands<A> = &[
         ("string", string),
@@ -30,7 +34,7 @@ pub fn glob_as_part(glob: &str) -> String {
                 in_set = !in_set;
                 regex.push(c);
             }
-            '-' if in_set => regex.push(c),
+            '-' => regex.push(c),
             '\\' => regex += &regex::escape(&chars.next().unwrap_or(c).to_string()),
             _ => regex += &regex::escape(&c.to_string()),
         }
@@ -65,6 +69,7 @@ fn string<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
     }
     let position =
         |text: &str, at: Option<usize>| Ok(at.map_or("-1".into(), |at| text[..at].chars().count().to_string()));
+    let is_integer = |text| crate::import::tcl::integer(text).is_some_and(|number| number.abs() <= MAX_INTEGER);
     let set = words.get(2).copied();
     let trimmed = |c: char| set.map_or(c.is_whitespace(), |set| set.contains(c));
     match words[..] {
@@ -75,7 +80,7 @@ fn string<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
         ["match", "-nocase", glob, text] => flag(glob_matches(&glob.to_lowercase(), &text.to_lowercase())),
         ["reverse", text] => Ok(text.chars().rev().collect()),
         ["is", "digit", text] => flag(text.chars().all(|c| c.is_ascii_digit())),
-        ["is", "integer", "-strict", text] => flag(crate::import::tcl::integer(text).is_some()),
+        ["is", "integer", "-strict", text] => flag(is_integer(text)),
         ["match", glob, text] => interp.spend(10).and_then(|()| flag(glob_matches(glob, text))),
         ["first", needle, text] => position(text, text.find(needle).filter(|_| !needle.is_empty())),
         ["last", needle, text] => position(text, text.rfind(needle).filter(|_| !needle.is_empty())),
@@ -92,7 +97,7 @@ fn string<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
         ["trim", text, ..] => Ok(text.trim_matches(trimmed).into()),
         ["trimleft", text, ..] => Ok(text.trim_start_matches(trimmed).into()),
         ["trimright", text, ..] => Ok(text.trim_end_matches(trimmed).into()),
-        ["is", "integer", text] => flag(text.is_empty() || crate::import::tcl::integer(text).is_some()),
+        ["is", "integer", text] => flag(text.is_empty() || is_integer(text)),
         ["map", pairs, text] => map(&interp.holes.split(pairs)?, text),
         _ => todo(format!("`string {}` has no equivalent", words.first().unwrap_or(&""))),
     }
@@ -111,7 +116,10 @@ fn string_at_run_time<A: Application>(interp: &mut Interp<A>, action: &str, word
         }
         ("equal", ["-nocase", a, b]) => return interp.when(lower(a)?.op("==", lower(b)?)),
         ("is", ["integer", word]) => {
-            return interp.when(text(word)?.test("matching", formula::text(r"\A(-?(\d+|0x[0-9a-fA-F]+))?\z")));
+            let text = text(word)?;
+            let is_small = text.clone().filter("tclint", []).filter("abs", []).op("<=", Formula::Integer(MAX_INTEGER));
+            let is_integer = formula::all([text.clone().test("matching", formula::text(INTEGER)), is_small]);
+            return interp.when(formula::any([text.op("==", formula::text("")), is_integer]));
         }
         ("compare", [a, b]) => {
             words.iter().try_for_each(|word| interp.holes.check_comparable(word))?;
@@ -190,6 +198,7 @@ fn format<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
         text += before;
         let Some(end) = after.find(|c: char| !"-#0123456789l".contains(c)) else { return wrong_arguments() };
         let (options, kind) = (after[..end].trim_end_matches('l'), after[end..].chars().next().unwrap_or('%'));
+        let wraps = !after[..end].ends_with("ll");
         rest = &after[end + kind.len_utf8()..];
         if kind == '%' {
             text.push('%');
@@ -204,7 +213,7 @@ fn format<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
             // Tcl formats 64 bits.
             let hex = || number.clone().op("%", Formula::Integer(1 << 64)).filter("hex", []);
             text += &match (kind, options) {
-                ('d', "") => interp.holes.reply(number, Kind::Integer)?,
+                ('d', "") => interp.holes.reply(if wraps { number.in_64_bits() } else { number }, Kind::Integer)?,
                 ('x', "#") => interp.holes.reply(hex(), Kind::Digits)?,
                 ('x', "") => interp.holes.reply(hex().slice(Formula::Integer(2), None), Kind::Text)?,
                 _ => interp.holes.known(value)?,
@@ -215,6 +224,7 @@ fn format<A: Application>(interp: &mut Interp<A>, args: &[Arg]) -> Outcome {
         let field = match kind {
             's' if options.is_empty() => value.text.clone(),
             's' => interp.holes.known(value)?,
+            'd' | 'i' if wraps => (interp.integer(value)? as i64).to_string(),
             'd' | 'i' => interp.integer(value)?.to_string(),
             'x' if flags == "#" => format!("{:#x}", unsigned()?),
             _ if flags.contains('#') => return wrong_arguments(),

@@ -107,11 +107,11 @@ impl<A: Application> Interp<A> {
         }
         let name = self.holes.known(name)?;
         // A loop starts what it carries off as empty, or as 0.
-        if self.loops.carries(&self.state.locate(&name)) || self.state.exists(&name)? {
-            self.read(&name)
-        } else {
-            Ok(default.into())
+        let location = self.state.locate(&name);
+        if self.loops.carries(&location) {
+            self.state.take_doubt(&location);
         }
+        if self.loops.carries(&location) || self.state.exists(&name)? { self.read(&name) } else { Ok(default.into()) }
     }
 
     pub fn write(&mut self, name: &str, value: String) -> Outcome {

@@ -12,8 +12,7 @@ pub fn name_conditions(scenario: &mut Scenario) {
     let all = scenario.all_steps();
     let mut taken: HashSet<String> =
         all.iter().flat_map(|step| step.reads().into_iter().chain(step.sets())).map(String::from).collect();
-    let in_procs = scenario.procs.values().flat_map(|proc| flatten(&proc.steps));
-    let set_by_calls: HashSet<String> = in_procs.flat_map(Draft::sets).map(String::from).collect();
+    let set_by_calls = scenario.set_by_procs();
 
     let mut at = 0;
     while at < scenario.steps.len() {

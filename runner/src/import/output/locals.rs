@@ -74,7 +74,12 @@ fn siblings(scenario: &Scenario) -> Vec<HashSet<usize>> {
 }
 
 /// The variables that each of the scopes sets before it reads them. `own` are those that inner scopes were given.
-fn roles(scenario: &Scenario, siblings: &HashSet<usize>, liveness: &Liveness, own: &[String]) -> IndexMap<Role, Vec<Use>> {
+fn roles(
+    scenario: &Scenario,
+    siblings: &HashSet<usize>,
+    liveness: &Liveness,
+    own: &[String],
+) -> IndexMap<Role, Vec<Use>> {
     let (mut bodies, mut first_set_in) = (IndexMap::<usize, Vec<&Draft>>::new(), HashMap::new());
     for step in flatten(&scenario.steps) {
         let scope = enclosing(&scenario.scopes, step.origin.0.scope).find(|scope| siblings.contains(scope));
@@ -83,12 +88,15 @@ fn roles(scenario: &Scenario, siblings: &HashSet<usize>, liveness: &Liveness, ow
     }
     let mut roles = IndexMap::<Role, Vec<Use>>::new();
     for (scope, body) in bodies {
-        let (Some(at_start), Some(at_end)) = (liveness.at_start.get(&scope), liveness.at_end.get(&scope)) else { continue };
+        let (Some(at_start), Some(at_end)) = (liveness.at_start.get(&scope), liveness.at_end.get(&scope)) else {
+            continue;
+        };
         let when = conditions_of(&scenario.scopes[scope], body[0]);
         let mut seen: HashSet<&str> = own.iter().chain(&liveness.always).map(String::as_str).collect();
         seen.extend(when.iter().flat_map(Formula::variables).chain(body.iter().flat_map(|step| fixed_names(step))));
         // A `return` would skip the copy at a turn's end.
-        let may_skip_copy = scenario.scopes[scope].kind == ScopeKind::Turn && body.iter().any(|it| it.action == Action::Return);
+        let may_skip_copy =
+            scenario.scopes[scope].kind == ScopeKind::Turn && body.iter().any(|it| it.action == Action::Return);
         for (step, name) in body.iter().flat_map(|step| step.sets().into_iter().map(move |name| (step, name))) {
             if !seen.insert(name) || may_skip_copy || (at_start.has(name, when) && first_set_in[name] != Some(scope)) {
                 continue;
@@ -98,7 +106,8 @@ fn roles(scenario: &Scenario, siblings: &HashSet<usize>, liveness: &Liveness, ow
             if is_read_later && users.map(|step| step.size()).sum::<usize>() < FEWEST_BYTES {
                 continue;
             }
-            let mut role = (step.origin.0.place.clone(), without_number(name).into(), scenario.vars.get(name).cloned(), 0);
+            let mut role =
+                (step.origin.0.place.clone(), without_number(name).into(), scenario.vars.get(name).cloned(), 0);
             while roles.get(&role).and_then(|uses| uses.last()).is_some_and(|last| last.scope == scope) {
                 role.3 += 1;
             }
@@ -125,7 +134,12 @@ fn fixed_names(step: &Draft) -> Vec<&str> {
 }
 
 /// `outer` is the scope of the group that has the steps.
-fn change(steps: &mut Vec<Draft>, outer: Option<usize>, scopes: &[Scope], changes: &HashMap<usize, Vec<(Use, String)>>) {
+fn change(
+    steps: &mut Vec<Draft>,
+    outer: Option<usize>,
+    scopes: &[Scope],
+    changes: &HashMap<usize, Vec<(Use, String)>>,
+) {
     let changed_scope = |step: &Draft| {
         let inside = enclosing(scopes, step.origin.0.scope).take_while(|scope| Some(*scope) != outer);
         inside.into_iter().find(|scope| changes.contains_key(scope))
@@ -157,7 +171,8 @@ fn change(steps: &mut Vec<Draft>, outer: Option<usize>, scopes: &[Scope], change
 
 fn names_in(scenario: &Scenario) -> HashSet<String> {
     let steps = flatten(&scenario.steps).into_iter();
-    let in_flags = scenario.builds.values().flat_map(|build| &build.flags).flat_map(|it| crate::import::template::variables(it));
+    let in_flags =
+        scenario.builds.values().flat_map(|build| &build.flags).flat_map(|it| crate::import::template::variables(it));
     steps.flat_map(|step| step.reads().into_iter().chain(step.sets())).chain(in_flags).map(String::from).collect()
 }
 

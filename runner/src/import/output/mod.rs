@@ -27,13 +27,18 @@ pub fn polish(scenario: &mut Scenario) {
     tidy::drop_first_restart(scenario);
     excuses::name_conditions(scenario);
     let is_exec = |word: &String| *word == format!("${{programs}}/{EXEC_SCRIPT}");
-    if scenario.all_steps().iter().any(|step| matches!(&step.action, Action::Shell { words, .. } if words.iter().any(is_exec))) {
+    if scenario
+        .all_steps()
+        .iter()
+        .any(|step| matches!(&step.action, Action::Shell { words, .. } if words.iter().any(is_exec)))
+    {
         scenario.generated.insert(EXEC_SCRIPT.into(), include_str!("exec.sh").into());
     }
+    let set_by_calls = scenario.set_by_procs();
     for steps in scenario.procs.values_mut().map(|proc| &mut proc.steps).chain([&mut scenario.steps]) {
         if !scenario.is_mi {
             tidy::join_restart_and_load(steps);
         }
-        tidy::regroup(steps);
+        tidy::regroup(steps, &set_by_calls);
     }
 }

@@ -30,10 +30,7 @@ pub fn to_toml(scenario: &Scenario, script: &str) -> Result<String> {
     header.extend((!header.is_empty()).then(String::new));
     header.push(format!("{IMPORTED_FROM}{script}."));
     let answers = Some(scenario.answers.clone()).filter(|answers| *answers != ImportedFor::default());
-    let file = ScenarioFile {
-        imported_for: Field::optional(answers),
-        ..file(scenario)?
-    };
+    let file = ScenarioFile { imported_for: Field::optional(answers), ..file(scenario)? };
     write::to_toml(&file, FileComments { header: &header, footer: &scenario.footer })
 }
 

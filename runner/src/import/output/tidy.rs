@@ -1,6 +1,6 @@
 //! Rewrites that make a scenario plainer and leave its results as they are.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
 use crate::import::formula::Formula;
@@ -112,19 +112,20 @@ fn joins(earlier: &Draft, step: &mut Draft) -> bool {
 }
 
 /// Says each condition once, and no name twice in a group.
-pub fn regroup(steps: &mut Vec<Draft>) {
-    steps.iter_mut().filter_map(Draft::children_mut).for_each(regroup);
-    *steps = separate_names(share_conditions(take(steps)));
+pub fn regroup(steps: &mut Vec<Draft>, set_by_calls: &HashSet<String>) {
+    steps.iter_mut().filter_map(Draft::children_mut).for_each(|children| regroup(children, set_by_calls));
+    *steps = separate_names(share_conditions(take(steps), set_by_calls));
 }
 
 /// Puts a run of steps with the same first condition into a group that has it once.
-fn share_conditions(steps: Vec<Draft>) -> Vec<Draft> {
+fn share_conditions(steps: Vec<Draft>, set_by_calls: &HashSet<String>) -> Vec<Draft> {
     let mut shared = Vec::new();
     for run in steps.chunk_by(|a, b| !a.when.is_empty() && a.when.first() == b.when.first()) {
-        // A group tests its condition once, so nothing in it may change the answer. A proc may set anything.
+        // A group tests its condition once, so nothing in it may change the answer.
         let changes = |step: &Draft| {
             let is_own_call = matches!(step.action, Action::Call { .. }) && !super::fold::is_shared_call(step);
-            is_own_call || step.sets().iter().any(|name| run[0].when[0].mentions(name))
+            let is_changed = |name: &&str| step.sets().contains(name) || (is_own_call && set_by_calls.contains(*name));
+            run[0].when[0].variables().iter().any(is_changed)
         };
         let is_worth_a_group = run.len() > 2 || (run.len() == 2 && run[0].when[0].size() > LONG_CONDITION);
         if !is_worth_a_group || flatten(&run[..run.len() - 1]).into_iter().any(changes) {
@@ -136,7 +137,7 @@ fn share_conditions(steps: Vec<Draft>) -> Vec<Draft> {
             step.when.remove(0);
         }
         let (when, comments) = (run[0].when[..1].to_vec(), take(&mut inner[0].comments));
-        shared.push(Draft { when, comments, ..Draft::group(separate_names(share_conditions(inner))) });
+        shared.push(Draft { when, comments, ..Draft::group(separate_names(share_conditions(inner, set_by_calls))) });
     }
     shared
 }

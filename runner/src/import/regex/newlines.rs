@@ -11,18 +11,10 @@ use super::{CR, Item, LF, Node, Repeat, capture_numbers};
 
 /// The work allowed for one pattern, in nodes written.
 const BUDGET: usize = 2_000_000;
-pub const SHARED: &str = "a group that the script reads may take half of a line end";
+const SHARED: &str = "a group that the script reads may take half of a line end";
 const EMPTY: Pattern = Some(Vec::new());
 
 type Result<T> = std::result::Result<T, String>;
-
-/// What the original pattern was matched against.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Text {
-    Terminal,
-    /// It may as well have come from a file, with LF line ends.
-    Unknown,
-}
 
 /// By where they stop: outside a line end, or between its CR and its LF.
 #[derive(Clone, Default)]
@@ -39,10 +31,10 @@ struct Forms {
 }
 
 /// Each of the capture groups in `wanted` stands at most once in the result.
-pub fn to_lf(nodes: &[Node], text: Text, wanted: &[usize]) -> Result<Vec<Node>> {
+pub fn to_lf(nodes: &[Node], wanted: &[usize]) -> Result<Vec<Node>> {
     let mut whole_groups = Vec::new();
     loop {
-        let translated = translate(nodes, Translator { text, whole_groups: &whole_groups, budget: BUDGET })?;
+        let translated = translate(nodes, Translator { whole_groups: &whole_groups, budget: BUDGET })?;
         let numbers = capture_numbers(&translated);
         let is_repeated = |number: &&usize| numbers.iter().filter(|own| own == number).count() > 1;
         match wanted.iter().filter(is_repeated).find(|number| !whole_groups.contains(number)) {
@@ -73,7 +65,6 @@ fn ends_in_cr(nodes: &[Node]) -> bool {
 }
 
 struct Translator<'g> {
-    text: Text,
     /// The capture groups that may neither start nor stop inside a line end.
     whole_groups: &'g [usize],
     budget: usize,
@@ -134,8 +125,6 @@ impl Translator<'_> {
                 let once = Repeat { node: node.clone(), min: 1, max: Some(1), lazy: false, count: None };
                 return Ok(self.repeated_atom(&once));
             }
-            // As `regexp -line` has it, `$` comes after the CR.
-            Node::LineEnd if self.text == Text::Unknown => forms.inside.inside = EMPTY,
             _ => {}
         }
         forms.outside.outside = Some(vec![node.clone()]);
@@ -168,10 +157,8 @@ impl Translator<'_> {
     fn repeated_atom(&self, repeat: &Repeat) -> Forms {
         let atom = &repeat.node;
         let (takes_cr, takes_lf) = (atom.accepts('\r'), atom.accepts('\n'));
-        // `[^\r]*` is how scripts keep to a line.
-        let takes_lone_lf = self.text == Text::Unknown && takes_lf && (takes_cr || atom.is_newline());
         let between = |halves: u32| match fewer(repeat, halves)? {
-            rest if takes_lone_lf || (takes_cr && takes_lf && rest.max.is_none() && !atom.is_newline()) => {
+            rest if takes_cr && takes_lf && rest.max.is_none() && !atom.is_newline() => {
                 repeated(Some(vec![without_cr(atom)]), rest)
             }
             // Two of its characters make a line end.
@@ -254,9 +241,9 @@ fn repeated(body: Pattern, times: Repeat) -> Pattern {
 
 fn without_cr(atom: &Node) -> Node {
     match atom {
-        _ if atom.is_newline() => Node::Char('\n'),
-        Node::Set { negated, items } => {
-            Node::Set { negated: *negated, items: items.iter().copied().filter(|item| *item != CR).collect() }
+        // A class that excludes CR still does, so that a stray one fails as it does under Expect.
+        Node::Set { negated: false, items } => {
+            Node::Set { negated: false, items: items.iter().copied().filter(|item| *item != CR).collect() }
         }
         other => other.clone(),
     }

@@ -1,6 +1,6 @@
 //! Fits a parsed pattern to the text that a scenario's check sees.
 
-use super::newlines::{SHARED, Text, to_lf};
+use super::newlines::to_lf;
 use super::render::{Names, render};
 use super::{Item, LF, Node, Regex, any_part, capture_numbers, echo, is_word};
 
@@ -36,32 +36,28 @@ type Result<T> = std::result::Result<T, String>;
 impl Regex {
     /// The same regex for ordinary text, as `regexp` and `regsub` use it.
     pub fn compile(&self) -> Result<regex::Regex> {
-        let built =
-            regex::RegexBuilder::new(&self.spell(&self.nodes)).crlf(true).multi_line(true).size_limit(1 << 20).build();
+        let built = regex::RegexBuilder::new(&self.for_raw_text()).multi_line(true).size_limit(1 << 20).build();
         built.map_err(|_| "a pattern is too intricate".into())
-    }
-
-    /// The same regex for text that was captured from a reply.
-    pub fn for_lf_text(&self) -> Result<String> {
-        let mut nodes = to_lf(&self.nodes, Text::Unknown, &capture_numbers(&self.nodes))?;
-        spell_out_dots(&mut nodes);
-        // The script finds its groups by their numbers.
-        if capture_numbers(&nodes) == capture_numbers(&self.nodes) {
-            Ok(self.spell(&nodes))
-        } else {
-            Err(SHARED.into())
-        }
     }
 
     /// The same regex for text whose line ends are as Expect sees them.
     pub fn for_raw_text(&self) -> String {
-        let spelt = self.spell(&self.nodes);
-        if spelt.replace(r"\$", "").contains('$') { spelt.replacen("(?s", "(?sR", 1) } else { spelt }
+        fn before_cr(node: &mut Node) {
+            match node {
+                Node::LineEnd => *node = Node::Boundary("(?R:$)"),
+                Node::Repeat(repeat) => before_cr(&mut repeat.node),
+                Node::Group { branches, .. } => branches.iter_mut().flatten().for_each(before_cr),
+                _ => {}
+            }
+        }
+        let mut nodes = self.nodes.clone();
+        nodes.iter_mut().for_each(before_cr);
+        format!("(?s{}){}", if self.ignore_case { "i" } else { "" }, render(&nodes, &Names::new()))
     }
 
     /// What it most likely becomes inside a larger pattern.
     pub fn as_part(&self) -> Option<String> {
-        Some(render(&to_lf(&self.nodes, Text::Terminal, &[]).ok()?, &Names::new()))
+        Some(render(&to_lf(&self.nodes, &[]).ok()?, &Names::new()))
     }
 
     /// The regex as Tcl's `-line` takes it.
@@ -69,7 +65,7 @@ impl Regex {
         fn change(node: &mut Node) {
             match node {
                 Node::Start => *node = Node::LineStart,
-                Node::End => *node = Node::LineEnd,
+                Node::End => *node = Node::Boundary("$"),
                 Node::Any => *node = Node::Set { negated: true, items: vec![LF] },
                 Node::Set { negated: true, items } => items.push(LF),
                 Node::Repeat(repeat) => change(&mut repeat.node),
@@ -93,10 +89,6 @@ impl Regex {
     pub fn passes_a_prompt(&self) -> bool {
         let nodes = cut_prompt(&self.nodes).unwrap_or_else(|| self.nodes.clone());
         render(&nodes, &Names::new()).contains(r"\(gdb\) ")
-    }
-
-    fn spell(&self, nodes: &[Node]) -> String {
-        format!("(?s{}){}", if self.ignore_case { "i" } else { "" }, render(nodes, &Names::new()))
     }
 
     /// Whether this asks for the prompt and for no text before it.
@@ -123,6 +115,42 @@ impl Regex {
     /// Whether a match always ends with its line.
     pub fn keeps_to_lines(&self) -> bool {
         ends_line(&self.nodes) || self.nodes.last() == Some(&Node::LineEnd)
+    }
+
+    pub fn may_match_nothing(&self) -> bool {
+        self.nodes.iter().all(|node| node.is_optional() || matches!(node, Node::Boundary(_)))
+    }
+
+    /// Whether a match takes both the line end before its line and the one after it.
+    pub fn takes_both_line_ends(&self) -> bool {
+        let nodes = flatten(&self.nodes, &Names::new());
+        nodes.first().is_some_and(|first| first.atom().is_newline() && !first.is_optional())
+            && nodes.iter().any(|node| !node.atom().is_newline())
+            && ends_line(&nodes)
+            && nodes.last().is_some_and(|last| !last.is_optional())
+    }
+
+    /// Whether group `number` takes part in every match.
+    pub fn always_captures(&self, number: usize) -> bool {
+        fn has(node: &Node, number: usize) -> bool {
+            match node {
+                Node::Group { capture, .. } if *capture == Some(number) => true,
+                Node::Group { branches, .. } => {
+                    matches!(&branches[..], [only] if only.iter().any(|it| has(it, number)))
+                }
+                Node::Repeat(repeat) => repeat.min > 0 && has(&repeat.node, number),
+                _ => false,
+            }
+        }
+        self.nodes.iter().any(|node| has(node, number))
+    }
+
+    pub fn may_capture_line_end(&self, number: usize) -> bool {
+        let is_it = |group: &Node| {
+            matches!(group, Node::Group { capture, .. } if *capture == Some(number))
+                && any_part(group, &|part| part.accepts('\n') && part.accepts('\r') || *part == Node::Char('\n'))
+        };
+        self.nodes.iter().any(|node| any_part(node, &is_it))
     }
 
     /// Whether capture group `number` can only match an integer.
@@ -198,7 +226,7 @@ impl Regex {
 
     /// The value, if this pattern only asks that `print` shows one literal value.
     pub fn printed_value(&self) -> Option<String> {
-        let nodes = to_lf(&flatten(&cut_prompt(&self.nodes)?, &Names::new()), Text::Terminal, &[]).ok()?;
+        let nodes = to_lf(&flatten(&cut_prompt(&self.nodes)?, &Names::new()), &[]).ok()?;
         let [body @ .., newline, Node::End] = &nodes[..] else { return None };
         let equals = body.windows(2).position(|pair| pair == [Node::Char('='), Node::Char(' ')])?;
         let lead = render(&body[..equals], &Names::new());
@@ -220,7 +248,7 @@ impl Regex {
 
     fn translate(&self, nodes: Vec<Node>, context: &Context, fragment: bool) -> Result<Translation> {
         let names = &context.names;
-        let mut nodes = to_lf(&flatten(&nodes, names), Text::Terminal, &Vec::from_iter(names.keys().copied()))?;
+        let mut nodes = to_lf(&flatten(&nodes, names), &Vec::from_iter(names.keys().copied()))?;
         if render(&nodes, names).contains(r"\(gdb\) ") {
             return Err("a pattern spans more than one prompt".into());
         }
@@ -328,6 +356,11 @@ fn absorb_echo(mut nodes: Vec<Node>, context: &Context) -> Result<(Vec<Node>, bo
     }
     let mut starts_in_echo = false;
     if !context.names.is_empty() {
+        let is_entered = |rest: &Vec<Node>| captures(rest, context) < captures(&nodes, context);
+        let first = nodes.iter().find(|node| captures(std::slice::from_ref(node), context) > 0);
+        if remainders.iter().any(is_entered) && first.is_some_and(|it| any_part(it, &|part| *part == Node::Any)) {
+            return Err("a group that the script reads may hold the echoed command".into());
+        }
         // Captures come from the reply, so the echo may only supply what precedes them.
         remainders.retain(|rest| captures(rest, context) == captures(&nodes, context));
         let spelt = nodes.iter().take_while(|node| matches!(node, Node::Char(c) if *c != '\n')).count();

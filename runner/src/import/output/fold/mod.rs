@@ -18,8 +18,8 @@ use std::mem::take;
 use indexmap::IndexMap;
 
 use crate::import::formula::{free_name, is_name, stem};
-use crate::import::template;
 use crate::import::steps::{Action, Draft, Keep, Part, Proc, Scenario, Scope, ScopeKind, Value, flatten};
+use crate::import::template;
 use steps::Folder;
 use tree::{Kind, Node, Tree};
 

@@ -8,11 +8,11 @@ use indexmap::{IndexMap, IndexSet};
 use super::conditions::separating;
 use super::strings::Strings;
 use super::table::{Column, Tables, placeholder, placeholders};
-use crate::import::tokens::{Steady, Syntax, split_at_fixed};
 use super::tree::{self, Kind, Node};
 use crate::import::formula::{Formula, free_name, is_name, without_number};
 use crate::import::steps::{Action, Command, Draft, Input, Part, Place, Proc, Repeat, Scope, Value, edit_all, flatten};
 use crate::import::template;
+use crate::import::tokens::{Steady, Syntax, split_at_fixed};
 
 /// The same step in some of the rows.
 type Alike<'n> = Vec<(usize, &'n Node)>;
@@ -30,7 +30,14 @@ pub struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     pub fn new(scopes: &'a [Scope], variables: &'a HashSet<String>, procs: &'a IndexMap<String, Proc>) -> Self {
-        Folder { scopes, variables, procs, steady: Steady::new(), tables: Tables::default(), strings: Strings::default() }
+        Folder {
+            scopes,
+            variables,
+            procs,
+            steady: Steady::new(),
+            tables: Tables::default(),
+            strings: Strings::default(),
+        }
     }
 
     pub fn scenario(mut self, nodes: &[Node]) -> Vec<Draft> {
@@ -151,7 +158,8 @@ impl<'a> Folder<'a> {
                 }
             }
             // A result's name would not show an argument that holds a path or an address.
-            let (tables, steady) = (&mut self.tables, if Some(at) == name_part { &Steady::new() } else { &self.steady });
+            let (tables, steady) =
+                (&mut self.tables, if Some(at) == name_part { &Steady::new() } else { &self.steady });
             match part {
                 Part::Text(text) => *text = self.strings.unify(tables, &texts, Syntax::Text, steady, name)?,
                 Part::Pattern(text) => *text = self.strings.unify(tables, &texts, Syntax::Pattern, steady, name)?,
@@ -316,7 +324,8 @@ fn align<'n>(lists: &[(usize, &'n [Node])], steady: &Steady) -> Vec<Alike<'n>> {
 /// The step without all that a column could stand for.
 fn outline(step: &Draft, steady: &Steady) -> Draft {
     let mut outline = with_name(step);
-    let keep_fixed = |text: &mut String, syntax, steady: &Steady| *text = split_at_fixed(text, syntax, steady).0.concat();
+    let keep_fixed =
+        |text: &mut String, syntax, steady: &Steady| *text = split_at_fixed(text, syntax, steady).0.concat();
     let mut name = outline.name.take();
     for part in outline.parts_mut() {
         match part {

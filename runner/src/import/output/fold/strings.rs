@@ -6,9 +6,9 @@
 use std::collections::HashMap;
 
 use super::table::{Column, Tables, placeholder, typed};
-use crate::import::tokens::{self, Steady, Syntax, token_length};
 use crate::import::formula::{Form, Formula};
 use crate::import::template;
+use crate::import::tokens::{self, Steady, Syntax, token_length};
 
 /// How many bytes the strings must have in common for a difference to end there.
 const COMMON_STRETCH: usize = 16;

@@ -7,9 +7,9 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use crate::import::tokens::{self, Steady, Syntax};
 use crate::import::formula::{self, Formula};
 use crate::import::steps::{Scope, Value};
+use crate::import::tokens::{self, Steady, Syntax};
 
 /// A column is named only once it is known how many are used. Until then its number stands between these.
 const OPEN: char = '\u{F0000}';
@@ -101,7 +101,8 @@ impl Tables {
             for (at, variable) in scope.variables.iter().enumerate() {
                 let earlier = scope.variables[..at].iter().filter(|other| other.name == variable.name).count();
                 for (is_regex, text) in [(false, &variable.text), (true, &variable.regex)] {
-                    if let Some(text) = text.as_ref().filter(|it| tokens::split_at_fixed(it, Syntax::Text, steady).0.is_empty())
+                    if let Some(text) =
+                        text.as_ref().filter(|it| tokens::split_at_fixed(it, Syntax::Text, steady).0.is_empty())
                     {
                         values.entry((&variable.name, earlier, is_regex)).or_default().push((row, text.clone()));
                     }
