@@ -188,7 +188,7 @@ impl Formula {
     }
 
     /// The three parts of a comparison with a constant.
-    fn compared(&self) -> Option<(&Formula, &'static str, &Formula)> {
+    pub fn compared(&self) -> Option<(&Formula, &'static str, &Formula)> {
         let Apply(Form::Operator(operator), operands) = self else { return None };
         match (*operator, &operands[1]) {
             ("==" | "!=", Text(_)) | ("==" | "!=" | "<" | "<=" | ">" | ">=", Integer(_)) => {

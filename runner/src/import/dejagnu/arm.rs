@@ -90,10 +90,6 @@ impl Arm {
         if let Some(last) = arm.groups_read().pop() {
             arm.regex.check_captures(Some(last)).or_else(todo)?;
         }
-        // Expect leaves the text of an earlier match there.
-        if arm.groups_read().into_iter().any(|group| !arm.regex.always_captures(group)) {
-            return todo("the script reads a group that may take no part in its match");
-        }
         Ok(arm)
     }
 
@@ -105,6 +101,17 @@ impl Arm {
     pub fn captured(&self, interp: &mut Interp, group: usize, text: Formula) -> Outcome {
         let text = if self.regex.may_capture_line_end(group) { text.with_crlf() } else { text };
         interp.holes.reply(text, self.kind(group))
+    }
+
+    /// A group that took no part in the match is not in `expect_out`.
+    pub fn set_group(&self, interp: &mut Interp, group: usize, value: &str) -> Outcome<()> {
+        let name = format!("expect_out({group},string)");
+        interp.state.set(&name, value.into());
+        if group > 0 && !self.regex.always_captures(group) {
+            let exists = interp.binary("ne", value, "")?;
+            interp.state.put_doubt(&interp.state.locate(&name), exists);
+        }
+        Ok(())
     }
 
     fn has_only(&self, names: &[&str]) -> bool {
@@ -200,7 +207,7 @@ impl Arm {
     pub fn run(&self, interp: &mut Interp, groups: &[(usize, String)]) -> Outcome {
         interp.state.unset("expect_out");
         for (number, value) in groups {
-            interp.state.set(&format!("expect_out({number},string)"), value.clone());
+            self.set_group(interp, *number, value)?;
         }
         let is_only_logged = |command: &Command| command.name() == "verbose" || !command.source.contains("(buffer)");
         if self.body.contains("(buffer)") && self.script.commands.iter().all(is_only_logged) {

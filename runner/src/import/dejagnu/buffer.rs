@@ -155,7 +155,7 @@ fn run_arm(interp: &mut Interp, arm: &Arm, found: &Formula) -> Outcome {
     if !arm.is_default {
         for number in 0..=arm.regex.groups.min(9) {
             let text = interp.holes.reply(group(number), arm.kind(number))?;
-            interp.state.set(&format!("expect_out({number},string)"), text);
+            arm.set_group(interp, number, &text)?;
         }
         let buffer = interp.holes.reply(field("before").op("~", group(0)), Kind::Text)?;
         interp.state.set("expect_out(buffer)", buffer);

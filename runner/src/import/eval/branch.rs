@@ -111,8 +111,14 @@ impl<S> Output<S> {
     pub fn when(&self) -> Vec<Formula> {
         // A condition may read what only the steps under an earlier one set, so they keep their order.
         let guards = self.guards.iter().cloned().enumerate().skip(self.grouped.0);
-        let exits =
-            self.exits[self.grouped.1..].iter().filter_map(|exit| Some((exit.depth?, exit.condition.negated())));
+        let exits = self.exits[self.grouped.1..].iter().filter_map(|exit| {
+            // It was taken in another arm of the same choice.
+            let is_ruled_out = self
+                .guards
+                .get(exit.depth?)
+                .is_some_and(|guard| guard.compared().is_some() && guard.decides(&exit.condition) == Some(false));
+            (!is_ruled_out).then_some((exit.depth?, exit.condition.negated()))
+        });
         let mut conditions: Vec<_> = exits.chain(guards).collect();
         conditions.sort_by_key(|(depth, _)| *depth);
         let mut all = Vec::new();

@@ -280,7 +280,7 @@ impl<A: Application> Interp<A> {
             let name = self.fresh_name(None, &format!("has_{}", location.1));
             self.emit_let(&name, self.as_integer(&was_set)?)?;
             let is_set = self.holes.reply(variable(&name), Kind::Integer)?;
-            self.state.put(&flag_of(location), is_set, true);
+            self.state.put_doubt(location, is_set);
             self.loops.carried.insert(flag_of(location), (name, Kind::Integer));
         }
         Ok(())

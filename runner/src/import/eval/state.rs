@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::definitions::Procs;
 use super::holes::{Holes, Kind};
-use super::stop::{Outcome, todo};
+use super::stop::{Outcome, flag, todo};
 use crate::import::formula::{self, Form, Formula};
 
 /// The index under which an array keeps all its elements, once a reply has named one of them.
@@ -179,6 +179,21 @@ impl<S: Session> State<S> {
     pub fn take_doubt(&mut self, (level, key): &Location) -> Option<String> {
         let is_doubtful = self.frames[*level].uncertain.contains(key);
         is_doubtful.then(|| self.frame(*level).vars.remove(&format!("{IS_SET}{key}")))?
+    }
+
+    /// Lets the variable exist only where `is_set` is 1.
+    pub fn put_doubt(&mut self, location: &Location, is_set: String) {
+        self.frame(location.0).uncertain.insert(location.1.clone());
+        self.put(&flag_of(location), is_set, true);
+    }
+
+    /// 1 or 0, or a choice between them.
+    pub fn whether_exists(&self, name: &str) -> Outcome {
+        let location = self.locate(name);
+        match self.at(&flag_of(&location)).filter(|_| self.frames[location.0].uncertain.contains(&location.1)) {
+            Some(is_set) => Ok(is_set.clone()),
+            None => self.exists(name).and_then(flag),
+        }
     }
 
     /// The indices and values of an array, in the order of the indices.

@@ -161,6 +161,10 @@ impl<A: Application> Interp<A> {
                 }
                 return done();
             }
+            ("names", [index]) if elements.len() == 1 && elements[0].0 == **index && !self.is_table(name) => {
+                let exists = self.truth(&self.state.whether_exists(&format!("{}({})", name.text, index.text))?)?;
+                return self.holes.choice(&exists.into(), &self.holes.list(&[index]), "");
+            }
             ("unset", []) => return self.invoke_with("unset", &[name]),
             ("size", []) if self.is_table(name) => {
                 let size = self.table_of(name)?.filter("length", []);
@@ -191,7 +195,8 @@ impl<A: Application> Interp<A> {
                     return self.when(key.op("in", table));
                 }
                 let name = self.holes.known(name)?;
-                let (exists, (frame, key)) = (self.state.exists(&name)?, self.state.locate(&name));
+                let answer = self.holes.decided(&self.state.whether_exists(&name)?, self.out.facts());
+                let (exists, (frame, key)) = (answer != "0", self.state.locate(&name));
                 let variable =
                     key.strip_prefix("env(").filter(|_| frame == 0 && !exists).map(|it| it.trim_end_matches(')'));
                 if let Some(variable) = variable.filter(|it| !self.scenario.answers.unset.iter().any(|own| own == it)) {
@@ -201,7 +206,7 @@ impl<A: Application> Interp<A> {
                 if !exists {
                     self.suite.note_missing(&name);
                 }
-                flag(exists)
+                Ok(answer)
             }
             [what, name] if what.starts_with("proc") && !name.contains(['*', '?', '[']) => {
                 Ok(if self.state.procs.get(&self.qualified(name)).is_some() {

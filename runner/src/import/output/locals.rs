@@ -91,7 +91,7 @@ fn roles(
         let (Some(at_start), Some(at_end)) = (liveness.at_start.get(&scope), liveness.at_end.get(&scope)) else {
             continue;
         };
-        let when = conditions_of(&scenario.scopes[scope], body[0]);
+        let when = conditions_of(&scenario.scopes[scope], &outermost(&body));
         let mut seen: HashSet<&str> = own.iter().chain(&liveness.always).map(String::as_str).collect();
         seen.extend(when.iter().flat_map(Formula::variables).chain(body.iter().flat_map(|step| fixed_names(step))));
         // A `return` would skip the copy at a turn's end.
@@ -117,9 +117,21 @@ fn roles(
     roles
 }
 
-/// Those of the branches around the scope.
-fn conditions_of<'s>(scope: &Scope, first_step: &'s Draft) -> &'s [Formula] {
-    &first_step.when[..scope.conditions.min(first_step.when.len())]
+/// Of a flat list of steps, those that are in none of its groups.
+fn outermost<'s>(mut steps: &[&'s Draft]) -> Vec<&'s Draft> {
+    let mut outermost = Vec::new();
+    while let Some(step) = steps.first() {
+        outermost.push(*step);
+        steps = steps.get(1 + flatten(step.children()).len()..).unwrap_or_default();
+    }
+    outermost
+}
+
+/// Those of the branches around the scope, as far as all its steps have them.
+fn conditions_of<'s>(scope: &Scope, steps: &[&'s Draft]) -> &'s [Formula] {
+    let first = &steps[0].when;
+    let is_shared = |at: &usize| *at < first.len() && steps.iter().all(|step| step.when.get(*at) == first.get(*at));
+    &first[..(0..scope.conditions).take_while(is_shared).count()]
 }
 
 /// A process, a loop's item and the groups of a collected match are also named where no renaming reaches.
@@ -152,9 +164,10 @@ fn change(
             steps.push(step);
             continue;
         };
-        let (when, first) = (conditions_of(&scopes[scope], &step).to_vec(), steps.len());
+        let first = steps.len();
         steps.push(step);
         steps.extend(std::iter::from_fn(|| rest.next_if(|next| changed_scope(next) == Some(scope))));
+        let when = conditions_of(&scopes[scope], &Vec::from_iter(&steps[first..])).to_vec();
         let origin = match scopes[scope].kind {
             ScopeKind::Turn => Origin { scope: Some(scope), ..scopes[scope].origin.clone() },
             _ => scopes[scope].origin.clone(),

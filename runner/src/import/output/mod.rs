@@ -10,7 +10,7 @@ pub mod text;
 mod tidy;
 mod unread;
 
-use super::steps::{Action, EXEC_SCRIPT, Scenario};
+use super::steps::{Action, Draft, EXEC_SCRIPT, Scenario};
 
 /// The procs that imported scenarios share, and the file's name under `procs/`.
 pub const SHARED: &str = include_str!("dejagnu.toml");
@@ -18,6 +18,9 @@ pub const SHARED_NAME: &str = "dejagnu.toml";
 
 /// Makes the scenario short and plain. Its results stay as they are.
 pub fn polish(scenario: &mut Scenario) {
+    if scenario.all_steps().into_iter().any(runs_exec_script) {
+        scenario.generated.insert(EXEC_SCRIPT.into(), include_str!("exec.sh").into());
+    }
     tidy::drop_decided(&mut scenario.steps);
     unread::drop_unread(scenario);
     locals::share_variables(scenario);
@@ -26,14 +29,6 @@ pub fn polish(scenario: &mut Scenario) {
     unread::drop_unread_vars(scenario);
     tidy::drop_first_restart(scenario);
     excuses::name_conditions(scenario);
-    let is_exec = |word: &String| *word == format!("${{programs}}/{EXEC_SCRIPT}");
-    if scenario
-        .all_steps()
-        .iter()
-        .any(|step| matches!(&step.action, Action::Shell { words, .. } if words.iter().any(is_exec)))
-    {
-        scenario.generated.insert(EXEC_SCRIPT.into(), include_str!("exec.sh").into());
-    }
     let set_by_calls = scenario.set_by_procs();
     for steps in scenario.procs.values_mut().map(|proc| &mut proc.steps).chain([&mut scenario.steps]) {
         if !scenario.is_mi {
@@ -41,4 +36,8 @@ pub fn polish(scenario: &mut Scenario) {
         }
         tidy::regroup(steps, &set_by_calls);
     }
+}
+
+fn runs_exec_script(step: &Draft) -> bool {
+    matches!(&step.action, Action::Shell { words, .. } if words.contains(&format!("${{programs}}/{EXEC_SCRIPT}")))
 }

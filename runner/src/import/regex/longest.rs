@@ -25,7 +25,7 @@ impl Regex {
             });
         }
         let has_fixed_end = self.ends_at_prompt() || self.nodes.last() == Some(&Node::End);
-        if !has_fixed_end && hides_optional_group(&self.nodes) {
+        if !has_fixed_end && hides_optional_group(&self.nodes, end) {
             return Err("a pattern captures with optional parts, of which Tcl takes those that match the most".into());
         }
         if !has_fixed_end && laziness.first() == Some(&true) && laziness.contains(&false) {
@@ -35,27 +35,21 @@ impl Regex {
     }
 }
 
-/// Whether a repeat may take the start of what an optional group at the pattern's end would have matched, as
-/// in `a?(ab)?`.
-fn hides_optional_group(nodes: &[Node]) -> bool {
+/// Whether a repeat before `end` may take the start of what an optional group at the pattern's end would have
+/// matched, as in `a?(ab)?`.
+fn hides_optional_group(nodes: &[Node], end: usize) -> bool {
+    let takes = |node: &Node, c| {
+        let is_open = |part: &Node| matches!(part, Node::Repeat(repeat) if repeat.max != Some(repeat.min));
+        any_part(node, &|part| is_open(part) && any_part(part, &|inner| may_hold(inner, c)))
+    };
     let tail = nodes.iter().rposition(|node| !node.is_optional()).map_or(0, |at| at + 1);
-    let is_long =
-        |node: &Node| matches!(node.atom(), Node::Group { branches, .. } if branches.iter().any(|it| it.len() > 1));
-    (tail..nodes.len()).filter(|at| is_long(&nodes[*at])).any(|at| {
-        let group = &nodes[at..=at];
-        let takes = |node: &Node, c| {
-            any_part(node, &|part| {
-                matches!(part, Node::Repeat(it) if it.max != Some(it.min)) && any_part(part, &|it| may_hold(it, c))
-            })
-        };
-        // A repeat that is further away must take all that lies between as well.
-        let reaches = |from: usize| {
-            let between = &nodes[from + 1..at];
-            between.iter().all(|node| {
-                node.is_optional() || characters(&[]).any(|c| may_hold(node.atom(), c) && takes(&nodes[from], c))
-            })
-        };
-        (0..at).any(|from| characters(group).any(|c| may_start(group, c) && takes(&nodes[from], c)) && reaches(from))
+    (tail..nodes.len()).any(|at| {
+        let Node::Group { branches, .. } = nodes[at].atom() else { return false };
+        let (group, length) = (&nodes[at..=at], branches.iter().map(Vec::len).max().unwrap_or(0));
+        // What lies between the two must fit into the group as well.
+        let is_near = |from: &usize| nodes[from + 1..at].iter().filter(|it| !it.is_optional()).count() + 1 < length;
+        let mut repeats = (0..at.min(end)).filter(is_near);
+        repeats.any(|from| characters(group).any(|c| may_start(group, c) && takes(&nodes[from], c)))
     })
 }
 
