@@ -126,3 +126,41 @@ fn a_library_may_not_replace_a_proc_that_the_importer_knows() {
     suite.write("../lib/own.exp", "proc gdb_test args { fail always }\n");
     import(&suite, &[]).exits(1).says("a library replaces `gdb_test`");
 }
+
+#[test]
+fn a_scenario_is_out_of_date_without_the_lock_file_of_its_own_import() {
+    let suite = imported();
+    let older = suite.read("scenarios/gdb.x/a.toml");
+    suite.write("../gdb.x/a.exp", script(777));
+    import(&suite, &[]).exits(0);
+    suite.write("scenarios/gdb.x/a.toml", older);
+    std::fs::remove_file(suite.path("imports/gdb.x/b.lock")).unwrap();
+    import(&suite, &["--check"]).exits(1).says("imports/gdb.x/a.lock does not say").says("2 changed");
+    import(&suite, &[]).exits(0);
+    suite.edit("scenarios/gdb.x/a.toml", "program", "# mine\nprogram");
+    import(&suite, &["--check"]).exits(0);
+}
+
+#[test]
+fn a_change_to_the_library_rewrites_no_scenario() {
+    let suite = imported();
+    let before = suite.read("scenarios/gdb.x/a.toml");
+    suite.write("../lib/gdb.exp", "set limit 2\n");
+    import(&suite, &["--check"]).exits(1);
+    import(&suite, &[]).exits(0);
+    assert_eq!(suite.read("scenarios/gdb.x/a.toml"), before);
+}
+
+#[test]
+fn a_generated_source_follows_its_script() {
+    let suite = imported();
+    for value in [1, 2] {
+        let script = format!(
+            "set source [standard_output_file made.c]; set file [open $source w]
+            puts $file {{int main() {{ return {value}; }}}}; close $file
+            prepare_for_testing failed made $source; gdb_test {{print 1}} {{ = 1}}"
+        );
+        suite.write("../gdb.x/a.exp", script);
+        import(&suite, &[]).exits(0);
+    }
+}

@@ -368,3 +368,97 @@ fn a_build_gets_fortrans_library_and_no_variable_of_dejagnus() {
     let script = "prepare_for_testing build t m.c {additional_flags=-DT=$timeout}; gdb_test run";
     import(&suite, script, &[]).exits(1).says("a variable that only DejaGnu has");
 }
+
+#[test]
+fn each_call_of_a_kept_proc_keeps_its_own_result() {
+    let script = r#"
+        proc look {sum} {
+            set found none
+            gdb_test_multiple "print $sum" "look at $sum" {
+                -re -wrap " = ($::decimal)" { set found $expect_out(1,string); pass $gdb_test_name }
+                -re -wrap " = -$::decimal" { pass $gdb_test_name }
+            }
+            return $found
+        }
+        proc same {a b} { gdb_test "print $a" " = $b" "$::n: same"; gdb_assert {$a eq $b} "$::n: equal"; incr ::n }
+        set n 0; set a [look 1+1]; set b [look 0-1]; set c [look VALUE]; set d [look 3]
+        same $a $c; gdb_assert {$b eq "none" && $d == 3} others"#;
+    judge(script, ["4/2", "5"], &["FAIL: 0: same", "FAIL: 0: equal"]);
+    let toml = suite_for(script).read("scenarios/gdb.x/t.toml");
+    assert_eq!(toml.matches("cases = ").count(), 1, "{toml}");
+}
+
+#[test]
+fn a_variable_that_only_a_loop_sets_is_missing_if_the_loop_never_ran() {
+    let script = r#"
+        gdb_test_multiple {echo VALUE\n} lines {
+            -re "found (\[0-9\]+)\r\n" { set last $expect_out(1,string); exp_continue }
+            -re "$gdb_prompt $" { pass lines }
+        }
+        gdb_assert {$last ne "7"} other"#;
+    judge(script, ["found 1", "nothing"], &[r#"FAIL: error: can't read "last": no such variable"#]);
+}
+
+#[test]
+fn a_group_that_took_no_part_does_not_exist() {
+    let script = r#"gdb_test_multiple {print VALUE} sign {
+        -re -wrap " = (-)?1" { gdb_assert {[info exists expect_out(1,string)]} sign }
+    }"#;
+    judge(script, ["-1", "1"], &["FAIL: sign"]);
+}
+
+#[test]
+fn numbers_in_replies_are_read_as_tcl_reads_them() {
+    let with = |condition: &str| {
+        format!(r#"gdb_test_multiple {{echo =VALUE\n}} n {{ -re "\n=(\[0-9\]+)\r\n$gdb_prompt $" {{
+            set n $expect_out(1,string); gdb_assert {{{condition}}} n }} }}"#)
+    };
+    judge(&with("$n > 9"), ["10", "010"], &["FAIL: n"]);
+    judge(&with("[format %d $n] > 0"), ["1", "18446744073709551615"], &["FAIL: n"]);
+    judge(&with("[string is integer $n]"), ["4294967295", "4294967296"], &["FAIL: n"]);
+}
+
+#[test]
+fn a_capture_has_the_line_ends_and_the_echo_that_expect_sees() {
+    let lines = r#"set text [capture_command_output {echo aVALUEb\n} ""]"#;
+    judge(&format!("{lines}; gdb_assert {{[regexp a.b $text]}} dot"), ["-", r"\n"], &["FAIL: dot"]);
+    judge(&format!("{lines}; gdb_assert {{[string length $text] == 4}} length"), [r"\n", "-"], &["FAIL: length"]);
+    let script = r#"gdb_test_multiple {print VALUE} all {
+        -re "(.*)\r\n$gdb_prompt $" { gdb_assert {![regexp 40 $expect_out(1,string)]} all }
+    }"#;
+    judge(script, ["42", "40+2"], &["FAIL: all"]);
+}
+
+#[test]
+fn a_stray_cr_is_noticed() {
+    judge(r#"gdb_test {echo <aVALUEb>\n} "\n<\[^\r\n\]*>" line"#, ["-", r"\r"], &["FAIL: line"]);
+}
+
+#[test]
+fn an_arm_that_takes_both_line_ends_misses_the_next_line() {
+    let script = r#"set n 0
+        gdb_test_multiple {echo x\nVALUEx\n-\n} count {
+            -re "\r\nx\r\n" { incr n; exp_continue }
+            -re "$gdb_prompt $" { gdb_assert {$n == 2} count }
+        }"#;
+    judge(script, [r"-\n", ""], &["FAIL: count"]);
+}
+
+#[test]
+fn a_warning_fails_the_build_where_it_would_fail_the_script() {
+    for (build, code) in [
+        ("if {[prepare_for_testing build t t.cc {debug c++ FLAG}]} { untested build; return }", 0),
+        ("if {[prepare_for_testing build t t.cc {debug c++ FLAG}]} { fail build; return }", 1),
+        ("prepare_for_testing build t t.cc {debug c++ FLAG}", 1),
+    ] {
+        let script = |flag| format!("{}; gdb_test {{print 1}} {{ = 1}}", build.replace("FLAG", flag));
+        suite_for(&script("")).run(&[]).exits(0);
+        suite_for(&script("additional_flags=-Wmissing-declarations")).run(&[]).exits(code);
+    }
+}
+
+#[test]
+fn a_spawned_program_may_be_killed_by_its_pid() {
+    let script = r#"set pid [spawn sleep 100]; remote_exec host "kill -9 $pid"; gdb_test {print 1} { = VALUE} after"#;
+    judge(script, ["1", "2"], &["FAIL: after"]);
+}

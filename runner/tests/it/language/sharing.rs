@@ -101,3 +101,31 @@ fn a_target_can_add_a_language() {
         extensions = ['old']\ncompiler = 'gcc'\nflags = ['-std=c89']\nsource = ['-x', 'c']\ndebug = ['-g']";
     suite.write("wavetest.toml", language).run(&[]).exits(0);
 }
+
+#[test]
+fn a_call_may_leave_out_a_parameter_that_has_a_default() {
+    let suite = Suite::new();
+    let steps = "steps = [{ print = '${a} + ${b}', value = '3' }]";
+    judge_with_replay(
+        &suite,
+        &format!("vars.b = 7\nprocs.sum = {{ params = ['a'], defaults = {{ b = 2 }}, {steps} }}"),
+        &[
+            ("PASS", "{ call = 'sum', with = { a = 1 } }"),
+            ("FAIL", "{ call = 'sum', with = { a = 1, b = 1 } }"),
+            ("PASS", "{ assert = 'b == 7' }"),
+        ],
+    );
+    let both = format!("procs.sum = {{ params = ['a', 'b'], defaults = {{ b = 2 }}, {steps} }}");
+    refused(&suite, &format!("{both}\nsteps = [{{ call = 'sum', with = {{ a = 1 }} }}]"), "leave it out of `params`");
+}
+
+#[test]
+fn an_included_file_gives_flags_to_the_builds_of_a_language() {
+    let scenario = "program = 'n.c'\ninclude = ['a.toml']\nsteps = [{ print = 'n', value = '1' }]";
+    let suite = Suite::with(scenario);
+    suite.write("programs/n.c", "int n = N; int main() {}");
+    suite.write("procs/a.toml", "languages.c.flags = ['-DN=1']\nlanguages.hip.flags = ['-DN=2']").run(&[]).exits(0);
+    suite.write("procs/a.toml", "languages.c.flags = ['-DN=2']").run(&["--resume"]).exits(1);
+    suite.write("procs/a.toml", "languages.fortan.flags = []");
+    refused(&suite, scenario, "did you mean `fortran`");
+}
