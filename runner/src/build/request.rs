@@ -34,7 +34,7 @@ impl Request {
         }
         let (first, language) = sources.first().ok_or_else(|| ExprError("there is no `program`".to_string()))?;
         let stem = text_of(Path::new(Path::new(first).file_stem().unwrap_or_default()));
-        let mut flags = Vec::new();
+        let mut flags = Vec::from_iter(test.scenario.included_flags(language).cloned());
         for (name, data) in &build.defines {
             let value = test.fixed(name).cloned().map_or_else(|| data.eval(vars), Ok)?;
             flags.push(match value.kind() {
@@ -42,7 +42,6 @@ impl Request {
                 _ => format!("-D{name}={}", show(&value)),
             });
         }
-        flags.extend(test.scenario.included_flags(language).cloned());
         flags.extend(template::words(&build.flags, vars)?.into_iter().filter(|flag| !flag.is_empty()));
         let target_arch = vars.get("target").and_then(|target| target.get_attr("arch").ok());
         Ok(Self {

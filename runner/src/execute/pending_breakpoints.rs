@@ -43,8 +43,8 @@ impl Executor<'_> {
         if numbers.is_empty() || wanted.file.is_some() || patterns.any(|it| says_pending(&it.regex)) || is_in_fields() {
             return;
         }
-        // DejaGnu does not ask, and a script's pattern may allow for "pending" with a wildcard.
-        if self.test.scenario.is_imported() && wanted.has_positive_check() {
+        // DejaGnu does not ask, and a script may mean its breakpoint to stay pending.
+        if self.test.scenario.is_imported() {
             return;
         }
         for number in numbers {

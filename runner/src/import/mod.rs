@@ -151,7 +151,8 @@ fn convert(text: &str, origin: &Origin, platform: &Platform, library: &Library) 
 fn lock_of(scenario: &Scenario, toml: &str, origin: &Origin, library: &Library) -> ImportLock {
     let others = scenario.sourced.union(&scenario.files).map(|file| text_of(file));
     let inputs = std::iter::once(origin.script()).chain(others);
-    let versions = inputs.filter_map(|input| Some((input.clone(), library.version_of(&origin.root, &input)?)));
+    let version_of = |input: &str| library.version_of(&origin.root, input).unwrap_or_else(|| ABSENT.into());
+    let versions = inputs.map(|input| (input.clone(), version_of(&input)));
     let absent = scenario.absent.iter().map(|file| (file.clone(), ABSENT.to_owned()));
     let generated = scenario.generated.iter().map(|(file, text)| (text_of(file), version_of_text(text))).collect();
     ImportLock { scenario: version_of_text(toml), inputs: versions.chain(absent).collect(), generated }

@@ -205,6 +205,7 @@ fn a_scenario_takes_its_scripts_place_until_that_changes() {
         assert!(suite.out(report).contains("sample.c has changed since the import"), "{report}");
     }
     // As version 0.1 wrote it.
+    std::fs::remove_dir_all(suite.path("imports")).unwrap();
     suite.scenario("gdb.x/whole", "# Imported from gdb.x/whole.exp.\nsteps = [{ assert = 'true' }]");
     why().says("import it again");
 }

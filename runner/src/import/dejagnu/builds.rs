@@ -262,7 +262,9 @@ impl Interp {
             flags.push("-lgfortran".into());
         }
         // To DejaGnu a warning is a failed build. The scenario must not go on where the script may then fail.
-        if self.decides_failure || (self.target.is_some() && !self.in_library) {
+        // Each target builds HIP with another compiler, and nvcc has no such flags.
+        let is_hip = options.iter().any(|option| option == "hip") || build.sources[0].ends_with(".hip");
+        if !is_hip && (self.decides_failure || (self.target.is_some() && !self.in_library)) {
             flags.push("-Werror".into());
             flags.extend((kind != "object").then(|| "-Wl,--fatal-warnings".into()));
         }

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::files::Library;
 use crate::import::eval::holes::Holes;
-use crate::import::eval::{self, Application, Outcome, state, todo};
+use crate::import::eval::{self, Application, Arg, Outcome, state, todo};
 use crate::import::formula::{self, Formula};
 use crate::import::steps::{Answer, Excuse, Load, Place};
 use crate::import::tcl::script::Command;
@@ -143,6 +143,10 @@ impl Suite {
     }
 }
 
+pub fn is_about_a_build(condition: &str) -> bool {
+    fixed!(r"\[\s*(gdb_compile|build_executable|prepare_for_testing)").is_match(condition)
+}
+
 impl Application for Suite {
     type Session = Session;
 
@@ -150,8 +154,11 @@ impl Application for Suite {
         ["gdb_", "test", "fail "].iter().any(|word| code.contains(word))
     }
 
-    fn may_fail(code: &str) -> bool {
-        fixed!(r"(?m)(^|[{;])\s*(fail|perror|unresolved|error)\s").is_match(code)
+    fn may_fail(test: &str, branches: &[Arg]) -> bool {
+        let has = |command: &Regex| branches.iter().any(|branch| command.is_match(branch));
+        let reports_failure = has(fixed!(r"(?m)(^|[{;])\s*(fail|perror|unresolved|error)\s"));
+        let gives_up = || has(fixed!(r"(?m)(^|[{;])\s*(untested|unsupported|return|continue)\b"));
+        reports_failure || (is_about_a_build(test) && !gives_up())
     }
 
     fn with_paths(interp: &Interp, text: &str) -> String {

@@ -1,7 +1,8 @@
 //! Prefixes and other commands that wrap a body.
 
-use super::context::{Commands, DEFAULT_TIMEOUT, Interp};
+use super::context::{Commands, DEFAULT_TIMEOUT, Interp, Session};
 use super::sending::TIMEOUT_FACTOR;
+use crate::import::eval::state::State;
 use crate::import::eval::{Arg, Body, Outcome, wrong_arguments};
 use crate::import::steps::{Draft, Timeout};
 
@@ -65,13 +66,15 @@ fn with_timeout_factor(interp: &mut Interp, args: &[Arg]) -> Outcome {
 fn restoring(interp: &mut Interp, names: &[&str], body: Inner) -> Outcome {
     let before = |name: &str| (name.to_owned(), interp.state.get(name).cloned(), interp.state.elements(name));
     let saved: Vec<_> = names.iter().copied().chain(["::unset_env"]).map(before).collect();
-    let value = interp.finally(body, |state| {
+    let restore = |state: &mut State<Session>| {
         for (name, scalar, elements) in &saved {
             state.unset(name);
             scalar.iter().for_each(|value| state.set(name, value.clone()));
             elements.iter().for_each(|(index, value)| state.set(&format!("{name}({index})"), value.clone()));
         }
-    });
+    };
+    let values = saved.iter().flat_map(|(_, scalar, elements)| scalar.iter().chain(elements.iter().map(|it| &it.1)));
+    let value = interp.keeping(values.cloned().collect(), |interp| interp.finally(body, restore));
     // One that a loop carries is a scenario variable too.
     for (name, scalar, _) in saved {
         if let Some(scalar) = scalar.filter(|_| interp.loops.carries(&interp.state.locate(&name))) {

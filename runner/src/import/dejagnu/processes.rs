@@ -6,6 +6,7 @@ use crate::import::eval::holes::{Hole, Kind, PROGRAMS, SCRATCH, is_mark};
 use crate::import::eval::{Arg, Outcome, Truth, done, optional, todo, wrong_arguments};
 use crate::import::formula::{self, Form, Formula, variable};
 use crate::import::steps::{Action, Draft, EXEC_SCRIPT, Timeout};
+use crate::import::tcl::script::{self, Script};
 
 /// How long GDB's suite gives a program to start before it attaches.
 const START_MILLISECONDS: u64 = 2000;
@@ -100,9 +101,16 @@ fn pause(interp: &mut Interp, amount: &str, milliseconds_each: f64) -> Outcome {
     interp.emit(Action::Quiet { milliseconds: milliseconds as u64 }).and_then(|()| done())
 }
 
-/// The value is a list of the command's status and its output.
+/// The value is a list of a status and the command's output. The status is 0, 1, or -1 if it could not be started.
 fn remote_exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let ([_, command] | [_, command, _]) = args else { return todo("`remote_exec` with files for input or output") };
+    // DejaGnu evaluates the line as Tcl once more.
+    let line = script::parse(&format!("{} {}", command.text, optional(args, 2)), 1);
+    let is_plain =
+        |line: &Script| matches!(&line.commands[..], [only] if only.words.iter().all(|it| it.plain().is_some()));
+    if !line.as_ref().is_ok_and(is_plain) {
+        return todo("a host command has Tcl syntax in it, which DejaGnu evaluates");
+    }
     let mut words = [interp.holes.split(command)?, interp.holes.split(optional(args, 2))?].concat();
     if let Some(process) = process_killed_by(interp, &words) {
         return interp.emit(Action::Stop(process)).and_then(|()| done());
@@ -113,7 +121,9 @@ fn remote_exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
         words.insert(0, "env".into());
     }
     let result = interp.run_on_host(&words, false)?;
-    let status = interp.holes.reply(result.clone().field("status"), Kind::Integer)?;
+    let never_started = result.clone().field("output").test("startingwith", formula::text("env: "));
+    let failure = interp.holes.choice(&never_started, "-1", "1")?;
+    let status = interp.holes.choice(&result.clone().field("status").op("==", Formula::Integer(0)), "0", &failure)?;
     // DejaGnu runs it on a terminal.
     let output = interp.holes.reply(result.field("output").with_crlf(), Kind::Text)?;
     Ok(interp.holes.list(&[status, output]))
@@ -132,7 +142,12 @@ fn exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
     if let Some(process) = process_killed_by(interp, &words) {
         return interp.emit(Action::Stop(process)).and_then(|()| done());
     }
+    interp.refuse_catch_further_out()?;
     let is_caught = interp.is_catching();
+    for variable in ["::errorCode", "::errorInfo"].into_iter().filter(|_| is_caught) {
+        let unknown = interp.holes.unknown("the script asks how a host command failed")?;
+        interp.state.set(variable, unknown);
+    }
     if words.iter().any(|word| word.starts_with(['|', '<', '>']) || word.starts_with("2>")) {
         words = through_shell(&words)?;
     }

@@ -184,7 +184,7 @@ impl Interp {
                 uses.loads.push(restart.load.clone());
                 templates.drain(..usize::from(matches!(restart.load, Load::Build(_))));
             }
-            uses.texts.extend(templates.into_iter().map(|text| text.replace('\\', "")));
+            uses.texts.extend(templates.into_iter().map(|text| text.replace(r"[^\n]", ".").replace('\\', "")));
             let formulas =
                 step.parts().into_iter().filter_map(|part| if let Part::Formula(it) = part { Some(it) } else { None });
             uses.texts
@@ -223,7 +223,7 @@ impl Uses {
     fn has_name(&self, name: &str) -> bool {
         let hole = build_expression(name).to_string();
         let mut texts = self.texts.iter().filter(|text| text.contains(name)).map(|text| text.replace(&hole, ""));
-        let is_source = |rest: &str| fixed!(r"\A[0-9]*(\[\^r?n\]|\.)c").is_match(rest);
+        let is_source = |rest: &str| fixed!(r"\A[0-9]*\.c").is_match(rest);
         texts.any(|text| text.match_indices(name).any(|(at, _)| !is_source(&text[at + name.len()..])))
     }
 }

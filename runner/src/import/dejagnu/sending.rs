@@ -2,6 +2,7 @@
 
 use super::arm::LINE_BY_LINE;
 use super::context::{AFTER_QUESTIONS, DEFAULT_TIMEOUT, INTERRUPT, Interp, MI_PROMPT, PROMPT, Sent, UNMATCHED, UNREAD};
+use crate::import::eval::holes::is_mark;
 use crate::import::eval::{Arg, Outcome, done, optional, todo};
 use crate::import::formula::{Formula, variable};
 use crate::import::regex::{self, Context, Regex, Translation};
@@ -137,7 +138,8 @@ impl Interp {
             echo += &crate::debugger::mi::stream_record("&", &echo);
         }
         let is_block = sent.command.split_once('\n').is_some_and(|(first, _)| opens_block(first));
-        Context { echo, is_block, answered: sent.answer.is_some(), never_empty, ..Context::default() }
+        let likely_echo = echo.replace(is_mark, "0x10");
+        Context { echo, likely_echo, is_block, answered: sent.answer.is_some(), never_empty, ..Context::default() }
     }
 
     pub(super) fn regex(&mut self, pattern: &str) -> Outcome<Regex> {

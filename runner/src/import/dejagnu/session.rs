@@ -20,6 +20,10 @@ pub const COMMANDS: Commands = &[
         [what, name] if what.starts_with("exist") && name.trim_start_matches(':') == "gdb_spawn_id" => {
             flag(interp.state.session.debugger_running)
         }
+        [what, name] if what.starts_with("proc") && interp.suite.has_begun => {
+            interp.scenario.sourced.insert(format!("lib/gdb.exp:{}", interp.holes.known(name)?).into());
+            interp.info(args)
+        }
         _ => interp.info(args),
     }),
     ("gdb_reinitialize_dir", |_, _| done()),

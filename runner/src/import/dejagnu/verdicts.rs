@@ -1,6 +1,6 @@
 //! Results that a script reports by itself, and the failures that it expects.
 
-use super::context::{Commands, Interp, WARNINGS_IN_LOOPS};
+use super::context::{Commands, Interp, WARNINGS_IN_LOOPS, is_about_a_build};
 use crate::import::eval::{Arg, Outcome, Truth, done, optional, todo};
 use crate::import::steps::CaseResult::{self, Fail, Kfail, Pass, Unsupported, Untested, Xfail};
 use crate::import::steps::{Action, Draft, Excuse};
@@ -20,7 +20,7 @@ pub const COMMANDS: Commands = &[
     ("untested", |interp, args| verdict(interp, Untested, None, optional(args, 0))),
     ("gdb_assert", |interp, args| {
         let Some(condition) = args.first() else { return todo("`gdb_assert` has no condition") };
-        if fixed!(r"\[\s*(gdb_compile|build_executable|prepare_for_testing)").is_match(condition) {
+        if is_about_a_build(condition) {
             return todo("the script asserts what a build gives");
         }
         // Before GDB 14 the library takes off one more pair of braces.

@@ -72,6 +72,8 @@ pub struct Output<S> {
     began: (usize, usize),
     /// Scenario variables that unfinished statements may still need.
     held: Vec<Formula>,
+    /// Tcl values that have been read for a command or an operator that has not run yet.
+    pub(super) waiting: Vec<String>,
     /// The Tcl variables that have been set or merged since the last statement ended.
     pub(super) changed: Vec<Location>,
     nested_splits: usize,
@@ -82,11 +84,12 @@ pub struct Mark {
     steps: usize,
     exits: usize,
     held: usize,
+    waiting: usize,
 }
 
 impl<S> Output<S> {
     pub fn mark(&self) -> Mark {
-        Mark { steps: self.steps.len(), exits: self.exits.len(), held: self.held.len() }
+        Mark { steps: self.steps.len(), exits: self.exits.len(), held: self.held.len(), waiting: self.waiting.len() }
     }
 
     pub fn roll_back(&mut self, mark: Mark) {
@@ -96,6 +99,7 @@ impl<S> Output<S> {
 
     pub fn release_names(&mut self, mark: Mark) {
         self.held.truncate(mark.held);
+        self.waiting.truncate(mark.waiting);
     }
 
     /// What is known to hold at the next step.
@@ -296,6 +300,9 @@ impl<A: Application> Interp<A> {
         let exit = match self.out.leaves.clone() {
             Leaves::Script => return self.emit_when(condition, Action::End),
             Leaves::OwnProc { taken } => {
+                // The way that leaves is not among the exits yet, and the variable must not be one that it needs.
+                state.symbolic().map(|(.., text)| text).chain([&value]).for_each(|text| self.hold_value(text));
+                self.hold(condition.clone());
                 let name = taken.unwrap_or_else(|| self.fresh_name(None, "returned"));
                 let number = Formula::Integer(self.out.exits.len() as i128 + 1);
                 self.emit_when(condition, Action::Let(vec![(name.clone(), number.clone())]))?;
@@ -380,12 +387,26 @@ impl<A: Application> Interp<A> {
             })
     }
 
+    pub(super) fn is_waited_for(&self, name: &str) -> bool {
+        self.out.waiting.iter().any(|value| self.holes.mentions(value, name))
+    }
+
+    /// Runs `inner`, during which `values` and the values that it reads must keep their meaning.
+    pub fn keeping<T>(&mut self, values: Vec<String>, inner: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.out.waiting.len();
+        self.out.waiting.extend(values);
+        let value = inner(self);
+        self.out.waiting.truncate(before);
+        value
+    }
+
     /// A free scenario variable, named after the Tcl variable that its value will replace.
     pub fn fresh_name(&mut self, replacing: Option<&str>, otherwise: &str) -> String {
         let is_free = |name: &str| {
             formula::is_name(name)
                 && !self.out.held.iter().chain(&self.out.guards).any(|held| held.mentions(name))
                 && !self.loops.uses(name)
+                && !self.is_waited_for(name)
                 && !self.needs(name, replacing)
         };
         let name = formula::free_name(&formula::stem(replacing.unwrap_or(otherwise)), is_free);

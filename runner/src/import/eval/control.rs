@@ -32,7 +32,8 @@ impl<A: Application> Interp<A> {
             });
         }
         let pieces = script::substitutions(text, self.place.line, &plain);
-        self.substitute(&pieces.or_else(|error| todo(error.message))?)
+        let pieces = pieces.or_else(|error| todo(error.message))?;
+        self.keeping(Vec::new(), |interp| interp.substitute(&pieces))
     }
 
     fn conditional(&mut self, args: &[Arg]) -> Outcome {
@@ -43,7 +44,7 @@ impl<A: Application> Interp<A> {
         };
         let (asked, line, wanted) = (self.questions, self.place.line, self.wanted);
         let outer = self.decides_failure;
-        self.decides_failure |= rest.iter().chain([body]).any(|branch| A::may_fail(branch));
+        self.decides_failure |= A::may_fail(test, &args[1..]);
         let truth = self.condition(test);
         (self.decides_failure, self.place.line) = (outer, line);
         let truth = truth?;

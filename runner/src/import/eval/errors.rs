@@ -40,7 +40,9 @@ impl<A: Application> Interp<A> {
         if let Leaves::Catch { code } = self.out.leaves.clone() {
             self.state.set(&code, "1".into());
             return Err(Stop::Return(message.into()));
-        } else if self.out.facts().is_empty() {
+        }
+        self.refuse_catch_further_out()?;
+        if self.out.facts().is_empty() {
             return todo("the script raises an error");
         }
         self.fail_and_end(&format!("error: {}", message.replace(['\r', '\n'], " ")))
@@ -53,6 +55,7 @@ impl<A: Application> Interp<A> {
             if interp.is_catching() {
                 return interp.raise(message);
             }
+            interp.refuse_catch_further_out()?;
             interp.push(Draft {
                 name: name.clone(),
                 ..Action::Verdict { result: CaseResult::Fail, reason: None }.into()
@@ -82,6 +85,15 @@ impl<A: Application> Interp<A> {
         self.emit(Action::End).and_then(|()| done())
     }
 
+    /// An error can end the test or the `catch` right around it, but it cannot leave a proc.
+    pub fn refuse_catch_further_out(&self) -> Outcome<()> {
+        if self.catches > 0 && !self.is_catching() {
+            todo("`catch` around a proc that may raise an error")
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn is_catching(&self) -> bool {
         matches!(self.out.leaves, Leaves::Catch { .. })
     }
@@ -92,13 +104,15 @@ impl<A: Application> Interp<A> {
         // The code is a Tcl variable, so that branches merge it like any other.
         let code = format!("::catch code {}", self.depth);
         self.state.set(&code, "2".into());
-        let outer_loop = self.loops.current.take();
+        let (outer_loop, outer_catches) = (self.loops.current.take(), self.catches);
+        // The library's procs catch an error only to clean up and raise it again.
+        self.catches += usize::from(!self.in_library);
         let value = self.returnable_as(Leaves::Catch { code: code.clone() }, self.state.frames.len(), &mut |interp| {
             let value = script.commands.iter().try_fold(String::new(), |_, command| interp.command(command, wanted))?;
             interp.state.set(&code, "0".into());
             Ok(value)
         });
-        self.loops.current = outer_loop;
+        (self.loops.current, self.catches) = (outer_loop, outer_catches);
         let result = self.read(&code);
         self.state.unset(&code);
         let value = match value {

@@ -13,7 +13,7 @@ const NOT_INTEGER: &str = "arithmetic on something that is not an integer";
 impl<A: Application> Interp<A> {
     pub fn expression(&mut self, text: &Arg) -> Outcome {
         let parsed = expr::parse(text.source(), text.line).or_else(|error| todo(error.message))?;
-        self.computed(&mut |interp| interp.evaluate(&parsed))
+        self.keeping(Vec::new(), |interp| interp.computed(&mut |interp| interp.evaluate(&parsed)))
     }
 
     /// `expr` gives an integer in decimal, however its operand spelt it.
@@ -50,7 +50,8 @@ impl<A: Application> Interp<A> {
                     }
                     truth => truth.map(Formula::from),
                 };
-                match (of_way(yes)?, of_way(no)?) {
+                let given = |fact: &Formula, truth: Formula| fact.decides(&truth).map_or(truth, Formula::Bool);
+                match (given(&is, of_way(yes)?), given(&is_not, of_way(no)?)) {
                     (Formula::Bool(true), b) => formula::any([is, b]),
                     (Formula::Bool(false), b) => formula::all([is_not, b]),
                     (a, Formula::Bool(true)) => formula::any([is_not, a]),

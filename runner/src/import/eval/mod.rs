@@ -50,8 +50,8 @@ pub trait Application: Sized + 'static {
 
     /// Whether leaving this code out would lose a check.
     fn may_check(code: &str) -> bool;
-    /// Whether this code reports a failure by itself.
-    fn may_fail(code: &str) -> bool;
+    /// Whether the script may fail if a command in the condition `test` does.
+    fn may_fail(test: &str, branches: &[Arg]) -> bool;
     /// `text` with each path as the scenario knows it.
     fn with_paths(interp: &Interp<Self>, text: &str) -> String;
     /// Whether the application or its library may give this global a value that the import does not see.
@@ -112,7 +112,7 @@ pub struct Interp<A: Application> {
     pub questions: usize,
     /// The running command's result is used.
     pub wanted: bool,
-    /// A condition is being computed, and a branch of it reports a failure.
+    /// A condition is being computed, and the script may fail if a command in it does.
     pub decides_failure: bool,
     /// The variable that the running command's result is about to replace.
     pub target: Option<String>,
@@ -124,6 +124,8 @@ pub struct Interp<A: Application> {
     commented: IndexSet<Place>,
     /// Bodies are parsed once, however often they run.
     parsed: HashMap<(Rc<str>, usize), Rc<Script>>,
+    /// How many of the script's own `catch` commands are running.
+    catches: usize,
     /// A reply can make the running arithmetic an error.
     may_raise: bool,
     fuel: usize,
@@ -133,6 +135,7 @@ pub struct Interp<A: Application> {
 /// A point that evaluation can go back to, to try another way.
 pub struct Saved<S> {
     mark: branch::Mark,
+    leaves: branch::Leaves,
     state: State<S>,
     comments: Vec<String>,
     commented: usize,
@@ -169,6 +172,7 @@ impl<A: Application> Interp<A> {
             comments: Vec::new(),
             commented: IndexSet::new(),
             parsed: HashMap::new(),
+            catches: 0,
             may_raise: false,
             fuel: MAX_COMMANDS,
             depth: 0,
@@ -178,6 +182,7 @@ impl<A: Application> Interp<A> {
     pub fn save(&self) -> Saved<A::Session> {
         Saved {
             mark: self.out.mark(),
+            leaves: self.out.leaves.clone(),
             state: self.state.clone(),
             comments: self.comments.clone(),
             commented: self.commented.len(),
@@ -192,7 +197,7 @@ impl<A: Application> Interp<A> {
         self.out.release_names(saved.mark);
         self.commented.truncate(saved.commented);
         (self.state, self.comments, self.place.line) = (saved.state, saved.comments, saved.line);
-        (self.wanted, self.target) = (saved.wanted, saved.target);
+        (self.wanted, self.target, self.out.leaves) = (saved.wanted, saved.target, saved.leaves);
     }
 
     pub fn arg(&self, text: impl Into<String>) -> Arg {
@@ -349,6 +354,10 @@ impl<A: Application> Interp<A> {
     }
 
     fn arguments(&mut self, words: &[Word]) -> Outcome<Vec<Arg>> {
+        self.keeping(Vec::new(), |interp| interp.substitute_each(words))
+    }
+
+    fn substitute_each(&mut self, words: &[Word]) -> Outcome<Vec<Arg>> {
         let mut args = Vec::with_capacity(words.len());
         for word in words {
             let text = self.substitute(&word.pieces)?;
@@ -364,6 +373,7 @@ impl<A: Application> Interp<A> {
     pub fn substitute(&mut self, pieces: &[Piece]) -> Outcome {
         let mut text = String::new();
         for piece in pieces {
+            let start = text.len();
             match piece {
                 Piece::Text(literal) => text += literal,
                 Piece::Variable { name, index: None } => text += &self.read(name)?,
@@ -378,6 +388,8 @@ impl<A: Application> Interp<A> {
                     text += &value;
                 }
             }
+            // A later command in brackets may set the variable that this came from.
+            self.out.waiting.extend(Some(&text[start..]).filter(|part| !part.is_ascii()).map(String::from));
             check_size(text.len())?;
         }
         Ok(text)

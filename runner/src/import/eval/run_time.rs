@@ -295,7 +295,7 @@ impl<A: Application> Interp<A> {
             // The next trial has room for it.
             return Ok(value);
         }
-        if self.out.is_guarded_by(&name) || self.state.session.needs(&name, &self.holes) {
+        if self.out.is_guarded_by(&name) || self.is_waited_for(&name) || self.state.session.needs(&name, &self.holes) {
             return todo("a loop changes a variable whose old value is still needed");
         }
         if self.state.needs(&name, Some(location), &self.holes) {

@@ -13,6 +13,8 @@ const SHORTEST_COMMAND: usize = 4;
 pub struct Context {
     /// The echoed input, ending in a newline.
     pub echo: String,
+    /// The same with a number for each value that only the run knows.
+    pub likely_echo: String,
     /// The reply holds a question, which had already left Expect's buffer.
     pub answered: bool,
     /// The command has several lines. What the debugger says after the first comes before the echo of the others.
@@ -356,9 +358,12 @@ fn absorb_echo(mut nodes: Vec<Node>, context: &Context) -> Result<(Vec<Node>, bo
     }
     let mut starts_in_echo = false;
     if !context.names.is_empty() {
-        let is_entered = |rest: &Vec<Node>| captures(rest, context) < captures(&nodes, context);
-        let first = nodes.iter().find(|node| captures(std::slice::from_ref(node), context) > 0);
-        if remainders.iter().any(is_entered) && first.is_some_and(|it| any_part(it, &|part| *part == Node::Any)) {
+        let is_only_for_no_reply = |rest: &[Node]| {
+            rest.last() == Some(&Node::End) && rest.iter().all(|it| *it == Node::End || it.atom().is_newline())
+        };
+        let is_entered =
+            |rest: &Vec<Node>| captures(rest, context) < captures(&nodes, context) && !is_only_for_no_reply(rest);
+        if remainders.iter().chain(&echo::remainders(&nodes, &context.likely_echo)?).any(is_entered) {
             return Err("a group that the script reads may hold the echoed command".into());
         }
         // Captures come from the reply, so the echo may only supply what precedes them.

@@ -25,7 +25,7 @@ fn patterns_read_plainly() {
         (".*", ".*"),
         ("Run till.*Value", r"(?s)Run till.*Value\n+\z"),
         (r"type = {\r\n  int a;\r\n}", r"type = \{\n  int a;\n\}\n+\z"),
-        (r"\r\n#0 [^\r\n]*\(\).*", r"^#0 [^\n]*\(\)"),
+        (r"\r\n#0 [^\r\n]*\(\).*", r"^#0 [^\r\n]*\(\)"),
         (r"= [[:xdigit:]]{2,}\M.*", r"= [[:xdigit:]]{2,}\b{end}.*"),
         (r"= []a-][&~]\033", r"= [\]a\-][\&\~]\x1b\n+\z"),
         (r"^go\r\nDone", r"\ADone\n+\z"),

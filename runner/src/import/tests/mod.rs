@@ -71,8 +71,8 @@ fn tcl_computes_what_tclsh_does() {
 fn a_reply_is_never_frozen() {
     let script = "set n [get_integer_valueof count 0]
         if {$n > 2} { gdb_test \"p [expr {$n + 1}]\" } else { gdb_test small }";
-    assert_eq!(values(script, "when"), ["n | int > 2", "n | int <= 2"]);
-    assert_eq!(values(script, "command"), ["print /d count", "p ${n | int + 1}", "small"]);
+    assert_eq!(values(script, "when"), ["n | tclint > 2", "n | tclint <= 2"]);
+    assert_eq!(values(script, "command"), ["print /d count", "p ${n | tclint + 1}", "small"]);
 }
 
 #[test]
@@ -85,14 +85,14 @@ fn a_value_that_is_still_needed_keeps_its_variable() {
 fn a_return_on_a_reply_leaves_its_proc_alone() {
     let script = "proc f {} { if {[get_sizeof long 0] == 4} { return }; gdb_test inside }; f; gdb_test after";
     assert_eq!(values(script, "command"), ["after", "print /d sizeof (long)", "inside"]);
-    assert_eq!(values(script, "when"), ["value | int == 4"]);
+    assert_eq!(values(script, "when"), ["value | tclint == 4"]);
     assert_eq!(values(script, "return"), ["true"]);
 }
 
 #[test]
 fn a_condition_comes_after_those_that_make_its_variables() {
     let script = "catch { if {[get_sizeof a 0] == 4} return; if {[get_sizeof b 0] == 1} { pass x } }";
-    assert_eq!(values(script, "when").last().unwrap(), "value | int != 4 and value_2 | int == 1");
+    assert_eq!(values(script, "when").last().unwrap(), "value | tclint != 4 and value_2 | tclint == 1");
 }
 
 #[test]
@@ -223,6 +223,16 @@ fn what_tcl_would_judge_otherwise_is_a_todo_and_its_neighbour_is_not() {
         (regexp, ["xyz|xy|xa", "x|xy"], "takes the longest"),
         (regexp, ["x+.*?y", "x.*?y+"], "greedy quantifier"),
         ("set n [get_valueof {} a 0]; pass [catch {expr {$n VALUE 2}}]", ["eq", "*"], "`catch` around arithmetic"),
+        ("proc f {} { exec a }; VALUE f; gdb_test b", ["eval", "catch"], "`catch` around a proc"),
+        ("catch {exec a}; pass $::VALUE", ["timeout", "errorCode"], "how a host command failed"),
+        ("remote_exec host {echo VALUE}; gdb_test b", ["a", "$a"], "Tcl syntax"),
+        (regexp, ["a?b?", "a?(ab)?"], "optional parts"),
+        ("pass [regexp -all {aVALUE} [get_valueof {} a 0]]", ["+", "*"], "may match no text"),
+        (
+            "gdb_start; set v 0; proc f {} { incr ::v }; while {[get_sizeof a 0]} { pass \"VALUE\" }",
+            ["[f] $v", "$v [f]"],
+            "old value is still needed",
+        ),
         ("gdb_start; warning a; warning b; VALUE c; gdb_test d", ["gdb_test", "warning"], "UNRESOLVED"),
         ("gdb_test a; gdb_assert {[VALUE a b object {}] eq {}}", ["list", "gdb_compile"], "what a build gives"),
     ] {

@@ -65,10 +65,18 @@ impl Parse for LibraryFile {
         for (name, table) in self.languages.get().into_iter().flat_map(|languages| &languages.0) {
             let language = Located { value: Language::from(name.clone()), span: errors.span(&table.place.key) };
             let own = table.value.as_ref().and_then(|table| table.flags.get());
-            flags.push((language, own.into_iter().flat_map(List::values).cloned().collect()));
+            let own: Vec<String> = own.into_iter().flat_map(List::values).cloned().collect();
+            refuse_holes(&own.concat(), &table.place, errors);
+            flags.push((language, own));
         }
         let common = library(&self.include, &self.forbid, &self.patterns, &self.procs, errors);
         Some(Library { exact_replies, flags, ..common })
+    }
+}
+
+fn refuse_holes(constant: &str, place: &Place, errors: &mut Errors) {
+    if constant.contains("${") {
+        errors.add(&place.value, "this is a constant, so it cannot have a `${...}`");
     }
 }
 
@@ -130,7 +138,7 @@ pub fn procs(field: &Field<Map<ProcTable>>, errors: &mut Errors) -> Procs {
             if params.iter().any(|param| param == name) {
                 errors.add(&item.place.key, format!("`{name}` has a default, so leave it out of `params`"));
             }
-            item.parse(errors)
+            item.parse(errors).inspect(|value| refuse_holes(&value.to_string(), &item.place, errors))
         };
         let defaults = table.defaults.get().map(|defaults| defaults.parse_each(default)).unwrap_or_default();
         Some(Proc { span: errors.span(&item.place.key), params, defaults, steps: steps(&table.steps, 0, errors) })

@@ -410,8 +410,10 @@ fn a_group_that_took_no_part_does_not_exist() {
 #[test]
 fn numbers_in_replies_are_read_as_tcl_reads_them() {
     let with = |condition: &str| {
-        format!(r#"gdb_test_multiple {{echo =VALUE\n}} n {{ -re "\n=(\[0-9\]+)\r\n$gdb_prompt $" {{
-            set n $expect_out(1,string); gdb_assert {{{condition}}} n }} }}"#)
+        format!(
+            r#"gdb_test_multiple {{echo =VALUE\n}} n {{ -re "\n=(\[0-9\]+)\r\n$gdb_prompt $" {{
+            set n $expect_out(1,string); gdb_assert {{{condition}}} n }} }}"#
+        )
     };
     judge(&with("$n > 9"), ["10", "010"], &["FAIL: n"]);
     judge(&with("[format %d $n] > 0"), ["1", "18446744073709551615"], &["FAIL: n"]);
@@ -449,6 +451,7 @@ fn a_warning_fails_the_build_where_it_would_fail_the_script() {
     for (build, code) in [
         ("if {[prepare_for_testing build t t.cc {debug c++ FLAG}]} { untested build; return }", 0),
         ("if {[prepare_for_testing build t t.cc {debug c++ FLAG}]} { fail build; return }", 1),
+        ("if {[prepare_for_testing build t t.cc {debug c++ FLAG}]} { set failed 1 }", 1),
         ("prepare_for_testing build t t.cc {debug c++ FLAG}", 1),
     ] {
         let script = |flag| format!("{}; gdb_test {{print 1}} {{ = 1}}", build.replace("FLAG", flag));
@@ -461,4 +464,47 @@ fn a_warning_fails_the_build_where_it_would_fail_the_script() {
 fn a_spawned_program_may_be_killed_by_its_pid() {
     let script = r#"set pid [spawn sleep 100]; remote_exec host "kill -9 $pid"; gdb_test {print 1} { = VALUE} after"#;
     judge(script, ["1", "2"], &["FAIL: after"]);
+}
+
+#[test]
+fn a_return_from_a_loop_on_replies_keeps_its_value() {
+    let script = r#"
+        proc search {} {
+            foreach turn {1 2} { while {[get_integer_valueof "$turn == VALUE" 0]} { return $turn } }
+            return 0
+        }
+        gdb_start; set found [search]; gdb_assert {$found == 2} found"#;
+    judge(script, ["2", "1"], &["FAIL: found"]);
+}
+
+#[test]
+fn a_value_that_was_read_stays_as_it_was() {
+    let start = "gdb_start; set v [get_integer_valueof 1 0]";
+    let again = "proc again {} { global v; set v [get_integer_valueof VALUE 0] }";
+    judge(&format!("{start}; {again}; gdb_assert {{$v == [again]}} same"), ["1", "2"], &["FAIL: same"]);
+    let saved = "save_vars v { set v [get_integer_valueof 2 0] }; gdb_assert {$v == VALUE} saved";
+    judge(&format!("{start}; {saved}"), ["1", "2"], &["FAIL: saved"]);
+}
+
+#[test]
+fn remote_exec_gives_the_statuses_that_dejagnu_gives() {
+    let script = |status| format!("gdb_assert {{[lindex [remote_exec host {{VALUE}}] 0] == {status}}} status");
+    judge(&script(1), ["sh -c {exit 3}", "no-such-program"], &["FAIL: status"]);
+    judge(&script(-1), ["no-such-program", "true"], &["FAIL: status"]);
+}
+
+#[test]
+fn a_group_takes_what_it_finds_first_in_the_echo() {
+    let script = r#"set a [get_hexadecimal_valueof 16 0]
+        gdb_test_multiple "p/x $a + 1" first { -re "($hex).*$gdb_prompt $" { gdb_assert {$expect_out(1,string) == VALUE} first } }"#;
+    judge(script, ["16", "17"], &["FAIL: first"]);
+}
+
+#[test]
+fn a_breakpoint_may_stay_pending_and_a_place_may_have_its_folder() {
+    let script = format!(
+        r#"{START}; gdb_breakpoint nowhere allow-pending; gdb_breakpoint add
+        gdb_continue_to_breakpoint add "$srcdir/$subdir/t.cc:VALUE\r.*""#
+    );
+    judge(&script, ["4", "5"], &["FAIL: continue to breakpoint: add"]);
 }

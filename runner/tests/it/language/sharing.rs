@@ -126,6 +126,8 @@ fn an_included_file_gives_flags_to_the_builds_of_a_language() {
     suite.write("programs/n.c", "int n = N; int main() {}");
     suite.write("procs/a.toml", "languages.c.flags = ['-DN=1']\nlanguages.hip.flags = ['-DN=2']").run(&[]).exits(0);
     suite.write("procs/a.toml", "languages.c.flags = ['-DN=2']").run(&["--resume"]).exits(1);
+    suite.write("procs/a.toml", "languages.c.flags = ['-DN=${n}']");
+    refused(&suite, scenario, "this is a constant");
     suite.write("procs/a.toml", "languages.fortan.flags = []");
     refused(&suite, scenario, "did you mean `fortran`");
 }
