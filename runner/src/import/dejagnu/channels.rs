@@ -1,7 +1,7 @@
 //! Files that a script opens. What it writes becomes a `write` step when it closes the file.
 
 use super::context::{Commands, Interp};
-use crate::import::eval::holes::{Kind, PROGRAMS};
+use crate::import::eval::holes::PROGRAMS;
 use crate::import::eval::{Arg, Outcome, done, flag, optional, todo, wrong_arguments};
 use crate::import::steps::Action;
 
@@ -59,8 +59,7 @@ fn open(interp: &mut Interp, args: &[Arg]) -> Outcome {
         }
         ("" | "r", Some(_)) => {
             interp.handles_as_file(&path);
-            let output = interp.run_on_host(&["cat".into(), path], true)?.field("output");
-            vec![("unread", interp.holes.reply(output, Kind::Text)?)]
+            vec![("unread", interp.output_or_error(&["cat".into(), path], |output| output)?)]
         }
         _ => return todo("a file is opened outside the script's folders, or to be added to"),
     };

@@ -66,8 +66,11 @@ fn with_timeout_factor(interp: &mut Interp, args: &[Arg]) -> Outcome {
 fn restoring(interp: &mut Interp, names: &[&str], body: Inner) -> Outcome {
     let before = |name: &str| (name.to_owned(), interp.state.get(name).cloned(), interp.state.elements(name));
     let saved: Vec<_> = names.iter().copied().chain(["::unset_env"]).map(before).collect();
+    // After a `return`, the frame with the `global` or `upvar` for a name is gone.
+    let locations = Vec::from_iter(saved.iter().map(|(name, ..)| interp.state.locate(name)));
     let restore = |state: &mut State<Session>| {
-        for (name, scalar, elements) in &saved {
+        for ((level, name), (_, scalar, elements)) in locations.iter().zip(&saved) {
+            state.level = *level;
             state.unset(name);
             scalar.iter().for_each(|value| state.set(name, value.clone()));
             elements.iter().for_each(|(index, value)| state.set(&format!("{name}({index})"), value.clone()));

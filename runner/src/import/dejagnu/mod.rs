@@ -91,6 +91,9 @@ fn evaluate(script: &Result<Script, SyntaxError>, suite: Suite) -> Interp {
     };
     let checks_nothing = !flatten(&interp.out.steps).into_iter().any(is_check);
     let reason = reason.or(checks_nothing.then(|| "the script checks nothing on this platform".into()));
+    let asks_for_sanitizer = interp.scenario.answers.unset.iter().any(|name| name == "ASAN_OPTIONS");
+    let reason =
+        reason.or(asks_for_sanitizer.then(|| "the script asks for `ASAN_OPTIONS`, which every target sets".into()));
     if let Some(reason) = reason {
         interp.leave_todo(&interp.place.clone(), reason);
     }

@@ -3,7 +3,7 @@
 use super::context::{Commands, Interp};
 use super::paths::tail;
 use crate::import::eval::holes::{Hole, Kind, PROGRAMS, SCRATCH, is_mark};
-use crate::import::eval::{Arg, Outcome, Truth, done, optional, todo, wrong_arguments};
+use crate::import::eval::{Arg, Outcome, done, optional, todo, wrong_arguments};
 use crate::import::formula::{self, Form, Formula, variable};
 use crate::import::steps::{Action, Draft, EXEC_SCRIPT, Timeout};
 use crate::import::tcl::script::{self, Script};
@@ -142,23 +142,12 @@ fn exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
     if let Some(process) = process_killed_by(interp, &words) {
         return interp.emit(Action::Stop(process)).and_then(|()| done());
     }
-    interp.refuse_catch_further_out()?;
-    let is_caught = interp.is_catching();
-    for variable in ["::errorCode", "::errorInfo"].into_iter().filter(|_| is_caught) {
-        let unknown = interp.holes.unknown("the script asks how a host command failed")?;
-        interp.state.set(variable, unknown);
-    }
     if words.iter().any(|word| word.starts_with(['|', '<', '>']) || word.starts_with("2>")) {
         words = through_shell(&words)?;
     }
     interp.keep_harmless(&words)?;
     words.splice(..0, ["sh".into(), format!("{PROGRAMS}/{EXEC_SCRIPT}")]);
-    let result = interp.run_on_host(&words, !is_caught)?;
-    let output = result.clone().field("output").filter("sub", [r"\n\z", ""].map(formula::text));
-    let output = interp.holes.reply(output, Kind::Text)?;
-    let failed =
-        if is_caught { result.field("status").op("!=", Formula::Integer(0)).into() } else { Truth::Known(false) };
-    interp.branch(failed, &mut |interp| interp.raise(&output), &mut |_| Ok(output.clone()))
+    interp.output_or_error(&words, |output| output.filter("sub", [r"\n\z", ""].map(formula::text)))
 }
 
 /// Tcl's pipes and redirections. Every other word is an argument of the shell, so it stays one word.
@@ -204,6 +193,21 @@ impl Interp {
         }
         let env = (!unset.is_empty() || !set.is_empty()).then(|| "env".to_owned());
         env.iter().chain(&unset).chain(&set).chain(words).map(|word| self.template(word)).collect()
+    }
+
+    /// Runs a command whose failure is a Tcl error. `as_value` makes Tcl's value of its output.
+    pub(super) fn output_or_error(&mut self, words: &[String], as_value: fn(Formula) -> Formula) -> Outcome {
+        self.refuse_catch_further_out()?;
+        let is_caught = self.is_catching();
+        let result = self.run_on_host(words, !is_caught)?;
+        let output = self.holes.reply(as_value(result.clone().field("output")), Kind::Text)?;
+        if !is_caught {
+            return Ok(output);
+        }
+        let unknown = self.holes.unknown("the script asks how a host command failed")?;
+        ["::errorCode", "::errorInfo"].into_iter().for_each(|variable| self.state.set(variable, unknown.clone()));
+        let failed = result.field("status").op("!=", Formula::Integer(0));
+        self.branch(failed.into(), &mut |interp| interp.raise(&output), &mut |_| Ok(output.clone()))
     }
 
     /// Writes a `shell` step. The expression has its `status` and `output`.

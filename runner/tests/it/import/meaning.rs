@@ -484,6 +484,8 @@ fn a_value_that_was_read_stays_as_it_was() {
     judge(&format!("{start}; {again}; gdb_assert {{$v == [again]}} same"), ["1", "2"], &["FAIL: same"]);
     let saved = "save_vars v { set v [get_integer_valueof 2 0] }; gdb_assert {$v == VALUE} saved";
     judge(&format!("{start}; {saved}"), ["1", "2"], &["FAIL: saved"]);
+    let left = "proc f {} { global v; save_vars v { if {[set v [get_integer_valueof 2 0]]} return } }";
+    judge(&format!("{start}; {left}; f; gdb_assert {{$v == VALUE}} left"), ["1", "2"], &["FAIL: left"]);
 }
 
 #[test]
