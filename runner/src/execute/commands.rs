@@ -35,6 +35,9 @@ impl Executor<'_> {
             judge::empty(&self.without_routine(&reply), self.test.scenario.has_exact_replies())?;
         }
         let is_mi = self.is_mi();
+        if is_mi && wanted.is_exact {
+            self.refuse_earlier_stop(&wanted)?;
+        }
         let console_text = if is_mi { &mi::console_text(&reply) } else { &reply };
         self.debugger_notes.note_command(&text, console_text);
         if let Some(("b" | "br" | "break" | "tbreak", location)) = text.split_once(' ') {
@@ -50,6 +53,21 @@ impl Executor<'_> {
             self.set(name, Some(replies.into()), true);
         }
         Ok(verdict)
+    }
+
+    /// To Expect, a stop that no step has taken is the start of the next reply.
+    fn refuse_earlier_stop(&mut self, wanted: &Wanted) -> Result<(), Failure> {
+        let is_anchored = |pattern: &Matcher| pattern.regex.trim_start_matches("(?s)").starts_with(r"\A");
+        let earlier = self.session.as_ref().map(|session| session.unclaimed_before_reply()).unwrap_or_default();
+        let stops = Vec::from_iter(earlier.lines().filter(|line| line.starts_with("*stopped")));
+        // Those from before the last command were a part of its reply.
+        let passed_over = std::mem::replace(&mut self.debugger_notes.unclaimed_stops, stops.len());
+        match stops.get(passed_over) {
+            Some(stop) if wanted.expect.first().is_some_and(is_anchored) => {
+                Err(FailureKind::Mismatch.failure("a stop that no step waited for came before the reply").actual(stop))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn print(&mut self, step: &Step, expression: &Template, limit: Duration) -> Result<Verdict, Failure> {

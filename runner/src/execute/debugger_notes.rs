@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct DebuggerNotes {
+    /// How many stops no step had claimed when the last command was answered.
+    pub unclaimed_stops: usize,
     /// Where each breakpoint was set, by its number.
     pub locations: HashMap<String, String>,
     pub has_breakpoint_commands: bool,

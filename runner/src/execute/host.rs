@@ -79,6 +79,14 @@ impl<'a> Executor<'a> {
         self.transcript.record(Record::Shell(launch.clone()));
         let (output, end) = self.world.shell(&launch, limit);
         let exit = self.log_host(&output, end, |exit| Record::Event(Event::Exited(exit)))?;
+        // A script ends a program in this way if that program's children are to live on.
+        if let [.., kill, signal, pid] = &launch.args[..]
+            && self.test.scenario.is_imported()
+            && (kill.as_str(), signal.as_str()) == ("kill", "-9")
+        {
+            let killed = self.spawned.iter_mut().filter(|process| process.pid.to_string() == *pid);
+            killed.for_each(|process| process.explained_signals.push(Signal::SIGKILL as i32));
+        }
         if let Some(name) = &shell.store_as {
             let status = match exit {
                 Exit::Code(code) => code,

@@ -93,6 +93,9 @@ fn patterns(interp: &mut Interp, sent: &Sent, arms: &mut [Arm], is_piecemeal: bo
     let alone = arms.iter().filter(|arm| !arm.only_fails()).count() == 1 && !is_piecemeal;
     let mut cases = Vec::new();
     for arm in arms {
+        if arm.only_fails() && arm.regex.may_lose_matches() {
+            return todo("the dots of an arm that fails may match a line end");
+        }
         name_captures(interp, arm, alone)?;
         let context =
             Context { names: arm.captures.iter().cloned().collect(), keeps_line_end: true, ..interp.context(sent) };

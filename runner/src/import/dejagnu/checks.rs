@@ -12,7 +12,10 @@ use crate::import::steps::{ANYTHING, Answer, Case, CaseResult, Check, Value};
 pub const COMMANDS: Commands = &[
     ("gdb_test", gdb_test),
     ("gdb_test_no_output", |interp, args| {
-        let (_, args) = options(args)?;
+        let (Options { passes_in_silence, .. }, args) = options(args)?;
+        if passes_in_silence {
+            interp.state.session.refuse_excuse()?;
+        }
         if buffer::is_answer(interp, optional(args, 0)) {
             return test_on_buffer(interp, args, &format!("^{}\r\n{PROMPT}", optional(args, 0)), 1);
         }
@@ -66,8 +69,10 @@ pub const COMMANDS: Commands = &[
         if !prefix.is_empty() {
             return interp.invoke_in_library("capture_command_output", args);
         }
+        interp.state.session.refuse_excuse()?;
+        // The library takes the reply line by line, and does not get past a blank one.
         let name = format!("capture_command_output for {}", command.text);
-        value_of(interp, command, &name, (r"(?s)\A(?<>.*?)\n?\z", Kind::Text), "")
+        value_of(interp, command, &name, (r"\A(?:(?<>.+(?:\n.+)*)\n)?\z", Kind::Text), "")
     }),
     ("string_to_regexp", |interp, args| interp.holes.quote_regex(optional(args, 0))),
     ("multi_line", |_, args| Ok(args.iter().map(|line| &**line).collect::<Vec<_>>().join("\r\n"))),
@@ -79,7 +84,10 @@ fn named(args: &[Arg], index: usize, default: String) -> String {
 }
 
 fn gdb_test(interp: &mut Interp, all: &[Arg]) -> Outcome {
-    let (Options { no_newline, .. }, args) = options(all)?;
+    let (Options { no_newline, passes_in_silence, .. }, args) = options(all)?;
+    if passes_in_silence {
+        interp.state.session.refuse_excuse()?;
+    }
     let pattern = optional(args, 1);
     if let Some(value) = test_with_look_ahead(interp, args)? {
         return Ok(value);
@@ -187,6 +195,9 @@ fn multiline(interp: &mut Interp, args: &[Arg]) -> Outcome {
     if earlier.iter().any(|(_, pattern)| !matches!(*pattern, "" | ANYTHING)) {
         return todo("a check of the output between the lines of one command");
     }
+    if !earlier.is_empty() {
+        interp.state.session.refuse_excuse()?;
+    }
     let sent = interp.send(&lines.iter().map(|(line, _)| *line).collect::<Vec<_>>().join("\n"))?;
     let context = Context { echo: format!("{}\n", last[0].0), ..Context::default() };
     let pattern = interp.regex(&format!("(?:{})[\r\n]+{PROMPT}", last[0].1))?.whole_reply(&context);
@@ -210,5 +221,5 @@ fn value_of(interp: &mut Interp, command: &str, name: &str, (pattern, kind): (&s
     interp.wanted = false;
     interp.check(&sent, name, Check::Expect(vec![pattern.replace("<>", &format!("<{captured}>"))]))?;
     let value = variable(&captured);
-    interp.holes.reply(if pattern.starts_with("(?s)") { value.with_crlf() } else { value }, kind)
+    interp.holes.reply(if pattern.contains(r"\n.") { value.with_crlf() } else { value }, kind)
 }

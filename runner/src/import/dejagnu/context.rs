@@ -241,6 +241,20 @@ pub struct Session {
 }
 
 impl Session {
+    /// Whether the next result is expected to be a failure.
+    pub fn is_excused(&self) -> bool {
+        self.xfail.is_some() || self.kfail.is_some()
+    }
+
+    /// For a check whose results are not those of its steps, so that another step would use up the excuse.
+    pub fn refuse_excuse(&self) -> Outcome<()> {
+        if self.is_excused() {
+            todo("a failure is expected of a check that has no result of its own, or several")
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn end_debugger(&mut self) {
         let Session { xfail, kfail, products, .. } = std::mem::take(self);
         *self = Session { xfail, kfail, products, ..Session::default() };

@@ -244,8 +244,7 @@ fn match_plainly(interp: &mut Interp, mut sent: Sent, mut expect: Expect) -> Out
         return waits::wait(interp, expect, Some(&sent));
     }
     // A question fails the step that gets the reply, and an excuse would then be on another.
-    let is_excused = interp.state.session.xfail.is_some() || interp.state.session.kfail.is_some();
-    if is_excused
+    if interp.state.session.is_excused()
         && sent.answer.is_none()
         && sent.stop_to_prompt.is_none()
         && !expect.arms.iter().all(Arm::only_reports)

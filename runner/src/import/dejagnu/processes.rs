@@ -4,7 +4,7 @@ use super::context::{Commands, Interp};
 use super::paths::tail;
 use crate::import::eval::holes::{Hole, Kind, PROGRAMS, SCRATCH, is_mark};
 use crate::import::eval::{Arg, Outcome, done, optional, todo, wrong_arguments};
-use crate::import::formula::{self, Form, Formula, variable};
+use crate::import::formula::{self, Formula, variable};
 use crate::import::steps::{Action, Draft, EXEC_SCRIPT, Timeout};
 use crate::import::tcl::script::{self, Script};
 
@@ -84,16 +84,6 @@ fn pid_of(interp: &mut Interp, id: &str) -> Outcome {
     interp.holes.reply(variable(&process(interp, id)?).field("pid"), Kind::Integer)
 }
 
-/// A scenario fails if a spawned program dies of a signal, so `kill -9` of one becomes a `stop`.
-fn process_killed_by(interp: &Interp, words: &[String]) -> Option<String> {
-    let [kill, signal, pid] = words else { return None };
-    let Some(Hole::Reply { formula: Formula::Apply(Form::Field(field), of), .. }) = interp.holes.whole(pid) else {
-        return None;
-    };
-    let is_kill = kill == "kill" && matches!(signal.as_str(), "-9" | "-KILL" | "-SIGKILL");
-    (is_kill && field == "pid" && !interp.wanted).then(|| of[0].to_string())
-}
-
 fn pause(interp: &mut Interp, amount: &str, milliseconds_each: f64) -> Outcome {
     let milliseconds = interp.holes.known(amount)?.parse::<f64>().ok().map(|units| units * milliseconds_each);
     let Some(milliseconds) = milliseconds.filter(|it| (1.0..1e9).contains(it)) else { return wrong_arguments() };
@@ -112,9 +102,6 @@ fn remote_exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
         return todo("a host command has Tcl syntax in it, which DejaGnu evaluates");
     }
     let mut words = [interp.holes.split(command)?, interp.holes.split(optional(args, 2))?].concat();
-    if let Some(process) = process_killed_by(interp, &words) {
-        return interp.emit(Action::Stop(process)).and_then(|()| done());
-    }
     note_files(interp, &words);
     // A tool that is not installed then gives a status too.
     if interp.wanted && words.first().is_some_and(|program| !program.contains(is_mark)) {
@@ -138,9 +125,6 @@ fn exec(interp: &mut Interp, args: &[Arg]) -> Outcome {
         [] => return wrong_arguments(),
         [option, ..] if option.starts_with('-') => return wrong_arguments(),
         _ => note_files(interp, &words),
-    }
-    if let Some(process) = process_killed_by(interp, &words) {
-        return interp.emit(Action::Stop(process)).and_then(|()| done());
     }
     if words.iter().any(|word| word.starts_with(['|', '<', '>']) || word.starts_with("2>")) {
         words = through_shell(&words)?;

@@ -18,6 +18,7 @@ const COMPUTED_TIMEOUT_FACTOR: i128 = 30;
 pub struct Options {
     pub no_newline: bool,
     pub line_by_line: bool,
+    pub passes_in_silence: bool,
 }
 
 /// Takes the leading options.
@@ -33,6 +34,7 @@ pub fn options(mut args: &[Arg]) -> Outcome<(Options, &[Arg])> {
             ("-prompt", _) => return todo("a check waits for a prompt of its own"),
             (option @ ("-nopass" | "-lbl" | "-no-prompt-anchor" | "-nonl"), _) => {
                 options.no_newline |= option == "-nonl";
+                options.passes_in_silence |= option == "-nopass";
                 options.line_by_line |= option == "-lbl";
                 &args[1..]
             }

@@ -52,8 +52,7 @@ const AT_BREAKPOINT: &str = "(?:Breakpoint|Temporary breakpoint) .* (at|in) ";
 
 /// Whether a shared proc can stand for the next check: its result is neither used nor excused.
 fn is_plain_check(interp: &Interp) -> bool {
-    let session = &interp.state.session;
-    !interp.wanted && session.xfail.is_none() && session.kfail.is_none()
+    !interp.wanted && !interp.state.session.is_excused()
 }
 
 fn continue_to_breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome {
@@ -197,13 +196,14 @@ fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let has = |option| has_option(args, option);
     let location = format!("{}{}", if has("qualified") { "-qualified " } else { "" }, optional(args, 0));
     let name = format!("gdb_breakpoint: set breakpoint at {}", optional(args, 0));
-    if !["qualified", "allow-pending", "no-message"].into_iter().any(has) && !interp.wanted {
+    let is_plain = !interp.wanted && !(has("message") && interp.state.session.is_excused());
+    if !["qualified", "allow-pending", "no-message"].into_iter().any(has) && is_plain {
         let proc = if has("temporary") { "gdb_tbreak" } else { "gdb_breakpoint" };
         return call(interp, proc, &[("location", &location)]).and_then(|()| done());
     }
     let (verb, reply) = if has("temporary") { ("tbreak", "Temporary breakpoint") } else { ("break", "Breakpoint") };
     let mut sent = interp.send(&format!("{verb} {location}"))?;
-    if has("allow-pending") && !has("temporary") && !has("no-message") && !interp.wanted {
+    if has("allow-pending") && !has("temporary") && !has("no-message") && is_plain {
         let action = Action::Break(interp.template(&location)?);
         let name = Some(interp.template(&name)?);
         return interp.emit(Draft { name, ..action.into() }).and_then(|()| done());
@@ -217,7 +217,10 @@ fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome {
     if let (Check::Cases(cases), true) = (&mut check, has("no-message")) {
         cases.iter_mut().for_each(|case| *case = Case { result: CaseResult::Pass, ..case.clone() });
     }
-    let step = interp.command_step(&sent, &name, check)?;
+    let mut step = interp.command_step(&sent, &name, check)?;
+    if has("message") {
+        (step.xfail, step.kfail) = (interp.state.session.xfail.take(), interp.state.session.kfail.take());
+    }
     interp.emit(step)?;
     interp.binary("==", &failed, "0").or(Ok(failed))
 }
@@ -240,6 +243,9 @@ fn call_with(interp: &mut Interp, proc: &str, with: Vec<(String, Value)>) -> Out
 fn run_to(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let options = ["qualified", "allow-pending", "temporary", "no-delete-breakpoints"];
     let options: Vec<_> = options.into_iter().filter(|option| has_option(args, option)).collect();
+    if has_option(args, "message") {
+        interp.state.session.refuse_excuse()?;
+    }
     let location = optional(args, 0);
     match (location, &options[..]) {
         ("main", ["qualified"]) => call(interp, "runto_main", &[])?,

@@ -110,7 +110,6 @@ impl<A: Application> Interp<A> {
         let mut lists = Vec::new();
         for pair in pairs.chunks(2) {
             let [names, values] = pair else { return wrong_arguments() };
-            self.hold_value(values);
             lists.push((self.holes.split(names)?, self.holes.split(values)?.into_iter()));
         }
         let mut turns = Vec::new();

@@ -333,9 +333,21 @@ impl<A: Application> Interp<A> {
                 self.branch(Truth::When(condition), &mut |interp| way(interp, 0), &mut |interp| way(interp, 1))
             }
             (Some(One(proc)), builtin) if !proc.in_library || builtin.is_none() => self.call(name, &proc, args),
-            (_, Some(builtin)) if args.iter().any(|arg| self.holes.has_choice(arg)) => self.on_each_way(args, *builtin),
-            (_, Some(builtin)) => builtin(self, args),
+            (_, Some(builtin)) if args.iter().all(|arg| arg.is_ascii()) => builtin(self, args),
+            // These have used their arguments by the time that they write.
+            (_, Some(builtin)) if matches!(name, "set" | "incr" | "append" | "lappend" | "return") => {
+                self.run_builtin(args, *builtin)
+            }
+            (_, Some(builtin)) => self.with_steady_arguments(args, *builtin),
             _ => todo(format!("`{name}` has no equivalent")),
+        }
+    }
+
+    fn run_builtin(&mut self, args: &[Arg], builtin: Builtin<A>) -> Outcome {
+        if args.iter().any(|arg| self.holes.has_choice(arg)) {
+            self.on_each_way(args, builtin)
+        } else {
+            builtin(self, args)
         }
     }
 

@@ -6,11 +6,12 @@ use std::mem::replace;
 
 use super::holes::Kind;
 use super::state::{Location, Session, State, TABLE, flag_of, is_flag};
-use super::{Application, Body, Interp, Outcome, Stop, Truth, done, todo};
+use super::{Application, Arg, Body, Builtin, Interp, Outcome, Stop, Truth, done, todo};
 use crate::import::formula::{Formula, variable};
 use crate::import::steps::{Action, Draft, Repeat};
 
 const MAX_TRIALS: usize = 10;
+const STILL_NEEDED: &str = "a loop changes a variable whose old value is still needed";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -296,7 +297,7 @@ impl<A: Application> Interp<A> {
             return Ok(value);
         }
         if self.out.is_guarded_by(&name) || self.is_waited_for(&name) || self.state.session.needs(&name, &self.holes) {
-            return todo("a loop changes a variable whose old value is still needed");
+            return todo(STILL_NEEDED);
         }
         if self.state.needs(&name, Some(location), &self.holes) {
             let old = self.stored(&format!("old_{name}"), variable(&name))?.to_string();
@@ -314,6 +315,32 @@ impl<A: Application> Interp<A> {
         } else {
             self.holes.reply(variable(&name), kind)
         }
+    }
+
+    /// Runs a builtin that may set the very variables that its arguments came from. If it does, it gets copies.
+    pub(super) fn with_steady_arguments(&mut self, args: &[Arg], builtin: Builtin<A>) -> Outcome {
+        let run = |interp: &mut Self, args: &[Arg]| {
+            let values = args.iter().filter(|arg| !arg.is_ascii()).map(|arg| arg.text.clone()).collect();
+            interp.keeping(values, |interp| interp.run_builtin(args, builtin))
+        };
+        let is_in_args = |name: &&String| args.iter().any(|arg| self.holes.mentions(arg, name));
+        let carried = Vec::from_iter(self.loops.carried.values().map(|(name, _)| name).filter(is_in_args).cloned());
+        if carried.is_empty() {
+            return run(self, args);
+        }
+        let saved = self.save();
+        match run(self, args) {
+            Err(Stop::Todo(reason)) if reason.ends_with(STILL_NEEDED) => self.restore(saved),
+            other => return other,
+        }
+        let mut args = args.to_vec();
+        for name in carried {
+            let copy = self.stored(&format!("old_{name}"), variable(&name))?.to_string();
+            for arg in args.iter_mut().filter(|arg| !arg.is_ascii()) {
+                *arg = arg.with_source(self.holes.renamed(arg, &name, &copy)?);
+            }
+        }
+        run(self, &args)
     }
 
     /// Keeps a condition's answer, if its branches could change what it reads.

@@ -7,7 +7,7 @@
 
 use super::inclusion::includes;
 use super::union::{Pattern, as_one, common_start, or, then};
-use super::{CR, Item, LF, Node, Repeat, capture_numbers};
+use super::{CR, Item, LF, Node, Regex, Repeat, any_part, capture_numbers};
 
 /// The work allowed for one pattern, in nodes written.
 const BUDGET: usize = 2_000_000;
@@ -42,6 +42,20 @@ pub fn to_lf(nodes: &[Node], wanted: &[usize]) -> Result<Vec<Node>> {
             None if wanted.iter().any(|number| is_repeated(&number)) => return Err(SHARED.into()),
             None => return Ok(translated),
         }
+    }
+}
+
+impl Regex {
+    /// Whether the translation leaves out forms. That makes it laxer as the pattern for a failure.
+    pub fn may_lose_matches(&self) -> bool {
+        let has_wildcards = |nodes: &Vec<Node>| {
+            (1..nodes.len()).any(|at| nodes[at - 1..=at] == [Node::Any, Node::Any] && !may_be_crlf(nodes, at - 1))
+        };
+        any_part(&Node::either(vec![self.nodes.clone()]), &|node| match node {
+            Node::Group { branches, .. } => branches.iter().any(has_wildcards),
+            Node::Repeat(repeat) => repeat.max > Some(1) && repeat.node.accepts('\r') && repeat.node.accepts('\n'),
+            _ => false,
+        })
     }
 }
 

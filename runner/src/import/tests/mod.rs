@@ -233,6 +233,7 @@ fn what_tcl_would_judge_otherwise_is_a_todo_and_its_neighbour_is_not() {
             ["[f] $v", "$v [f]"],
             "old value is still needed",
         ),
+        ("setup_xfail *-*-*; gdb_test VALUE a b", ["-nonl", "-nopass"], "no result of its own"),
         ("gdb_start; warning a; warning b; VALUE c; gdb_test d", ["gdb_test", "warning"], "UNRESOLVED"),
         ("gdb_test a; gdb_assert {[VALUE a b object {}] eq {}}", ["list", "gdb_compile"], "what a build gives"),
     ] {

@@ -510,3 +510,41 @@ fn a_breakpoint_may_stay_pending_and_a_place_may_have_its_folder() {
     );
     judge(&script, ["4", "5"], &["FAIL: continue to breakpoint: add"]);
 }
+
+#[test]
+fn a_command_in_a_loop_on_replies_gets_the_values_from_before_it() {
+    let start = "gdb_start; set a 1; set b 0; set n 0; while {[get_integer_valueof \"$n < 1\" 0]}";
+    let swap = format!("{start} {{ incr n; lassign [list [expr {{$a + 1}}] $a] a b }}; gdb_assert {{$b == VALUE}} b");
+    judge(&swap, ["1", "2"], &["FAIL: b"]);
+    let each =
+        format!("{start} {{ incr n; foreach x [list $a $a] {{ incr a; incr b $x }} }}; gdb_assert {{$b == VALUE}} b");
+    judge(&each, ["2", "3"], &["FAIL: b"]);
+}
+
+#[test]
+fn a_breakpoint_that_reports_uses_up_an_expected_failure() {
+    let script = format!("{START}; setup_xfail *-*-*; gdb_breakpoint add message; gdb_test {{print 1}} {{ = 2}} after");
+    let suite = suite_for(&script);
+    suite.run(&[]).exits(1);
+    assert_eq!(not_passed(&suite), ["XPASS: gdb_breakpoint: set breakpoint at add", "FAIL: after"]);
+}
+
+#[test]
+fn captured_output_may_have_no_blank_line() {
+    let script = r#"capture_command_output {echo a\nVALUE\nb\n} """#;
+    judge(script, ["-", ""], &[r"FAIL: capture_command_output for echo a\n\nb\n"]);
+}
+
+#[test]
+fn the_dots_of_an_arm_that_fails_match_a_line_end() {
+    let script = r#"gdb_test_multiple {echo a\nVALUE\n} dots { -re -wrap "\na.{0,3}b" { fail dots } -re -wrap "" { pass dots } }"#;
+    judge(script, ["c", "b"], &["FAIL: dots"]);
+}
+
+#[test]
+fn a_stop_that_nothing_waited_for_fails_the_next_mi_check() {
+    let script = r#"build_executable build t t.cc {debug c++}; mi_gdb_start; mi_gdb_load [standard_output_file t]
+        mi_gdb_test {-break-insert main} {\^done.*}; VALUE
+        mi_gdb_test {-data-evaluate-expression 1} {\^done,value="1"} one"#;
+    judge(script, ["", "mi_run_cmd"], &["FAIL: one"]);
+}
