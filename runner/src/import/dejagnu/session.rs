@@ -196,7 +196,8 @@ fn breakpoint(interp: &mut Interp, args: &[Arg]) -> Outcome {
     let has = |option| has_option(args, option);
     let location = format!("{}{}", if has("qualified") { "-qualified " } else { "" }, optional(args, 0));
     let name = format!("gdb_breakpoint: set breakpoint at {}", optional(args, 0));
-    let is_plain = !interp.wanted && !(has("message") && interp.state.session.is_excused());
+    // Only with `message` does a pass use up an expected failure.
+    let is_plain = if has("message") { is_plain_check(interp) } else { !interp.wanted };
     if !["qualified", "allow-pending", "no-message"].into_iter().any(has) && is_plain {
         let proc = if has("temporary") { "gdb_tbreak" } else { "gdb_breakpoint" };
         return call(interp, proc, &[("location", &location)]).and_then(|()| done());

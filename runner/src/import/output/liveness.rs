@@ -186,11 +186,12 @@ impl Liveness {
             },
         }
         // What the group leaves as it is needs no condition.
-        let mut skipped = std::mem::take(live);
-        live.0.extend(skipped.0.extract_if(.., |name, ways| before.0.get(name) == Some(ways)));
+        let is_untouched = |(name, ways): &(String, Vec<Way>)| before.0.get(name) == Some(ways);
+        let (untouched, touched) = std::mem::take(&mut live.0).into_iter().partition(is_untouched);
+        live.0 = untouched;
         live.add_all(&before, &group.when);
         if !group.when.is_empty() {
-            live.add_all(&skipped, &[formula::all(group.when.clone()).negated()]);
+            live.add_all(&Live(touched), &[formula::all(group.when.clone()).negated()]);
         }
         add_own_reads(group, live);
     }

@@ -5,10 +5,12 @@
 //! echoed command would have matched (`echo`), fitted to a reply (`reply`) and printed (`render`).
 
 mod echo;
+mod groups;
 mod inclusion;
 mod longest;
 mod newlines;
 mod parse;
+mod plain;
 mod render;
 mod reply;
 mod union;

@@ -36,48 +36,9 @@ pub struct Translation {
 type Result<T> = std::result::Result<T, String>;
 
 impl Regex {
-    /// The same regex for ordinary text, as `regexp` and `regsub` use it.
-    pub fn compile(&self) -> Result<regex::Regex> {
-        let built = regex::RegexBuilder::new(&self.for_raw_text()).multi_line(true).size_limit(1 << 20).build();
-        built.map_err(|_| "a pattern is too intricate".into())
-    }
-
-    /// The same regex for text whose line ends are as Expect sees them.
-    pub fn for_raw_text(&self) -> String {
-        fn before_cr(node: &mut Node) {
-            match node {
-                Node::LineEnd => *node = Node::Boundary("(?R:$)"),
-                Node::Repeat(repeat) => before_cr(&mut repeat.node),
-                Node::Group { branches, .. } => branches.iter_mut().flatten().for_each(before_cr),
-                _ => {}
-            }
-        }
-        let mut nodes = self.nodes.clone();
-        nodes.iter_mut().for_each(before_cr);
-        format!("(?s{}){}", if self.ignore_case { "i" } else { "" }, render(&nodes, &Names::new()))
-    }
-
     /// What it most likely becomes inside a larger pattern.
     pub fn as_part(&self) -> Option<String> {
         Some(render(&to_lf(&self.nodes, &[]).ok()?, &Names::new()))
-    }
-
-    /// The regex as Tcl's `-line` takes it.
-    pub fn by_lines(self) -> Regex {
-        fn change(node: &mut Node) {
-            match node {
-                Node::Start => *node = Node::LineStart,
-                Node::End => *node = Node::Boundary("$"),
-                Node::Any => *node = Node::Set { negated: true, items: vec![LF] },
-                Node::Set { negated: true, items } => items.push(LF),
-                Node::Repeat(repeat) => change(&mut repeat.node),
-                Node::Group { branches, .. } => branches.iter_mut().flatten().for_each(change),
-                _ => {}
-            }
-        }
-        let mut nodes = self.nodes;
-        nodes.iter_mut().for_each(change);
-        Regex { nodes, ..self }
     }
 
     /// The regex with MI's prompt, which has a line end after it, made the command line's.
@@ -119,10 +80,6 @@ impl Regex {
         ends_line(&self.nodes) || self.nodes.last() == Some(&Node::LineEnd)
     }
 
-    pub fn may_match_nothing(&self) -> bool {
-        self.nodes.iter().all(|node| node.is_optional() || matches!(node, Node::Boundary(_)))
-    }
-
     /// Whether a match takes both the line end before its line and the one after it.
     pub fn takes_both_line_ends(&self) -> bool {
         let nodes = flatten(&self.nodes, &Names::new());
@@ -130,45 +87,6 @@ impl Regex {
             && nodes.iter().any(|node| !node.atom().is_newline())
             && ends_line(&nodes)
             && nodes.last().is_some_and(|last| !last.is_optional())
-    }
-
-    /// Whether group `number` takes part in every match.
-    pub fn always_captures(&self, number: usize) -> bool {
-        fn has(node: &Node, number: usize) -> bool {
-            match node {
-                Node::Group { capture, .. } if *capture == Some(number) => true,
-                Node::Group { branches, .. } => {
-                    matches!(&branches[..], [only] if only.iter().any(|it| has(it, number)))
-                }
-                Node::Repeat(repeat) => repeat.min > 0 && has(&repeat.node, number),
-                _ => false,
-            }
-        }
-        self.nodes.iter().any(|node| has(node, number))
-    }
-
-    pub fn may_capture_line_end(&self, number: usize) -> bool {
-        let is_it = |group: &Node| {
-            matches!(group, Node::Group { capture, .. } if *capture == Some(number))
-                && any_part(group, &|part| part.accepts('\n') && part.accepts('\r') || *part == Node::Char('\n'))
-        };
-        self.nodes.iter().any(|node| any_part(node, &is_it))
-    }
-
-    /// Whether capture group `number` can only match an integer.
-    pub fn captures_integer(&self, number: usize) -> bool {
-        let mut text = String::new();
-        Node::either(vec![self.nodes.clone()]).visit(&mut |node| {
-            if let Node::Group { capture, branches } = node
-                && *capture == Some(number)
-                && let [nodes] = &branches[..]
-            {
-                text = render(nodes, &Names::new());
-            }
-        });
-        let digits = text.trim_start_matches("-?").trim_start_matches(r"[\-]*").trim_end_matches(['+', '*']);
-        matches!(digits, "${re.hex}" | "${re.decimal}" | "[0-9]" | r"\d")
-            || (digits.starts_with("0x[") && digits.ends_with(']'))
     }
 
     /// Translates a pattern that ends at the prompt.
