@@ -130,7 +130,7 @@ fn report(setup: &Setup, scripts: &[String], theirs: &Value, differing: &Differe
         }
         let differences = differing.get(script).map_or(&[][..], Vec::as_slice);
         agreeing += usize::from(differences.is_empty());
-        if !differences.is_empty() && !strict && select::is_listed(script, setup.wrong_radix) {
+        if !differences.is_empty() && !strict && select::is_listed(script) {
             listed += 1;
             lines.push(format!("{script}: {} differences, for a listed cause", differences.len()));
             continue;

@@ -45,11 +45,9 @@ pub fn is_unsafe(testsuite: &Path, script: &str) -> bool {
     holds("exp", &SCRIPT) || ["c", "cc", "cpp", "py"].into_iter().any(|extension| holds(extension, &SOURCE))
 }
 
-/// Whether the migration page gives a cause for the script's differences, in a row of its tables.
-/// Causes that need the wrong radix come last there.
-pub fn is_listed(script: &str, wrong_radix: bool) -> bool {
+/// Whether the migration page gives a cause for the script's differences, in a row of its table.
+pub fn is_listed(script: &str) -> bool {
     let page = include_str!("../../../docs/migration.md");
     let causes = page.split_once("### Files that differ\n").map_or("", |(_, rest)| rest);
-    let end = if wrong_radix { "\n## " } else { "\n### " };
-    causes.split(end).next().is_some_and(|section| section.contains(&format!("`{script}`")))
+    causes.split("\n#").next().is_some_and(|section| section.contains(&format!("`{script}`")))
 }

@@ -193,9 +193,9 @@ fn waits_past_prompt(interp: &Interp, sent: &Sent, arms: &[Arm]) -> bool {
     session.is_asynchronous && !session.is_mi && sent.is_plain() && last.skips_prompt() && others.iter().all(is_loose)
 }
 
-/// A choice between values is split by the caller, which gives plainer steps.
+/// A choice between values is split by the caller, which gives plainer steps. The `>` of a block never reaches the buffer.
 fn may_do_on_buffer(reason: &str, expect: &Expect, sent: &Sent) -> bool {
-    !is_about_holes(reason) && !waits::leaves_running(&expect.arms, sent)
+    !is_about_holes(reason) && reason != LINE_BY_LINE && !waits::leaves_running(&expect.arms, sent)
 }
 
 /// Arms that come with no command, for output that is not in the buffer.

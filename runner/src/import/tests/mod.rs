@@ -188,6 +188,10 @@ fn what_is_not_understood_is_a_todo_with_its_place() {
         ("gdb_test \"source $srcdir/../x\"", "t/x.exp:1: the script names a file outside the test suite"),
         ("gdb_assert {[list [get_valueof {} a 0]] ne {b}}", "t/x.exp:1: a list that holds a reply is compared as text"),
         (r#"gdb_test "print 1\\\n2""#, "t/x.exp:1: a command goes on in its next line"),
+        (
+            r#"gdb_test_multiple {compile code} a { -re "\r\n>$" {} }"#,
+            "t/x.exp:1: the lines of one command are checked one by one",
+        ),
         ("exec pkill x", "t/x.exp:1: the script ends processes by name"),
         ("exec rm /tmp/x", "t/x.exp:1: the script deletes a file outside its output folder"),
         (
