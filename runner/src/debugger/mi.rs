@@ -8,6 +8,8 @@ pub const SYNC_RESULT: &str = "^done,features=";
 #[derive(Default)]
 pub struct Program {
     pub is_running: bool,
+    /// The console has told of a breakpoint hit, and its `*stopped` is still to come.
+    pub is_stopping: bool,
     /// The latest command answered `^running`.
     pub was_resumed: bool,
     /// How many stops have been reported.
@@ -36,7 +38,17 @@ impl Program {
         } else if line.starts_with("&\"Quit") {
             self.quits += 1;
         }
+        self.is_stopping = self.is_running && (self.is_stopping || tells_of_a_hit(line));
     }
+}
+
+/// As in `~"Thread 2 hit Temporary breakpoint 3.1, f () at p.c:4"`.
+fn tells_of_a_hit(line: &str) -> bool {
+    let starts = ["~\"Breakpoint ", "~\"Temporary breakpoint ", "~\"Thread "];
+    let Some((_, rest)) = line.split_once("reakpoint ").filter(|_| starts.iter().any(|it| line.starts_with(it))) else {
+        return false;
+    };
+    rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.').starts_with(", ")
 }
 
 /// A result begins with its command's token, if the scenario gave it one.
@@ -188,6 +200,21 @@ pub fn is_error_record(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_program_is_stopping_from_the_words_about_a_hit_to_its_record() {
+        let mut program = Program::default();
+        for (line, is_stopping) in [
+            ("^running", false),
+            (r#"~"Breakpoint 3 at 0x10: file p.c, line 4.\n""#, false),
+            (r#"~"Thread 2 hit Breakpoint 2.1, f () at p.c:4\n""#, true),
+            (r#"~"4\tint f()\n""#, true),
+            ("*stopped", false),
+        ] {
+            program.observe(line);
+            assert_eq!(program.is_stopping, is_stopping, "{line}");
+        }
+    }
 
     #[test]
     fn reads_console_records() {

@@ -33,6 +33,10 @@ impl Session {
         }
         let deadline = Instant::now() + GRACE;
         self.until_interruptible(deadline)?;
+        // Ctrl-C would cut short the breakpoint's commands, and so hide an error in them.
+        while self.program.is_stopping {
+            self.read_event(deadline, &mut |_| None)?;
+        }
         let needs_ctrl_c = self.is_at_work() || self.state == State::InBlock;
         if needs_ctrl_c && !self.has_exited() && self.channel.accepts(&Input::Interrupt) {
             self.interrupt(deadline)?;
