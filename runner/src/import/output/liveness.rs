@@ -116,8 +116,7 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn of(scenario: &Scenario) -> Self {
-        let flags = scenario.builds.values().flat_map(|build| &build.flags);
-        let always = flags.flat_map(|flag| template::variables(flag)).chain([EVALUATED]).map(String::from).collect();
+        let always = scenario.read_by_builds().chain([EVALUATED]).map(String::from).collect();
         let mut liveness = Liveness { always, ..Liveness::default() };
         loop {
             let used = liveness.used.len();

@@ -184,8 +184,7 @@ fn change(
 
 fn names_in(scenario: &Scenario) -> HashSet<String> {
     let steps = flatten(&scenario.steps).into_iter();
-    let in_flags =
-        scenario.builds.values().flat_map(|build| &build.flags).flat_map(|it| crate::import::template::variables(it));
+    let in_flags = scenario.read_by_builds();
     steps.flat_map(|step| step.reads().into_iter().chain(step.sets())).chain(in_flags).map(String::from).collect()
 }
 

@@ -13,10 +13,8 @@ pub fn drop_unread(scenario: &mut Scenario) {
 
 /// The same for starting values, once the steps are final.
 pub fn drop_unread_vars(scenario: &mut Scenario) {
-    let flags = scenario.builds.values().flat_map(|build| &build.flags);
     let in_steps = scenario.all_steps().into_iter().flat_map(Draft::reads);
-    let in_flags = flags.flat_map(|flag| crate::import::template::variables(flag));
-    let read: HashSet<String> = in_steps.chain(in_flags).map(String::from).collect();
+    let read: HashSet<String> = in_steps.chain(scenario.read_by_builds()).map(String::from).collect();
     scenario.vars.retain(|name, _| read.contains(name));
 }
 

@@ -441,4 +441,9 @@ impl Scenario {
         let in_procs = self.procs.values().flat_map(|proc| flatten(&proc.steps));
         flatten(&self.steps).into_iter().chain(in_procs).collect()
     }
+
+    /// The variables in the flags of its builds.
+    pub fn read_by_builds(&self) -> impl Iterator<Item = &str> {
+        self.builds.values().flat_map(|build| &build.flags).flat_map(|flag| super::template::variables(flag))
+    }
 }
