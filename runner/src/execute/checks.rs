@@ -205,8 +205,9 @@ impl Executor<'_> {
         for name in names {
             if self.names.is_volatile(&name) && !is_reserved(&name) {
                 // Tcl's procs give their default after a failure, and the import has made that the starting value.
-                let mut starts = self.test.scenario.vars.iter().filter(|_| self.test.scenario.is_imported());
-                let start = starts.find(|(own, _)| *own == name).and_then(|(_, start)| start.eval(&self.vars).ok());
+                let start = self.test.scenario.vars.iter().find(|(own, _)| *own == name);
+                let start = start.filter(|_| self.test.scenario.is_imported());
+                let start = start.and_then(|(_, start)| start.eval(&self.vars).ok());
                 self.set(&name, start, true);
             }
         }
